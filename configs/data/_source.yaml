@@ -1,0 +1,11 @@
+# What every data source has.
+fold: 0  # 0 to 4
+encoding: null  # of any file that you give; null: detect it
+separator: null  # between cells; null: detect it
+sheet: null  # of a workbook; null: the one whose header fits
+limits:  # larger input is refused before it is loaded
+  unpacked_bytes: 4_000_000_000
+  rows: 100_000_000
+  line_bytes: 10_000_000
+  skills: 500_000
+  courses: 100_000

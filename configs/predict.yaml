@@ -1,0 +1,22 @@
+defaults:
+  - _hydra
+  - _self_
+  - data: file
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+run: null
+out: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}-predict
+
+# The options of each task; see `ktbench predict --help`.
+concept: null
+materials: null
+targets: null
+steps: null
+top: null
+taken: null
+courses: null
+
+hydra:
+  run:
+    dir: ${out}

@@ -1,0 +1,26 @@
+defaults:
+  - _hydra
+  - _self_
+  - data: demo
+  - task: tracing
+  - trainer: default
+  - model: dkt
+  - experiment: null
+  - search: null
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+seed: 0
+test: true  # false: score validation data only, for tuning
+resume: null  # a run folder to go on with
+repeat: null  # a run folder whose config.yaml to run afresh
+optimize: null  # the validation metric of a search
+
+hydra:
+  run:
+    dir: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}-${hydra.runtime.choices.model}-${hydra.runtime.choices.data}
+  sweep:
+    dir: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}-sweep
+  callbacks:
+    sweep:
+      _target_: ktbench.commands.sweep.Sweep

@@ -1,0 +1,35 @@
+"""`ktbench data`: list the data sets, or describe one."""
+
+import pandas as pd
+from omegaconf import DictConfig
+
+from ktbench.commands.console import say, show_table
+from ktbench.commands.launch import launch, plain
+from ktbench.component import build
+from ktbench.config_files import data_config, options
+from ktbench.data.source import Source
+
+
+def main(arguments: list[str]) -> None:
+    if arguments:
+        launch("data", _describe, arguments)
+        return
+    about = {name: data_config(name).get("about") for name in options("data")}
+    rows = [
+        [name, each["size"], each["cite"], each["terms"]] for name, each in about.items() if each
+    ]
+    show_table(pd.DataFrame(rows, columns=["data=", "size", "cite", "terms"]))
+    say(
+        "For your own files, with data.path=: "
+        + ", ".join(name for name in about if not about[name])
+    )
+
+
+def _describe(config: DictConfig) -> None:
+    source = build(plain(config)["data"], Source, "data")
+    facts = source.describe()
+    if source.about:
+        facts |= {"cite": source.about.cite, "terms": source.about.terms}
+    origin = source.new_origin()
+    table = pd.DataFrame(facts.items(), columns=["fact", "value"], dtype=object)
+    show_table(table, origin.name + " (simulated)" * origin.simulated)

@@ -1,0 +1,109 @@
+"""Starting Hydra, and turning its configs and its errors into plain ones."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, cast
+
+import hydra
+import pandas as pd
+from hydra.core.hydra_config import HydraConfig
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from yaml import YAMLError
+
+from ktbench.commands.overrides import quoted, split_arguments
+from ktbench.config_files import CONFIGS
+from ktbench.errors import InputError, suggest
+
+
+def launch(command: str, job: Callable[[DictConfig], Any], arguments: list[str]) -> None:
+    """Call `job` with configs/<command>.yaml under the user's overrides, or once for each of a sweep."""
+    flags, overrides = split_arguments(arguments)
+    argv = sys.argv
+    sys.argv = [f"ktbench {command}", *flags, *overrides]
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # makes Hydra raise, where it would print and exit
+    try:
+        with plain_errors(lambda: _keys(command, flags, overrides)):
+            hydra.main(str(CONFIGS), command, version_base="1.3")(job)()
+    finally:
+        sys.argv = argv
+
+
+def plain(config: DictConfig) -> dict[str, Any]:
+    return cast(dict[str, Any], OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
+
+
+def required(config: dict[str, Any], key: str, example: str) -> Any:
+    if config[key] is None:
+        raise InputError(f"Give {key}=, as in: {example}")
+    return config[key]
+
+
+@contextmanager
+def output_folder() -> Iterator[Path]:
+    """The folder that Hydra made for this job, which is removed again if nothing is put in it."""
+    folder = Path(HydraConfig.get().runtime.output_dir)
+    try:
+        yield folder
+    finally:
+        if folder != Path.cwd():
+            with suppress(OSError):
+                folder.rmdir()
+
+
+@contextmanager
+def plain_errors(keys: Callable[[], list[str]] = list) -> Iterator[None]:
+    """Restate a fault in the config as one message, with the nearest of `keys` for a wrong one."""
+    try:
+        yield
+    except MissingConfigException as error:
+        group, _, name = str(error.missing_cfg_file).rpartition("/")
+        if not group:
+            raise InputError(str(error).split("\n\n")[0]) from error
+        choices = [option for option in error.options or [] if not option.startswith("_")]
+        extra = " Hydra's plugins come with ktbench's extras." * group.startswith("hydra/")
+        raise InputError(
+            f"There is no {group} '{name}'. {suggest(name, choices)}{extra}"
+        ) from error
+    except OverrideParseException as error:
+        raise InputError(
+            f"Cannot read {error.override}. Quote the value twice, as in \"key='a value'\"."
+        ) from error
+    except (HydraException, OmegaConfBaseException, YAMLError) as error:
+        message = str(error)
+        if wrong := re.match(r"Could not override '([^']+)'", message):
+            raise InputError(_unknown_key(wrong[1], keys())) from error
+        if ambiguous := re.match(r"Ambiguous value for argument '(.+)'", message):
+            raise InputError(
+                f"{ambiguous[1]} has several values. Add -m to sweep over them."
+            ) from error
+        raise InputError(" ".join(message.split("\n\n")[0].split())) from error
+
+
+def _unknown_key(key: str, keys: list[str]) -> str:
+    if key == "data.path":
+        return "data.path needs the kind of file beside it, as in data=file data.path=answers.csv."
+    elsewhere = [each for each in keys if each.endswith("." + key.rpartition(".")[2])]
+    return f"There is no setting '{key}'. " + (
+        f"Did you mean '{elsewhere[0]}'?" if elsewhere else suggest(key, keys)
+    )
+
+
+def _keys(command: str, flags: list[str], overrides: list[str]) -> list[str]:
+    """Every key that there is with the config groups that the user chose."""
+    groups = [path.name for path in CONFIGS.iterdir() if path.is_dir()]
+    chosen = [each.split(",")[0] for each in overrides if each.partition("=")[0] in groups]
+    for flag, value in pairwise(flags):
+        if flag in ("--config-dir", "-cd"):
+            chosen.append(f"hydra.searchpath=[{quoted(f'file://{Path(value).resolve()}')}]")
+    with suppress(HydraException), hydra.initialize_config_dir(str(CONFIGS), version_base="1.3"):
+        config = OmegaConf.to_container(hydra.compose(command, chosen))
+        keys = [key for key in pd.json_normalize(config).columns if not key.endswith("_target_")]
+        return keys + groups
+    return groups

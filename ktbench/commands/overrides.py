@@ -1,0 +1,97 @@
+"""Turning arguments as a person types them into ones that Hydra's grammar takes."""
+
+import re
+from fnmatch import fnmatch
+from pathlib import Path
+
+from hydra.core.override_parser.types import Quote, QuotedString
+
+from ktbench.errors import InputError
+
+_PATHS = (
+    *("run", "runs", "out", "raw", "resume", "repeat", "targets", "materials", "taken", "courses"),
+    *(
+        "data.path",
+        "data.graph",
+        "data.questions",
+        "data.students",
+        "data.courses",
+        "data.teachers",
+    ),
+    *("hydra.run.dir", "hydra.sweep.dir"),
+)
+_NAMES = (
+    "concept",
+    "task.concept",
+    "data.columns.*",
+    "data.sheet",
+    "data.*_columns",
+    "model.group_by",
+)
+_MARKS = (
+    "data.*separator",
+    "data.no_skill",
+    "data.time_format",
+)  # a comma in these is never a sweep
+_FLAGS_WITH_A_VALUE = {
+    *("--config-dir", "-cd", "--config-path", "-cp", "--config-name", "-cn"),
+    *("--cfg", "-c", "--package", "-p"),
+}
+
+
+def split_arguments(arguments: list[str]) -> tuple[list[str], list[str]]:
+    """Hydra's flags, and the overrides with the user's own text quoted."""
+    flags: list[str] = []
+    overrides = []
+    for argument in arguments:
+        if argument.startswith("-") or (flags and flags[-1] in _FLAGS_WITH_A_VALUE):
+            flags.append(argument)
+        elif "=" in argument or argument.startswith("~"):
+            overrides.append(argument)
+        else:
+            raise InputError(
+                f"'{argument}' is not of the form key=value. Put quotes around a value with spaces, "
+                'as in data.path="my answers.csv".'
+            )
+    sweep = bool({"-m", "--multirun"} & set(flags))
+    return flags, [protect(override, sweep) for override in overrides]
+
+
+def protect(override: str, sweep: bool = False) -> str:
+    key, _, value = override.partition("=")
+    is_path, is_name, is_mark = (
+        any(fnmatch(key.lstrip("+"), pattern) for pattern in patterns)
+        for patterns in (_PATHS, _NAMES, _MARKS)
+    )
+    if not (is_path or is_name or is_mark) or value in ("null", "false"):
+        return override
+    if is_name and (value[:1] + value[-1:] == "[]" or key.endswith("_columns")):
+        if sweep and "],[" in value:
+            return override
+        if "concept" not in key:
+            names = _split(value.removeprefix("[").removesuffix("]"))
+            return f"{key}=[{','.join(quoted(_unquoted(name)) for name in names)}]"
+    is_one = is_mark or not sweep or key.startswith("hydra.") or (is_path and Path(value).exists())
+    values = [_unquoted(each) for each in ([value] if is_one else _split(value))]
+    if is_path:
+        values = [
+            str(Path(each).expanduser()) if each.startswith("~/") else each for each in values
+        ]
+    # Hydra users write ${now:...} in its folders. Anywhere else, ${...} is only text.
+    return f"{key}=" + ",".join(
+        quoted(each, literal=not key.startswith("hydra.")) for each in values
+    )
+
+
+def quoted(text: str, literal: bool = True) -> str:
+    if literal:
+        text = re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
+    return QuotedString(text, Quote.single).with_quotes()
+
+
+def _unquoted(value: str) -> str:
+    return value[1:-1] if re.fullmatch(r"""(['"]).*\1""", value) else value
+
+
+def _split(values: str) -> list[str]:
+    return [each.strip() for each in re.findall(r"""\s*'[^']*'|\s*"[^"]*"|[^,]+""", values)]

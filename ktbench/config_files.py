@@ -1,0 +1,26 @@
+"""The packaged YAML files, for code that needs their values without Hydra."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+_PACKAGE = Path(__file__).parent
+# A wheel holds the folder inside the package; a checkout has it at the top level.
+CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+
+
+def options(group: str) -> list[str]:
+    """The names that a config group offers. Files that start with _ are parts of others."""
+    return sorted(path.stem for path in (CONFIGS / group).glob("[!_]*.yaml"))
+
+
+def data_config(name: str) -> dict[str, Any]:
+    """A `data` config, merged over those that it extends."""
+    own = yaml.safe_load((CONFIGS / "data" / f"{name}.yaml").read_text(encoding="utf-8"))
+    merged: dict[str, Any] = {}
+    for parent in own.pop("defaults", []):
+        merged |= data_config(parent)
+    for key, value in own.items():
+        merged[key] = merged.get(key, {}) | value if isinstance(value, dict) else value
+    return merged

@@ -1,0 +1,1 @@
+"""The validated tables, and the sources that they are read from."""

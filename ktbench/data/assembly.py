@@ -1,0 +1,168 @@
+"""From parsed rows to a response log: ordering them, and merging an answer's repeated rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from ktbench.data.log import ResponseLog
+from ktbench.data.origin import Account, Origin
+
+
+@dataclass
+class Rows:
+    """A log's rows as the file has them. `frame` is as in `ResponseLog`, and may have `order`."""
+
+    frame: pd.DataFrame
+    skills: csr_array
+    skill_names: pd.Index
+    skill_ids: pd.Index
+    account: Account
+    known: tuple[str, ...] = ()
+
+
+def one_hot(codes: np.ndarray, width: int) -> csr_array:
+    """A row for each code; a code of -1 makes an empty row."""
+    present = codes >= 0
+    indptr = np.concatenate([[0], np.cumsum(present)]).astype(np.int32)
+    ones = np.ones(indptr[-1], dtype=np.float32)
+    return csr_array((ones, codes[present].astype(np.int32), indptr), shape=(len(codes), width))
+
+
+def assemble(
+    rows: Rows, origin: Origin, *, merge: bool, keep_unanswered: bool = False
+) -> tuple[ResponseLog, np.ndarray]:
+    """The log, and for each input row the index of its answer (-1 if the row was dropped)."""
+    frame, account = rows.frame, rows.account
+    unanswered = frame["correct"].isna().to_numpy()
+    faults = {"with no learner": frame["learner"].isna().to_numpy()}
+    if not keep_unanswered:
+        faults["with no answer"] = unanswered
+    for column in ("time", "order"):
+        if column in frame:
+            faults[f"with no {column}"] = frame[column].isna().to_numpy() & ~unanswered
+    keep = np.ones(len(frame), dtype=bool)
+    for reason, faulty in faults.items():
+        account.drop(reason, (faulty & keep).sum())
+        keep &= ~faulty
+
+    order = _sorted_rows(frame, np.flatnonzero(keep))
+    frame, skills = frame.iloc[order].reset_index(drop=True), rows.skills[order]
+    begins = _answer_begins(frame, skills, origin)
+    if not merge:
+        if not begins.all():
+            origin.leaks.append("repeated_rows")
+        begins[:] = True
+    answer = np.cumsum(begins) - 1
+    if not begins.all():
+        account.merged += int((~begins).sum())
+        indptr = skills.indptr[np.append(np.flatnonzero(begins), len(begins))]
+        skills = csr_array(
+            (skills.data, skills.indices, indptr), (len(indptr) - 1, skills.shape[1])
+        )
+        frame = frame[begins].reset_index(drop=True)
+    frame = frame.drop(columns="order", errors="ignore")
+    if "time" in frame and keep_unanswered:  # a question with no time is asked right now
+        frame["time"] = frame.groupby("learner", observed=True)["time"].ffill().fillna(0.0)
+
+    # Numbering by first appearance makes the log the same whatever the row order or the encoding.
+    for column in frame.select_dtypes("category"):
+        frame[column] = _by_appearance(frame[column].array)
+    used = _skills_by_appearance(skills, rows.skill_names)
+    skills = skills[:, used]
+    skills.sum_duplicates()
+    skills.data[:] = 1
+    answer_of_row = np.full(len(keep), -1)
+    answer_of_row[order] = answer
+    log = ResponseLog(frame, skills, rows.skill_names[used], rows.skill_ids[used], rows.known)
+    return log, answer_of_row
+
+
+def _portable(names: pd.Index) -> np.ndarray:
+    """Ranks of ASCII names. The rest tie, as a wrongly guessed encoding would reorder them."""
+    return pd.factorize(names.where(names.str.isascii(), ""), sort=True)[0]
+
+
+def _sorted_rows(frame: pd.DataFrame, rows: np.ndarray) -> np.ndarray:
+    learners = frame["learner"].array
+    for column in ("order", "time"):
+        if column in frame:
+            rows = rows[np.argsort(frame[column].to_numpy()[rows], kind="stable")]
+    rank = _portable(learners.categories)
+    if len(np.unique(rank)) < len(rank):  # tell the tied learners apart by what they did
+        code = learners.codes[rows]
+        step = pd.Series(code).groupby(code).cumcount().to_numpy()
+        right = np.nan_to_num(frame["correct"].to_numpy()[rows])
+        time = np.nan_to_num(frame["time"].to_numpy()[rows]) if "time" in frame else step
+        marks = [np.bincount(code, mark, len(rank)) for mark in (time, right * np.sqrt(step + 2))]
+        by_name = pd.factorize(learners.categories, sort=True)[0]
+        rank = np.argsort(np.lexsort([by_name, *marks, rank]))
+    key = rank.astype(np.min_scalar_type(len(rank)))[learners.codes[rows]]
+    return rows[np.argsort(key, kind="stable")]
+
+
+def _by_appearance(values: pd.Categorical) -> pd.Categorical:
+    used = pd.unique(values.codes[values.codes >= 0])
+    renumbered = np.full(len(values.categories) + 1, -1, dtype=values.codes.dtype)
+    renumbered[used] = np.arange(len(used))
+    return pd.Categorical.from_codes(
+        renumbered[values.codes], values.categories[used], validate=False
+    )
+
+
+def _skills_by_appearance(skills: csr_array, names: pd.Index) -> np.ndarray:
+    first = pd.Series(skills.indices).drop_duplicates()
+    first_row = np.searchsorted(skills.indptr, first.index, side="right")
+    used = first.to_numpy()
+    return used[np.lexsort([_portable(names)[used], first_row])]
+
+
+def _answer_begins(frame: pd.DataFrame, skills: csr_array, origin: Origin) -> np.ndarray:
+    """(rows,) False where a row only repeats the answer above it, for another of its skills."""
+
+    def same(values: np.ndarray) -> np.ndarray:
+        return np.append(False, values[1:] == values[:-1])[: len(values)]
+
+    same_learner = same(frame["learner"].array.codes)
+    alike = same_learner & same(frame["correct"].fillna(-1).to_numpy())
+    if "item" in frame:
+        alike &= same(frame["item"].array.codes)
+    has_id = np.zeros(len(frame), dtype=bool)
+    repeats = has_id
+    if "order" in frame:
+        same_id = same_learner & same(frame["order"].to_numpy())
+        if (same_id & ~alike).any():
+            origin.note(
+                "Different answers share a value of the order column, so it is used for sorting "
+                "only, not as an answer's id."
+            )
+        else:
+            has_id, repeats = frame["order"].notna().to_numpy(), same_id
+    if "item" not in frame:
+        return ~repeats
+    has_skill = np.diff(skills.indptr) > 0
+    follows = alike & ~has_id & frame["item"].notna().to_numpy() & has_skill & same(has_skill)
+    return ~repeats & _split_at_repeated_skills(~follows, skills)
+
+
+def _split_at_repeated_skills(begins: np.ndarray, skills: csr_array) -> np.ndarray:
+    """Within runs of like rows, also begin an answer where one of its skills comes again."""
+    count = len(begins)
+    rows = np.flatnonzero(~begins | ~np.append(begins[1:], True))  # those in runs of two or more
+    entries = skills[rows].tocoo()
+    by_skill = np.argsort(entries.col, kind="stable")
+    row, skill = rows[entries.row[by_skill]], entries.col[by_skill]
+    again = (skill[1:] == skill[:-1]) & (row[1:] > row[:-1])
+    next_repeat = np.full(count, count)
+    np.minimum.at(next_repeat, row[:-1][again], row[1:][again])
+    begins = np.append(begins, True)
+    begins[1:] |= next_repeat == np.arange(1, count + 1)  # plain retries, all at once
+    # An answer that begins at row r ends at the first repeat of any skill seen from r on.
+    end = np.minimum.accumulate(next_repeat[::-1])[::-1]
+    run = np.cumsum(begins)
+    frontier = rows[begins[rows]]
+    while len(frontier):
+        frontier = end[frontier][run[end[frontier]] == run[frontier]]
+        begins[frontier] = True
+    return begins[:-1]

@@ -1,0 +1,106 @@
+"""Delimited text: finding the separator and the header, and splitting it into cells."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Callable
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from ktbench.errors import InputError
+
+Recognise = Callable[[str], bool]  # is this the name of a column that the caller knows?
+
+_SEPARATORS = ",;\t|"
+_ROWS_SEARCHED = 100
+_BYTES_SEARCHED = 1 << 20
+
+
+def find_header(rows: list[list[str]], recognise: Recognise) -> tuple[int, tuple[int, int]]:
+    """The header's index among a table's first rows, and how convincing it is (higher is more)."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    known = [
+        sum(map(recognise, row)) if count else 0 for row, count in zip(rows, filled, strict=True)
+    ]
+    widths = Counter(count for count in filled if count)
+    usual = max(widths, key=lambda count: (widths[count], count), default=0)
+    if max(known, default=0) >= min(2, max(usual, 1)):
+        index = known.index(max(known))
+    else:  # a title fills fewer cells than the rows do; a header may lack the index column's name
+        least = max(usual - 1, min(usual, 2))
+        index = next((at for at, count in enumerate(filled) if count >= least), 0)
+    return index, (known[index] if rows else 0, widths[usual] if usual > 1 else 0)
+
+
+def split_cells(
+    text: bytes, name: str, recognise: Recognise, separator: str | None
+) -> tuple[list[str], pd.DataFrame, int]:
+    """Split UTF-8 text into the header, the records below it, and the first record's line."""
+    lines = list(io.StringIO(text[:_BYTES_SEARCHED].decode(errors="ignore"), newline=""))
+    csv.field_size_limit(max(csv.field_size_limit(), 1 << 30))
+    trials = []
+    for candidate in separator or _SEPARATORS:
+        reader = csv.reader(lines, delimiter=candidate, skipinitialspace=True)
+        rows, ends = [], []
+        for row in islice(reader, _ROWS_SEARCHED):
+            rows.append(row)
+            ends.append(reader.line_num)
+        index, score = find_header(rows, recognise)
+        trials.append((score, candidate, rows[index:], ends[index]))
+    _, separator, rows, header_end = max(trials, key=lambda trial: trial[0])
+    body = memoryview(text)[len("".join(lines[:header_end]).encode()) :]
+    widths = Counter(len(row) for row in rows[1:] if row)
+    width = max(widths, key=widths.__getitem__, default=len(rows[0]))
+    if any(f'{separator} "' in line for line in lines[header_end : header_end + _ROWS_SEARCHED]):
+        # Typed by hand with a space before a quote, which only Python's parser understands.
+        rewritten = io.StringIO()
+        typed = io.StringIO(str(body, "utf-8"), newline="")
+        writer = csv.writer(rewritten, delimiter=separator)
+        writer.writerows(csv.reader(typed, delimiter=separator, skipinitialspace=True))
+        body = memoryview(rewritten.getvalue().encode())
+    return rows[0], _records(body, name, separator, width), header_end + 1
+
+
+def _records(body: memoryview, name: str, separator: str, width: int) -> pd.DataFrame:
+    unclosed = InputError(f"{name} has a quotation mark that is never closed. Close or remove it.")
+    if not body:
+        return pd.DataFrame(columns=range(width), dtype="str")
+    ragged: dict[int, str] = {}
+
+    def set_aside(row: arrow_csv.InvalidRow) -> str:
+        ragged[row.number - 1] = row.text
+        return "skip"
+
+    names = [str(column) for column in range(width)]
+    try:
+        frame = arrow_csv.read_csv(
+            pa.BufferReader(pa.py_buffer(body)),
+            # Only the one-thread parser knows the numbers of ragged rows.
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 25),
+            arrow_csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        ).to_pandas()
+        mended = {
+            number: next(csv.reader([line], delimiter=separator, strict=True))
+            for number, line in ragged.items()
+        }
+    except (pa.ArrowInvalid, csv.Error) as error:
+        raise unclosed from error
+    frame.columns = range(width)
+    # An open quote in the last column swallows the rest of the file without making a ragged row.
+    if len(frame) and "\n" in frame.iloc[-1, -1] and not bytes(body[-99:]).rstrip().endswith(b'"'):
+        raise unclosed
+    if mended:
+        frame.index = np.delete(np.arange(len(frame) + len(mended)), list(mended))
+        extra = pd.DataFrame(list(mended.values()), index=list(mended), dtype="str")
+        frame = pd.concat([frame, extra]).sort_index().fillna("")
+    return frame

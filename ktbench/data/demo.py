@@ -1,0 +1,50 @@
+"""`data=demo`: a simulated school that needs no download and suits every model."""
+
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from ktbench.data import school
+from ktbench.data.assembly import Rows, one_hot
+from ktbench.data.log import BEHAVIOUR
+from ktbench.data.origin import Account, Origin
+from ktbench.data.source import LogSource
+from ktbench.errors import InputError, suggest
+
+
+class DemoSchool(LogSource):
+    learners: PositiveInt
+    answers: Annotated[int, Field(ge=2)]
+    seed: NonNegativeInt
+    known_columns: list[str]
+
+    def rows(self, origin: Origin) -> Rows:
+        for name in self.known_columns:
+            if name not in BEHAVIOUR:
+                raise InputError(
+                    f"The demo school has no column '{name}'. {suggest(name, BEHAVIOUR)}"
+                )
+        if self.known_columns:
+            origin.leaks.append("same_row_features")
+        frame = school.simulate_answers(self.learners, self.answers, self.seed)
+        if self.multi_skill == "repeat":
+            seconds = frame[frame["second_skill"] >= 0]
+            frame = pd.concat([frame, seconds.assign(skill=seconds["second_skill"])])
+            frame = frame.assign(second_skill=-1).reset_index(drop=True)
+        names = pd.Index(school.SKILLS)
+        first, second = (
+            one_hot(frame.pop(column).to_numpy(), len(names))
+            for column in ("skill", "second_skill")
+        )
+        learners = [f"learner-{number:04}" for number in range(1, self.learners + 1)]
+        frame["learner"] = pd.Categorical.from_codes(frame["learner"], learners)
+        frame["item"] = pd.Categorical.from_codes(frame["item"], school.item_names())
+        frame = frame.astype(dict.fromkeys(["correct", *BEHAVIOUR], np.float32))
+        return Rows(
+            frame, first + second, names, names, Account(len(frame)), tuple(self.known_columns)
+        )
+
+    def prerequisites(self, origin: Origin) -> pd.DataFrame | None:
+        return super().prerequisites(origin) if self.graph else school.prerequisite_edges()

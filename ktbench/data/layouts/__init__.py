@@ -1,0 +1,1 @@
+"""Publishers' layouts that are not one table with a row for each answer."""

@@ -1,0 +1,55 @@
+"""A user's table as text, able to say which line a value came from."""
+
+from dataclasses import dataclass, field
+from typing import NoReturn
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ktbench.errors import InputError
+
+
+@dataclass
+class Table:
+    """Every cell is text, and "" when empty. Wholly empty rows are counted and left out."""
+
+    name: str
+    frame: pd.DataFrame  # indexed by the record's number in the file, from 0
+    first_line: int = 2  # the line of record 0
+    unit: str = "line"  # "row" in formats that have no lines
+    empty_rows: int = 0
+    notes: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.frame.columns)
+
+    def text(self, column: str) -> pd.Series:
+        """The column without the spaces around its values."""
+        return self.frame[column].str.strip()
+
+    def categories(self, column: str) -> pd.Categorical:
+        """The column's distinct values in order of appearance; an empty cell has code -1."""
+        encoded = pc.dictionary_encode(pa.chunked_array(pa.array(self.text(column))))
+        encoded = encoded.combine_chunks()
+        names = pd.Index(encoded.dictionary.to_pandas(), dtype="str")
+        values = pd.Categorical.from_codes(encoded.indices.to_numpy(), names, validate=False)
+        return values.remove_categories("") if "" in names else values
+
+    def reject(self, column: str, wrong: np.ndarray | pd.Series, reason: str) -> NoReturn:
+        """Raise an error about the first of the rows marked `wrong`."""
+        rows = np.flatnonzero(wrong)
+        row = int(rows[0])
+        line = self.first_line + int(self.frame.index[row])
+        if self.unit == "line":  # quoted cells may span lines
+            line += sum(int(cells.str.count("\n").sum()) for _, cells in self.frame[:row].items())
+        value = self.frame[column].iloc[row][:80]
+        others = f" ({len(rows):,} rows are like this.)" if len(rows) > 1 else ""
+        raise InputError(
+            f"{self.name}, {self.unit} {line}, column '{column}': '{value}' {reason}{others}"
+        )

@@ -1,0 +1,101 @@
+"""Text into times, as seconds since 1970 in UTC. A time with no zone is taken as UTC."""
+
+import warnings
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ktbench.data.table import Table
+from ktbench.data.values import MISSING_WORDS, to_numbers
+from ktbench.errors import InputError
+
+_DAY_AND_MONTH = r"^(\d{1,2})[/.-] ?(\d{1,2})[/.-] ?(\d{4}|\d{2})\b,?"
+_ORDERS = {"day_first": True, "month_first": False}
+_CURE = 'data.time_format=day_first, month_first or a pattern such as "%d/%m/%Y %H:%M"'
+
+
+def read_times(table: Table, column: str, time_format: str | None) -> np.ndarray:
+    text = table.text(column)
+    if time_format and time_format not in _ORDERS:
+        if "%" not in time_format:
+            raise InputError(f"data.time_format={time_format} is not a format. Use {_CURE}.")
+        seconds = _seconds(text, time_format)
+    else:
+        for zone in (None, "UTC"):  # clean ISO times need none of the work below
+            with suppress(pa.ArrowInvalid):
+                stamps = pa.array(text).cast(pa.timestamp("us", zone))
+                return stamps.cast(pa.int64()).to_numpy() / 1e6
+        filled = text[:1000][text[:1000] != ""]
+        if not len(filled) or to_numbers(filled)[1].mean() < 0.5:
+            return _read_counts(table, column, text)
+        seconds = _read_dates(table, column, text, _ORDERS.get(time_format or ""))
+    _reject_unreadable(table, column, np.isnan(seconds) & ~text.str.lower().isin(MISSING_WORDS))
+    return seconds
+
+
+def _reject_unreadable(table: Table, column: str, unreadable: np.ndarray | pd.Series) -> None:
+    if unreadable.any():
+        table.reject(column, unreadable, f"is not a time. Correct it, or give {_CURE}.")
+
+
+def _read_counts(table: Table, column: str, text: pd.Series) -> np.ndarray:
+    """Epoch times, whose size shows their unit, and dates written as digits alone."""
+    values, unreadable = to_numbers(text)
+    if unreadable.any() or np.isnan(values).all():
+        seconds = _read_dates(table, column, text, None)
+        dates = ~np.isnan(seconds) | text.str.lower().isin(MISSING_WORDS)
+        _reject_unreadable(table, column, unreadable & ~dates.all())
+        return seconds
+    for digits, pattern in ((8, "%Y%m%d"), (14, "%Y%m%d%H%M%S")):
+        if (
+            1.97
+            < np.nanmin(values) / 10 ** (digits - 1)
+            <= np.nanmax(values) / 10 ** (digits - 1)
+            < 2.1
+        ):
+            seconds = _seconds(text, pattern)
+            if (np.isnan(seconds) == np.isnan(values)).all():
+                return seconds
+    # 1e11 seconds is in the year 5138, and 1e11 milliseconds in 1973.
+    return values / 1000.0 ** np.digitize(np.abs(values), [1e11, 1e14, 1e17])
+
+
+def _read_dates(table: Table, column: str, text: pd.Series, day_first: bool | None) -> np.ndarray:
+    codes, distinct = pd.factorize(text)
+    dates = pd.Series(distinct, dtype="str").str.replace(r"\s*UTC$", "", regex=True)
+    parts = dates.str.extract(_DAY_AND_MONTH).astype(float)
+    if day_first is None:
+        day_first = bool((parts[0] > 12).any())
+        month_first = (parts[1] > 12).any()
+        if day_first and month_first:
+            table.reject(
+                column,
+                (parts[1] > 12).to_numpy()[codes],
+                "has the month first, but other rows have the day first. Write them all one way.",
+            )
+        if not (day_first or month_first) and (doubt := (parts[0] - parts[1]).abs() > 0).any():
+            table.reject(
+                column,
+                doubt.to_numpy()[codes],
+                f"could have the day or the month first, and no row shows which. Give {_CURE}.",
+            )
+    # Rewritten year first, a date cannot have its day and month swapped by a lenient parser.
+    dates = dates.str.replace(r"^(\d{1,2}[/.-]\d{1,2}[/.-])([0-6]\d)\b", r"\g<1>20\2", regex=True)
+    dates = dates.str.replace(r"^(\d{1,2}[/.-]\d{1,2}[/.-])([7-9]\d)\b", r"\g<1>19\2", regex=True)
+    dates = dates.str.replace(_DAY_AND_MONTH, r"\3-\2-\1" if day_first else r"\3-\1-\2", regex=True)
+    seconds = _seconds(dates, "ISO8601")
+    worded = np.isnan(seconds) & dates.str.contains(r"\d{4}|[A-Za-z]{3}.\d\d").to_numpy()
+    worded &= ~(parts[1 if day_first else 0] > 12).to_numpy()
+    seconds[worded] = _seconds(dates[worded], "mixed")
+    return seconds[codes]
+
+
+def _seconds(text: pd.Series, pattern: str) -> np.ndarray:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            stamps = pd.to_datetime(text, format=pattern, utc=True, errors="coerce")
+    except ValueError as error:
+        raise InputError(f"data.time_format={pattern} is not a format: {error}.") from error
+    return (stamps - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(copy=True)

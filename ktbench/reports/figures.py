@@ -1,0 +1,183 @@
+"""Drawing a panel as SVG. Text stays text, so the browser's fonts show any script."""
+
+import io
+import textwrap
+import warnings
+from itertools import cycle
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from ktbench.runs.panels import Panel
+
+_COLOURS = [
+    *("#2563eb", "#ea580c", "#059669", "#9333ea", "#dc2626"),
+    *("#0891b2", "#a16207", "#db2777", "#475569", "#65a30d"),
+]
+_STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "ktbench",
+    "text.parse_math": False,
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": matplotlib.cycler(linestyle=["-", "--"]) * matplotlib.cycler(color=_COLOURS),
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+}
+_WIDTH = 4.6  # inches; wide panels take two of these
+
+
+def is_wide(panel: Panel) -> bool:
+    return panel.kind in ("heatmap", "graph") or (
+        panel.kind == "table" and panel.frame.shape[1] > 4
+    )
+
+
+def draw(panel: Panel) -> str:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph")  # the browser draws them, not Matplotlib
+        axes = _DRAWERS[panel.kind](panel)
+        svg = io.StringIO()
+        nothing = dict.fromkeys(["Date", "Creator", "Format", "Type"])
+        axes.get_figure(root=True).savefig(svg, format="svg", metadata=nothing)  # type: ignore[union-attr]
+    return svg.getvalue()[svg.getvalue().index("<svg") :]
+
+
+def _axes(panel: Panel, height: float, left: float = 0.65, right: float = 0.15) -> Axes:
+    """Margins are in inches and set by hand: an automatic layout would double the drawing time."""
+    width = _WIDTH * (2 if is_wide(panel) else 1)
+    box = (left / width, 0.5 / height, 1 - (left + right) / width, 1 - 0.62 / height)
+    return Figure(figsize=(width, height)).add_axes(box)
+
+
+def _labels(names: pd.Index) -> tuple[list[str], float]:
+    """Row labels, wrapped if long, and the inches that they need."""
+    labels = [textwrap.fill(str(name), 36, max_lines=2, placeholder="…") for name in names]
+    lines = [line for label in labels for line in label.splitlines()]
+    # East Asian letters are twice as wide.
+    longest = max((sum(1 + (letter > "\u2e7f") for letter in line) for line in lines), default=0)
+    return labels, min(0.25 + 0.064 * longest, 2.8)
+
+
+def _lines(panel: Panel) -> Axes:
+    series, x, y = panel.frame.columns
+    axes = _axes(panel, 3.2)
+    if panel.diagonal:
+        axes.plot([0, 1], [0, 1], color="#cbd5e1", linestyle="--", linewidth=1)
+    groups = dict(list(panel.frame.groupby(series, sort=False)))
+    lines = [
+        axes.plot(rows[x], rows[y].astype(float), marker="o" * (len(rows) <= 30), markersize=3)[0]
+        for rows in groups.values()
+    ]
+    if any(groups):  # named outright, as Matplotlib hides a label that starts with _
+        axes.legend(lines, list(map(str, groups)), ncols=1 + (len(groups) > 6))
+    if panel.frame[x].dtype.kind in "iu":
+        axes.xaxis.set_major_locator(MaxNLocator(7, integer=True))
+    axes.set(xlabel=x, ylabel=y)
+    return axes
+
+
+def _bars(panel: Panel) -> Axes:
+    frame = panel.frame
+    label, value = frame.columns[0], frame.columns[-1]
+    row, names = pd.factorize(frame[label])
+    group, groups = pd.factorize(
+        frame.iloc[:, 1] if frame.shape[1] == 3 else pd.Series([""] * len(frame))
+    )
+    labels, left = _labels(names)
+    axes = _axes(panel, 0.9 + len(names) * max(0.27, 0.12 * len(groups)), left)
+    thickness = 0.75 / len(groups)
+    bars = [
+        axes.barh(
+            row[group == at] + (at - (len(groups) - 1) / 2) * thickness,
+            frame[value][group == at].astype(float),
+            thickness,
+        )
+        for at in range(len(groups))
+    ]
+    if len(groups) > 1:
+        axes.legend(bars, list(map(str, groups)))
+    axes.set_yticks(range(len(names)), labels, fontsize=8)
+    axes.xaxis.set_major_locator(MaxNLocator(4))
+    axes.set(xlabel=value, ylim=(len(names) - 0.4, -0.6))
+    return axes
+
+
+def _heatmap(panel: Panel) -> Axes:
+    frame = panel.frame
+    (row, rows), (column, columns) = (pd.factorize(frame.iloc[:, at]) for at in (0, 1))
+    grid = np.full((len(rows), len(columns)), np.nan)
+    grid[row, column] = frame.iloc[:, 2].astype(float)
+    labels, left = _labels(rows)
+    axes = _axes(panel, 0.9 + 0.27 * max(len(rows), 3), left, right=0.9)
+    image = axes.imshow(grid, "viridis", vmin=0, vmax=1, aspect="auto", interpolation="none")
+    axes.figure.colorbar(
+        image, cax=axes.inset_axes((1.015, 0, 0.015, 1)), label=frame.columns[2], ticks=[0, 0.5, 1]
+    )
+    if frame.shape[1] == 4:
+        for mark, marker, fill in ((1, "o", "white"), (0, "X", "#ef4444")):
+            at = (frame.iloc[:, 3] == mark).to_numpy()
+            axes.scatter(
+                column[at], row[at], 22, fill, marker=marker, edgecolors="black", linewidths=0.4
+            )
+    ticks = range(0, len(columns), -(-len(columns) // 12))
+    axes.set_xticks(ticks, [str(columns[tick]) for tick in ticks])
+    axes.set_yticks(range(len(rows)), labels, fontsize=8)
+    axes.set_xlabel(frame.columns[1])
+    return axes
+
+
+def _graph(panel: Panel) -> Axes:
+    import networkx as nx
+
+    edges = panel.frame.set_axis(["from", "to", "path"], axis=1)
+    graph = nx.DiGraph(edges.loc[edges["path"] == "", ["from", "to"]].to_numpy().tolist())
+    graph.add_nodes_from(pd.concat([edges["from"], edges["to"]]))
+    layers = list(nx.topological_generations(graph))
+    place = {
+        node: (depth, (at + 0.5 + 0.25 * (-1) ** depth) / len(layer))
+        for depth, layer in enumerate(layers)
+        for at, node in enumerate(layer)
+    }
+    axes = _axes(panel, 1.6 + 0.6 * max(map(len, layers)), left=0.1)
+
+    def arrow(start: str, end: str, colour: str, bend: float, width: float) -> None:
+        style = {"arrowstyle": "-|>", "color": colour, "lw": width, "shrinkA": 14, "shrinkB": 14}
+        axes.annotate(
+            "", place[end], place[start], arrowprops=style | {"connectionstyle": f"arc3,rad={bend}"}
+        )
+
+    for start, end in graph.edges:
+        arrow(start, end, "#94a3b8", 0, 0.8)
+    walks = edges[edges["path"] != ""].groupby("path", sort=False)
+    keys = []
+    for number, (colour, (_, walk)) in enumerate(zip(cycle(_COLOURS), walks)):
+        for start, end in (
+            walk.loc[walk["from"] != walk["to"], ["from", "to"]].drop_duplicates().to_numpy()
+        ):
+            arrow(start, end, colour, 0.15 + 0.1 * number, 1.4)
+        keys += axes.plot([], [], color=colour)
+    for node, (x, y) in place.items():
+        box = {"boxstyle": "round", "fc": "white", "ec": "#94a3b8", "alpha": 0.9}
+        axes.text(
+            x, y, textwrap.fill(str(node), 16), ha="center", va="center", fontsize=7.5, bbox=box
+        )
+    if keys:
+        axes.legend(
+            keys,
+            [str(name) for name, _ in walks],
+            loc="upper center",
+            bbox_to_anchor=(0.5, 0.02),
+            ncols=2,
+        )
+    axes.set(xlim=(-0.5, len(layers) - 0.5), ylim=(0, 1))
+    axes.set_axis_off()
+    return axes
+
+
+_DRAWERS = {"lines": _lines, "bars": _bars, "heatmap": _heatmap, "graph": _graph}

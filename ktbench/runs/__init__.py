@@ -1,0 +1,1 @@
+"""What every task shares: the run folder, fitting, metrics, saving and loading."""

@@ -1,0 +1,1 @@
+"""Will this learner get the next question right?"""

@@ -1,0 +1,23 @@
+from functools import cache
+
+import pytest
+
+from tests.contract.models import rules_of
+from tests.support import train
+
+
+@pytest.fixture(scope="session")
+def _trained(tmp_path_factory):
+    @cache
+    def folder_of(model):
+        folder = tmp_path_factory.mktemp(model)
+        train(folder, f"model={model}", *rules_of(model).overrides(model))
+        return folder
+
+    return folder_of
+
+
+@pytest.fixture
+def run(_trained, model):
+    """The folder of `model` trained on the demo school."""
+    return _trained(model)

@@ -1,0 +1,34 @@
+"""Every model in configs/model, so that a new one joins the contract tests unasked.
+
+The module `test_<task>.py` beside this one has the task's own rules, and also gives:
+  overrides(model)     settings that keep a run on the demo school short
+  TRIVIAL              the baselines that need not beat chance
+  beats_chance(test)   whether these test metrics are clearly better than guessing
+  predict_new(task)    the fitted task's table for input with ids that it has never seen
+"""
+
+from importlib import import_module
+
+import pytest
+import yaml
+
+from ktbench.config_files import CONFIGS, options
+
+
+def task_of(model):
+    config = yaml.safe_load((CONFIGS / "model" / f"{model}.yaml").read_bytes())
+    for entry in config.get("defaults", []):
+        if isinstance(entry, dict) and "override /task" in entry:
+            return entry["override /task"]
+    return next(task_of(entry) for entry in config["defaults"] if entry != "_self_")
+
+
+def rules_of(model):
+    return import_module(f"tests.contract.test_{task_of(model)}")
+
+
+def every_model(task=None):
+    """Parametrises `model`. One process takes all of a model's tests, and so trains it once."""
+    names = [name for name in options("model") if task in (None, task_of(name))]
+    cases = [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in names]
+    return pytest.mark.parametrize("model", cases)

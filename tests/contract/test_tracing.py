@@ -1,0 +1,94 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import ktbench
+from ktbench.data.log import BEHAVIOUR
+from tests.contract.models import every_model
+from tests.support import demo_frame, read_json, succeed
+
+pytestmark = every_model("tracing")
+
+TRIVIAL = {"marginal"}
+JOINED = {"skill_separator": ";"}
+
+
+def overrides(model):
+    return ["data.learners=200", "data.answers=60", "trainer.max_epochs=5"]
+
+
+def beats_chance(test):
+    return test["auc"] > 0.56
+
+
+def predict_new(task):
+    frame = demo_frame(learners=4).astype({"correct": float})
+    frame.loc[3:5, "skill"], frame.loc[5:7, "item"] = "Juggling", "a new item"
+    frame.loc[[0, 9], "correct"] = np.nan
+    predictions = task.predict(frame, data=JOINED)
+    assert predictions["probability"].between(0, 1).all()
+    return predictions
+
+
+def probabilities(task, frame):
+    return task.predict(frame, data=JOINED)["probability"]
+
+
+@pytest.fixture
+def task(run):
+    return ktbench.load(run)
+
+
+@pytest.fixture
+def frame():
+    return demo_frame(learners=6, answers=40)
+
+
+def test_the_saved_model_gives_the_scores_of_training(run):
+    succeed("evaluate", f"run={run}", "data=demo", *overrides(None)[:2], "out=again")
+    first, again = (pd.read_parquet(f"{each}/predictions.parquet") for each in (run, "again"))
+    pd.testing.assert_frame_equal(first, again, atol=1e-5)
+
+
+def test_passes_the_leak_audit(run):
+    audit = read_json(run / "metrics.json")["audit"]
+    assert (audit["checked"], audit["moved"]) == (200, 0)
+
+
+def test_a_prediction_is_the_same_whatever_else_is_in_the_batch(task, frame):
+    alone = frame[frame["learner"] == "learner-0003"]
+    together = probabilities(task, frame)[alone.index]
+    np.testing.assert_allclose(probabilities(task, alone), together, atol=1e-5)
+
+
+def test_a_prediction_ignores_its_own_answer_and_all_later_rows(task, frame):
+    position = frame.groupby("learner").cumcount()
+    changed = frame.copy()
+    changed.loc[position >= 12, ["correct", *BEHAVIOUR]] = [0, *[9] * len(BEHAVIOUR)]
+    changed.loc[position > 12, ["skill", "item"]] = ["Area", "Area 3"]
+    changed = changed[position < 17]
+    kept = frame.index[position <= 12]
+    np.testing.assert_allclose(
+        probabilities(task, changed)[kept], probabilities(task, frame)[kept], atol=1e-5
+    )
+
+
+def test_an_unanswered_question_is_forecast_and_is_no_part_of_the_history(task, frame):
+    blank = frame.groupby("learner").cumcount() == 10
+    forecast = probabilities(task, frame.assign(correct=frame["correct"].mask(blank)))
+    np.testing.assert_allclose(forecast[blank], probabilities(task, frame)[blank], atol=1e-5)
+    np.testing.assert_allclose(forecast[~blank], probabilities(task, frame[~blank]), atol=1e-5)
+
+
+def test_forecasts_for_learners_who_have_answered_nothing(task, frame):
+    first = frame.groupby("learner").head(1)
+    forecast = probabilities(task, first.assign(correct=np.nan))
+    np.testing.assert_allclose(forecast, probabilities(task, frame)[first.index], atol=1e-5)
+
+
+def test_mastery_is_the_forecast_of_a_question_on_the_skill(task, frame):
+    mastery = task.mastery(frame, data=JOINED)
+    assert len(mastery) == 6 * 12
+    asked = mastery[["learner", "skill"]].astype("str")
+    forecast = probabilities(task, pd.concat([frame, asked], ignore_index=True))[len(frame) :]
+    np.testing.assert_allclose(mastery["probability"], forecast, atol=1e-5)

@@ -1,0 +1,82 @@
+"""Running ktbench from tests."""
+
+import contextlib
+import io
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from ktbench import cli
+from ktbench.component import build
+from ktbench.config_files import data_config
+from ktbench.data.source import Source
+
+ROOT = Path(__file__).parent.parent
+SMALL_SCHOOL = ["data.learners=60", "data.answers=30"]
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+
+def command(*arguments):
+    """Run a command in this process, which saves importing torch again."""
+    out, err = io.StringIO(), io.StringIO()
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+        code = cli.run([str(argument) for argument in arguments])
+    return Result(code, out.getvalue(), err.getvalue())
+
+
+def succeed(*arguments):
+    result = command(*arguments)
+    assert result.code == 0, result.err
+    return result
+
+
+def refuse(*arguments):
+    """The one message of a command that must exit with code 2."""
+    result = command(*arguments)
+    assert result.code == 2, result
+    assert result.err.count("Error: ") == 1 and "Traceback" not in result.err
+    return result.err.partition("Error: ")[2]
+
+
+def train(folder, *overrides):
+    """Train into a folder, and return its metrics.json."""
+    succeed("train", *overrides, f"hydra.run.dir={folder}")
+    return read_json(Path(folder) / "metrics.json")
+
+
+def read_json(path):
+    return json.loads(Path(path).read_bytes())
+
+
+def source(name="file", **settings):
+    """The source of `data=name`, with some settings changed."""
+    config = data_config(name)
+    for key, value in settings.items():
+        config[key] = config[key] | value if isinstance(value, dict) else value
+    return build(config, Source, "data")
+
+
+def demo_frame(learners=60, answers=30, seed=1):
+    """A simulated log as a user would have it in a table, with skills joined by ";"."""
+    log = source("demo", learners=learners, answers=answers, seed=seed).load().log
+    frame = log.frame.astype({"learner": "str", "item": "str", "correct": int})
+    return frame.assign(skill=pd.Series(log.skill_labels()).astype("str"))
+
+
+def real_data(name):
+    """A path under KTBENCH_DATA. The test is skipped if it is not there, except in CI."""
+    path = Path(os.environ.get("KTBENCH_DATA", "unset")) / name
+    if not path.exists():
+        missing = pytest.fail if os.environ.get("KTBENCH_REQUIRE_DATA") else pytest.skip
+        missing(f"KTBENCH_DATA does not have {name}")
+    return path
