@@ -66,7 +66,7 @@ class RunFolder:
 
     def history(self) -> pd.DataFrame:
         path = self.path / "history.csv"
-        return pd.read_csv(path, float_precision="round_trip") if path.exists() else pd.DataFrame()
+        return pd.read_csv(path) if path.exists() else pd.DataFrame()
 
     def predictions(self) -> pd.DataFrame:
         return pd.read_parquet(self.path / "predictions.parquet")
