@@ -24,5 +24,6 @@ threshold: null  # with partial credit, the lowest score that counts as right
 time_format: null  # day_first, month_first or a strftime pattern; null: detect it
 no_skill: null  # a word that the file has in place of a missing skill
 missing_skill: keep  # or drop the rows that have none
+first_rows: null  # keep only so many of the earliest distinct rows
 extra_columns: []  # further features, taken from earlier answers only
 known_columns: []  # further features that are known before the answer, such as a grade level

@@ -16,6 +16,8 @@ from rich.text import Text
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ktbench.reports.page import Document
+
 _logger = logging.getLogger("ktbench")
 
 
@@ -39,6 +41,14 @@ def show_table(frame: "pd.DataFrame", title: str = "") -> None:
     for row in frame.itertuples(index=False, name=None):
         table.add_row(*(Text(printable(cell_text(value))) for value in row))  # Text: no markup
     Console(width=None if sys.stdout.isatty() else 200).print(table)
+
+
+def show_tables(document: "Document") -> None:
+    for warning in document.warnings:
+        say(warning)
+    for panel in document.panels:
+        if panel.kind == "table" and len(panel.frame):
+            show_table(panel.frame, panel.title)
 
 
 class _ConsoleHandler(logging.Handler):

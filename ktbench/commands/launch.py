@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import wraps
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, cast
@@ -13,6 +14,7 @@ import hydra
 import pandas as pd
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
@@ -25,12 +27,26 @@ from ktbench.errors import InputError, suggest
 def launch(command: str, job: Callable[[DictConfig], Any], arguments: list[str]) -> None:
     """Call `job` with configs/<command>.yaml under the user's overrides, or once for each of a sweep."""
     flags, overrides = split_arguments(arguments)
+    errors: list[Exception] = []
+
+    @wraps(job)
+    def guarded(config: DictConfig) -> Any:
+        try:
+            return job(config)
+        except Exception as error:
+            if HydraConfig.get().mode == RunMode.MULTIRUN:
+                raise  # the sweeper must learn of it
+            errors.append(error)  # raised here, it would get a line of Hydra's own before ours
+            return None
+
     argv = sys.argv
     sys.argv = [f"ktbench {command}", *flags, *overrides]
     os.environ["HYDRA_FULL_ERROR"] = "1"  # makes Hydra raise, where it would print and exit
     try:
         with plain_errors(lambda: _keys(command, flags, overrides)):
-            hydra.main(str(CONFIGS), command, version_base="1.3")(job)()
+            hydra.main(str(CONFIGS), command, version_base="1.3")(guarded)()
+            if errors:
+                raise errors[0]
     finally:
         sys.argv = argv
 

@@ -25,7 +25,7 @@ _NAMES = (
     "task.concept",
     "data.columns.*",
     "data.sheet",
-    "data.*_columns",
+    "*_columns",
     "model.group_by",
 )
 _MARKS = (

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 from ktbench.commands.console import say
 from ktbench.commands.job import Job, show_results
@@ -16,6 +16,8 @@ from ktbench.errors import InputError
 from ktbench.runs.folder import RunFolder
 from ktbench.runs.run import available_cores
 
+_NOT_SETTINGS = ("resume", "repeat", "optimize", "hydra")
+
 
 def main(arguments: list[str]) -> None:
     with Sweep.summarised():
@@ -23,15 +25,12 @@ def main(arguments: list[str]) -> None:
 
 
 def job_of(config: DictConfig, hydra: DictConfig) -> Job:
-    settings = {key: value for key, value in plain(config).items() if key not in _NOT_SETTINGS}
+    settings = plain(OmegaConf.masked_copy(config, [str(key) for key in config if key not in _NOT_SETTINGS]))
     return Job(
         settings,
         names={group: hydra.runtime.choices[group] for group in ("model", "data", "task")},
         overrides=list(hydra.overrides.task),
     )
-
-
-_NOT_SETTINGS = ("resume", "repeat", "optimize")
 
 
 def _train(config: DictConfig) -> float | None:

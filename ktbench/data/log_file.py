@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import PositiveInt
 
 from ktbench.data.assembly import Rows
 from ktbench.data.columns import Choice, Schema, describe_mapping, find_column, plain
@@ -73,6 +74,7 @@ class LogFile(LogSource):
     time_format: str | None
     no_skill: str | None
     missing_skill: Literal["keep", "drop"]
+    first_rows: PositiveInt | None
     extra_columns: list[str]
     known_columns: list[str]
 
@@ -180,6 +182,9 @@ class LogFile(LogSource):
         if self.missing_skill == "drop":
             kept = np.flatnonzero(np.diff(skills.indptr))
             account.drop("with no skill", len(table) - len(kept))
+        if self.first_rows:
+            kept = _first_distinct(table, mapping, frame, kept, self.first_rows, account)
+        if len(kept) < len(table):
             frame, skills = frame.iloc[kept], skills[kept]
         return Rows(frame, skills, names, ids, account, known), kept
 
@@ -204,6 +209,19 @@ class LogFile(LogSource):
         if set(known) & set(BEHAVIOUR):
             origin.leaks.append("same_row_features")
         return tuple(known)
+
+
+def _first_distinct(
+    table: Table, mapping: dict[str, str], frame: pd.DataFrame, rows: np.ndarray, most: int, account: Account
+) -> np.ndarray:
+    """The earliest rows of the whole log, less any that repeat an order id and skill."""
+    keys = [mapping[role] for role in ("learner", "order", "skill") if role in mapping]
+    distinct = rows[~table.frame.iloc[rows].duplicated(keys)] if "order" in frame else rows
+    when = frame.iloc[distinct].filter(["time", "order"])
+    first = np.sort(when.sort_values(list(when), kind="stable").index[:most])
+    account.drop("duplicated", len(rows) - len(distinct))
+    account.drop("past data.first_rows", len(distinct) - len(first))
+    return first
 
 
 def _read_order(table: Table, column: str) -> np.ndarray:

@@ -1,8 +1,13 @@
 """Finding the runs under a folder, and telling the finished ones from the rest."""
 
+import json
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
+
+import numpy as np
+import pandas as pd
 
 from ktbench.runs.folder import RunFolder
 
@@ -44,6 +49,31 @@ class FinishedRun:
     def score(self) -> float | None:
         return self.metrics[self.part].get(self.headline)
 
+    @property
+    def seconds(self) -> float:
+        """Spent on training and scoring."""
+        timings = self.record["timings"]
+        return timings.get("train", timings.get("evaluate"))
+
+    @cached_property
+    def settings(self) -> dict[str, str]:
+        """The config by dotted key, with values as they would be typed."""
+        flat = pd.json_normalize(self.folder.config()).to_dict("records")[0]
+        return {
+            key: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            for key, value in flat.items()
+            if not key.startswith(("data.about.", "data.download.", "data.limits."))
+        }
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self.record["scoring"]["label"] is not None
+
+    def labels_and_probabilities(self) -> tuple[np.ndarray, np.ndarray]:
+        label = self.record["scoring"]["label"]
+        rows = self.folder.predictions([label, "probability"])
+        return rows[label].to_numpy(), rows["probability"].to_numpy()
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -52,14 +82,17 @@ class Problem:
     reason: str
 
 
-def collect(root: Path) -> tuple[list[FinishedRun], list[Problem]]:
+def collect(root: Path, check_predictions: bool = False) -> tuple[list[FinishedRun], list[Problem]]:
     runs, problems = [], []
     for path in sorted(root.rglob("run.json")):
         folder = RunFolder(path.parent)
         try:
             record = folder.record()
             if record["status"] == "finished":
-                runs.append(FinishedRun.read(folder))
+                run = FinishedRun.read(folder)
+                if check_predictions and not (run.settings and len(folder.predictions())):
+                    raise ValueError("its config or its predictions are empty")
+                runs.append(run)
             elif record["status"] == "failed":
                 problems.append(Problem(folder.path, "failed", record["error"]))
             else:

@@ -68,8 +68,8 @@ class RunFolder:
         path = self.path / "history.csv"
         return pd.read_csv(path) if path.exists() else pd.DataFrame()
 
-    def predictions(self) -> pd.DataFrame:
-        return pd.read_parquet(self.path / "predictions.parquet")
+    def predictions(self, columns: list[str] | None = None) -> pd.DataFrame:
+        return pd.read_parquet(self.path / "predictions.parquet", columns=columns)
 
     def panels(self) -> list[Panel]:
         return [Panel.from_json(each) for each in read_json(self.path / "panels.json")]

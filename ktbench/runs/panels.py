@@ -1,6 +1,6 @@
 """A report's figures and tables, described as data so that only `reports` knows how to draw."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -45,15 +45,29 @@ def roc_panel(labels: np.ndarray, probabilities: np.ndarray) -> Panel:
     return Panel("lines", "ROC", thinned(curve), "The diagonal is chance.", diagonal=True)
 
 
-def calibration_panel(labels: np.ndarray, probabilities: np.ndarray) -> Panel:
-    rows = pd.DataFrame(
-        {"predicted probability": probabilities, "observed rate": labels}, dtype=float
-    )
+def _bins(labels: np.ndarray, probabilities: np.ndarray) -> Any:
+    rows = pd.DataFrame({"predicted probability": probabilities, "observed rate": labels}, dtype=float)
     edges = np.quantile(probabilities, np.linspace(0, 1, 13)[1:-1])
-    bins = rows.groupby(np.searchsorted(edges, probabilities)).mean()
+    return rows.groupby(np.searchsorted(edges, probabilities))
+
+
+def calibration_panel(labels: np.ndarray, probabilities: np.ndarray) -> Panel:
+    bins = _bins(labels, probabilities).mean()
     bins.insert(0, "model", "")
     caption = "Up to twelve groups of similar size. A calibrated model follows the diagonal."
     return Panel("lines", "Calibration", bins, caption, diagonal=True)
+
+
+def calibration_error(labels: np.ndarray, probabilities: np.ndarray) -> float:
+    """The mean distance of the calibration curve from the diagonal."""
+    sums = _bins(labels, probabilities).sum().to_numpy()
+    return float(np.abs(sums[:, 0] - sums[:, 1]).sum() / len(labels))
+
+
+def overlaid(title: str, curves: dict[str, Panel]) -> Panel:
+    """Panels of one line each, drawn together under their names."""
+    frames = [panel.frame.assign(**{panel.frame.columns[0]: name}) for name, panel in curves.items()]
+    return replace(next(iter(curves.values())), title=title, frame=pd.concat(frames))
 
 
 def probability_panels(labels: np.ndarray, probabilities: np.ndarray) -> list[Panel]:

@@ -77,7 +77,9 @@ class SequenceBatches:
         stride: int | None = None,
         labels: np.ndarray | None = None,
         features: Features | None = None,
+        stretches: int | None = None,
     ) -> None:
+        self.stretches = stretches
         self.history, self.questions, self.labels, self.size = history, questions, labels, size
         self.features = features or Features(
             *(np.empty((len(rows), 0), np.float32) for rows in (history, questions))
@@ -116,7 +118,7 @@ class SequenceBatches:
         stretches = stretches[np.argsort(-self.length[stretches], kind="stable")]
         groups, at = [], 0
         while at < len(stretches):
-            count = max(1, self.size // max(1, self.length[stretches[at]]))
+            count = self.stretches or max(1, self.size // max(1, self.length[stretches[at]]))
             groups.append(stretches[at : at + count])
             at += count
         return groups

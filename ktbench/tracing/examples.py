@@ -1,5 +1,6 @@
 """What a tracing model is given: learners' answers, and questions to predict from them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -12,6 +13,8 @@ from ktbench.component import Stored
 from ktbench.data.assembly import one_hot
 from ktbench.data.log import BEHAVIOUR, EXTRA_PREFIX, ResponseLog
 from ktbench.data.vocabulary import UNKNOWN, Vocabulary, warn_of_unknown
+
+_CHUNK = 500_000
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,9 @@ class History(Rows):
         """The first row of each of these sequences."""
         return np.searchsorted(self.sequence, sequence.astype(self.sequence.dtype))
 
+    def of_sequences(self, first: int, last: int) -> "History":
+        return self.take(np.arange(*self.start_of(np.array([first, last + 1])))).or_padding()
+
     def or_padding(self) -> "History":
         """This history or, if no one has answered yet, one row of no sequence, so that
         a model never gets an empty one."""
@@ -67,6 +73,16 @@ class Questions(Rows):
     """Questions to predict. `columns` has only what is known before the answer."""
 
     seen: np.ndarray  # (rows,) a model may use this many of the sequence's answers, and no more
+
+
+def in_chunks(history: History, questions: Questions) -> Iterator[tuple[History, Questions]]:
+    """The questions in runs, each with only its own learners' history, to bound the memory used."""
+    if len(questions) <= _CHUNK:
+        yield history, questions
+        return
+    for rows in np.array_split(np.arange(len(questions)), len(questions) // _CHUNK + 1):
+        asked = questions.take(rows)
+        yield history.of_sequences(asked.sequence.min(), asked.sequence.max()), asked
 
 
 @dataclass(frozen=True)

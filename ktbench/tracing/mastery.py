@@ -20,9 +20,7 @@ def current_mastery(model: TracingModel, codes: Codes, log: ResponseLog) -> pd.D
     probabilities = []
     chunks = min(len(learners), -(-len(learners) * len(names) // _QUESTIONS_AT_ONCE))
     for chunk in np.array_split(learners, max(chunks, 1)):
-        part = history.take(
-            np.arange(*history.start_of(np.array([chunk[0], chunk[-1] + 1])))
-        ).or_padding()
+        part = history.of_sequences(chunk[0], chunk[-1])
         sequence = np.repeat(chunk, len(names))
         skill = np.tile(np.arange(1, len(names) + 1), len(chunk))
         probabilities.append(

@@ -26,6 +26,7 @@ class SequenceModel(TracingModel, NeuralModel):
 
     window: PositiveInt
     batch_answers: PositiveInt
+    batch_sequences: PositiveInt | None = None  # a fixed number of windows instead, as papers have
 
     @abstractmethod
     def forward(self, batch: Batch) -> Tensor:
@@ -49,6 +50,7 @@ class SequenceModel(TracingModel, NeuralModel):
             min(self.batch_answers, max(self.window, len(train.history) // _LEAST_STEPS)),
             self.window,
             labels=train.labels,
+            stretches=self.batch_sequences,
             features=self.features(train.history, train.questions),
         )
         validate = None

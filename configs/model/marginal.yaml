@@ -1,0 +1,7 @@
+# @package _global_
+defaults:
+  - override /task: tracing
+
+model:
+  _target_: ktbench.tracing.models.marginal.Marginal
+  smoothing: 1.0  # answers' worth of the overall mean, which an unknown skill gets

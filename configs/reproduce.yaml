@@ -1,0 +1,16 @@
+defaults:
+  - _hydra
+  - _self_
+  - table: null
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+out: outputs/tables
+runs: ${hydra:run.dir}/runs
+quick: false
+raw: null  # the raw ASSISTments 2009 file, for rows that need hint counts
+only: null  # a list of the rows to run
+
+hydra:
+  run:
+    dir: ${out}

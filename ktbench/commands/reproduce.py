@@ -1,0 +1,105 @@
+"""`ktbench reproduce`: run what a paper's table still lacks, and write the table."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import hydra
+import pandas as pd
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import DictConfig
+
+from ktbench.commands.console import say, show_table, show_tables
+from ktbench.commands.job import Job
+from ktbench.commands.launch import launch, output_folder, plain, plain_errors
+from ktbench.commands.overrides import protect
+from ktbench.commands.sweep import run_once
+from ktbench.commands.train import job_of
+from ktbench.component import checked_arguments
+from ktbench.data.origin import fingerprint
+from ktbench.errors import InputError, RunError
+from ktbench.reports.collect import FinishedRun
+from ktbench.reports.formats import write_document
+from ktbench.reports.paper_table import PaperTable, Row
+from ktbench.reports.reproduction import Reproduction
+from ktbench.runs.folder import RunFolder
+
+
+def main(arguments: list[str]) -> None:
+    launch("reproduce", _start, arguments)
+
+
+def _start(config: DictConfig) -> None:
+    with output_folder() as folder:
+        if "table" not in config:
+            _list_tables()
+            return
+        settings = {key: value for key, value in plain(config).items() if key != "out"}
+        _reproduce(folder, **checked_arguments(_reproduce, settings, ""))
+
+
+def _list_tables() -> None:
+    names = GlobalHydra.instance().config_loader().get_group_options("table")
+    tables = {name: hydra.compose(f"table/{name}").table for name in names}
+    rows = [(name, table.title, table.cost) for name, table in tables.items()]
+    show_table(pd.DataFrame(rows, columns=["table=", "holds", "cost"]))
+    say("Add quick=true for a short trial on simulated data.")
+
+
+def _reproduce(
+    folder: Path, *, table: PaperTable, runs: str, quick: bool, raw: str | None, only: list[str] | None
+) -> None:
+    table.check(only or [])
+    if raw and not Path(raw).is_file():
+        raise InputError(f"There is no file {raw}. raw= is the raw ASSISTments 2009 file.")
+    jobs = {
+        name: [_job(_overrides(table, row, fold, quick, raw)) for fold in row.folds[: 1 if quick else None]]
+        for name, row in table.rows.items()
+    }
+    finished: dict[str, list[FinishedRun]] = {name: [] for name in jobs}
+    failed = []
+    for name, folds in jobs.items():
+        for job in folds:
+            # Named by its config, so that tables share the runs that they have in common.
+            digest = fingerprint(repr(job.config), _stamp(job))[:10]
+            run = RunFolder(Path(runs) / f"{job.names['model']}-{job.names['data']}-{digest}")
+            if only is None or name in only:
+                with suppress(Exception):  # run_once has said why, and the other rows go on
+                    run_once(job, run, f"{name}, fold {job.config['data']['fold']}")
+                failed += [] if run.is_finished() else [name]
+            if run.is_finished():
+                finished[name].append(FinishedRun.read(run))
+    stand_ins = {name for name, row in table.rows.items() if row.without_raw is not None and not raw}
+    document, rows = Reproduction(table, finished, quick, stand_ins).document()
+    name = HydraConfig.get().runtime.choices["table"] + "-quick" * quick
+    write_document(document, rows, folder, name)
+    show_tables(document)
+    say(f"Wrote {name}.md, .csv, .tex and .html to {folder}")
+    if failed:
+        raise RunError(f"These rows failed: {', '.join(dict.fromkeys(failed))}. See above for why.")
+
+
+def _stamp(job: Job) -> str:
+    """Tells a user's file from an earlier one at the same path."""
+    path = Path(job.config["data"].get("path") or "")
+    return f"{path.stat().st_size} {path.stat().st_mtime_ns}" if path.is_file() else ""
+
+
+def _overrides(table: PaperTable, row: Row, fold: int, quick: bool, raw: str | None) -> list[str]:
+    overrides = [*table.common, *row.train]
+    other_data = table.quick + row.quick if quick else None if raw else row.without_raw
+    if quick and row.without_raw:
+        other_data = row.without_raw + table.quick + row.quick
+    if other_data is not None:
+        overrides = [each for each in overrides if not each.lstrip("+").startswith(("data=", "data."))]
+        overrides += other_data
+    elif row.without_raw is not None:
+        overrides.append(f"data.path={raw}")
+    latest = {each.partition("=")[0]: each for each in [*overrides, f"data.fold={fold}"]}
+    return [protect(each) for each in latest.values()]
+
+
+def _job(overrides: list[str]) -> Job:
+    with plain_errors():
+        config = hydra.compose("train", overrides, return_hydra_config=True)
+        return job_of(config, config.hydra)

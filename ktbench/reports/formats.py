@@ -1,0 +1,72 @@
+"""A document as Markdown, LaTeX, HTML and CSV, with every name shown as it was typed."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from ktbench.reports.page import Document, cell_text, render
+from ktbench.runs.files import write_csv, write_text
+from ktbench.runs.panels import Panel
+
+_LATEX = {mark: f"\\{mark}" for mark in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",  # at the start of a row it would be an argument of the \\ before
+    "*": "{*}",
+    "±": r"$\pm$",
+}
+
+
+def write_document(document: Document, rows: pd.DataFrame, folder: Path, name: str) -> None:
+    """Write the four files. The CSV holds `rows`; only the page has the figures."""
+    write_csv(folder / f"{name}.csv", rows)
+    write_text(folder / f"{name}.md", markdown(document))
+    write_text(folder / f"{name}.tex", latex(document))
+    write_text(folder / f"{name}.html", render(document))
+
+
+def _tables(document: Document) -> list[Panel]:
+    return [panel for panel in document.panels if panel.kind == "table" and len(panel.frame)]
+
+
+def _cells(panel: Panel) -> list[list[str]]:
+    rows = [tuple(panel.frame.columns), *panel.frame.itertuples(index=False, name=None)]
+    return [[cell_text(value) for value in row] for row in rows]
+
+
+def _markdown_text(text: str) -> str:
+    # An underscore inside a word is not markup, and metric names are full of them.
+    return re.sub(r"[\\`*\[\]<>|$~&#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
+
+
+def markdown(document: Document) -> str:
+    blocks = [f"# {_markdown_text(document.title)}", _markdown_text(document.subtitle)]
+    blocks += [f"> {_markdown_text(warning)}" for warning in document.warnings]
+    for panel in _tables(document):
+        lines = ["| " + " | ".join(map(_markdown_text, row)) + " |" for row in _cells(panel)]
+        lines.insert(1, "|" + "---|" * panel.frame.shape[1])
+        blocks += [f"## {_markdown_text(panel.title)}", "\n".join(lines), _markdown_text(panel.caption)]
+    return "\n\n".join(block for block in blocks if block) + "\n"
+
+
+def _latex_text(text: str) -> str:
+    return " ".join(text.split()).translate(str.maketrans(_LATEX))
+
+
+def latex(document: Document) -> str:
+    """Tables to \\input into a paper. They need no package."""
+    blocks = [_latex_text(text) for text in (document.subtitle, *document.warnings)]
+    for panel in _tables(document):
+        cells = _cells(panel)
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        columns = "".join("p{4cm}" if width > 30 else "l" for width in widths)
+        header, *rows = (" & ".join(map(_latex_text, row)) + r" \\" for row in cells)
+        caption = _latex_text(f"{panel.title}. {panel.caption}")
+        lines = [r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}", rf"\begin{{tabular}}{{{columns}}}"]
+        blocks.append("\n".join([*lines, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", r"\end{table}"]))
+    return "\n\n".join(block for block in blocks if block) + "\n"

@@ -1,0 +1,78 @@
+"""The format of a file in configs/table."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ktbench.errors import InputError, suggest
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    label: str
+    train: list[str]  # arguments of `ktbench train`, after the table's `common` ones
+    group: str = ""  # rows of one group are shown together, under this heading
+    folds: list[int] = field(default_factory=lambda: [0])  # the row's figure is their mean
+    published: dict[str, float] = field(default_factory=dict)  # by metric
+    source: str = ""  # of the published figures
+    quoted: bool = False  # they were seen only in someone else's transcription
+    differs: str = ""  # how our data or protocol differs from theirs
+    quick: list[str] = field(default_factory=list)  # added in quick mode, after the table's
+    # The row needs the user's raw ASSISTments 2009 file; without it, these are added instead.
+    without_raw: list[str] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Claim:
+    """Holds if, on each metric, every row of `better` beats every row of `than`."""
+
+    text: str
+    metrics: list[str]
+    better: list[str]
+    than: list[str]
+    pairwise: bool = False  # compare only the first with the first, the second with the second, ...
+    published: str = ""  # the size of the effect, as the paper gives it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Figure:
+    """One of:
+
+    roc      the ROC curves of `rows`
+    history  the column `metric` of history.csv for each of `rows`, in the stage `stage`
+    curve    `metric` against a setting: `series` is {name: {x: row}}, and `x` labels the axis
+    panels   the panels in the reports of `rows` whose titles start with `title`
+    """
+
+    kind: Literal["roc", "history", "curve", "panels"]
+    title: str
+    rows: list[str] = field(default_factory=list)
+    metric: str = ""
+    stage: str = "model"
+    x: str = ""
+    series: dict[str, dict[int, str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PaperTable:
+    title: str
+    cost: str
+    metrics: list[str]  # keys of metrics.json, each shown for every row that has it
+    rows: dict[str, Row]
+    common: list[str] = field(default_factory=list)
+    # Quick mode runs each row's first fold, with the row's `data` arguments replaced by these.
+    quick: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # such as what stands in for private data
+    claims: list[Claim] = field(default_factory=list)
+    figures: list[Figure] = field(default_factory=list)
+
+    def check(self, chosen: list[str]) -> None:
+        """Refuse a reference to a row that is not there, before anything is run."""
+        named = [name for claim in self.claims for name in claim.better + claim.than] + chosen
+        for figure in self.figures:
+            named += figure.rows + [row for line in figure.series.values() for row in line.values()]
+        for name in named:
+            if name not in self.rows:
+                raise InputError(f"The table has no row '{name}'. {suggest(name, self.rows)}")
+        for name, row in self.rows.items():
+            if row.published and not row.source:
+                raise InputError(f"The row '{name}' has a published figure, so it needs a source.")

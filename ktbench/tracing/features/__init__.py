@@ -1,0 +1,1 @@
+"""Features of a question and of the answers before it, shared by the tracing models."""
