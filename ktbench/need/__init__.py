@@ -1,0 +1,1 @@
+"""Who needs help with this concept?"""

@@ -1,0 +1,109 @@
+"""Cases: a learner, a target concept, a cut-off in the learner's log, and the label that follows it.
+
+Cases are the rows of a frame, with the columns
+  learner, concept   indices into the log's learners and skills
+  end                the log's first row that the case may not read
+  seen               how many answers on the concept come before `end`
+  draw               0 at the task's own cut-off; 1, 2, ... for each draw of other cut-offs
+  need               the label, where there is one
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ktbench.data.log import ResponseLog
+
+
+class Practice:
+    """A log's answers by concept, then learner, then order. One with two skills is listed twice."""
+
+    def __init__(self, log: ResponseLog) -> None:
+        self.log = log
+        by_concept = log.skills.tocsc()
+        self.rows = by_concept.indices.astype(np.int64)  # (entries,) the answer's row in the log
+        concept = np.repeat(np.arange(by_concept.shape[1]), np.diff(by_concept.indptr))
+        self._keys = concept * len(log) + self.rows
+        learner = log.learner[self.rows].astype(np.int64)
+        first = np.flatnonzero(np.diff(concept * len(log.learner_names) + learner, prepend=-1))
+        # A row for each learner and concept that they have worked on, with its run of entries.
+        pairs = pd.DataFrame(
+            {
+                "learner": learner[first],
+                "concept": concept[first],
+                "first": first,
+                "answers": np.diff(first, append=len(learner)),
+            }
+        )
+        # By name, since the order of cases decides which neighbours a draw picks.
+        rank = np.argsort(log.learner_names.argsort())
+        self.pairs = pairs.iloc[np.argsort(rank[pairs["learner"]], kind="stable")]
+        self._right = np.append(0, np.cumsum(log.correct[self.rows] == 1))
+
+    def entries_before(self, concept: np.ndarray, row: np.ndarray) -> np.ndarray:
+        """Where the concept's answers from `row` on begin among the entries."""
+        return np.searchsorted(self._keys, concept * len(self.log) + row)
+
+    def right(self, first: np.ndarray, count: np.ndarray) -> np.ndarray:
+        """How many of the `count` entries from `first` on are right."""
+        return self._right[first + count] - self._right[first]
+
+    def pairs_of(self, concept: int | None) -> pd.DataFrame:
+        return self.pairs if concept is None else self.pairs[self.pairs["concept"] == concept]
+
+
+@dataclass(frozen=True)
+class Label:
+    """Need: under `threshold` of the next `horizon` answers (`min_answers` at least) are right."""
+
+    horizon: int
+    min_answers: int
+    threshold: float
+
+    def after(
+        self, practice: Practice, pairs: pd.DataFrame, cutoff: int | np.ndarray, draw: int = 0
+    ) -> pd.DataFrame:
+        """The cases that stop just before answer number `cutoff` + 1 on the concept."""
+        cases = pairs.assign(seen=cutoff, draw=draw)
+        cases = cases[cases["answers"] - cases["seen"] >= self.min_answers]
+        following = (cases["first"] + cases["seen"]).to_numpy()
+        count = np.minimum(cases["answers"] - cases["seen"], self.horizon).to_numpy()
+        need = practice.right(following, count) / count < self.threshold
+        return _columns(cases.assign(end=practice.rows[following], need=need))
+
+    def same_window(self, practice: Practice, pairs: pd.DataFrame) -> pd.DataFrame:
+        """The leaky cases: each reads the whole log, and is labelled by answers that it reads."""
+        first, count = pairs["first"].to_numpy(), pairs["answers"].to_numpy()
+        need = practice.right(first, count) / count < self.threshold
+        return at_the_end(practice.log, pairs).assign(need=need)
+
+
+def at_the_end(log: ResponseLog, pairs: pd.DataFrame) -> pd.DataFrame:
+    """Unlabelled cases that read all of their learner's log."""
+    end = log.starts[pairs["learner"].to_numpy() + 1]
+    return _columns(pairs.assign(end=end, seen=pairs["answers"], draw=0))
+
+
+def drawn_cutoffs(log: ResponseLog, pairs: pd.DataFrame, latest: int, draw: int) -> np.ndarray:
+    """(pairs,) cut-offs from 0 to `latest`, log-uniform, and the same for every model and seed.
+
+    They come from the names alone. A draw among the answers that a learner went on to give would
+    favour those who stopped soon, and so depend on the future.
+    """
+    learner, concept = name_hashes(log.learner_names), name_hashes(log.skill_names)
+    key = pd.util.hash_array(learner[pairs["learner"]]) ^ concept[pairs["concept"]]
+    return ((latest + 2) ** uniform_from(key + np.uint64(draw))).astype(np.int64) - 1
+
+
+def name_hashes(names: pd.Index) -> np.ndarray:
+    return pd.util.hash_array(names.to_numpy(dtype=object))
+
+
+def uniform_from(keys: np.ndarray) -> np.ndarray:
+    """A number in [0, 1) that depends on its own uint64 key and on nothing else."""
+    return (pd.util.hash_array(keys.ravel()) >> np.uint64(32)).reshape(keys.shape) / 2**32
+
+
+def _columns(cases: pd.DataFrame) -> pd.DataFrame:
+    return cases.filter(["learner", "concept", "end", "seen", "draw", "need"])

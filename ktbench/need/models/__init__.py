@@ -1,0 +1,1 @@
+"""One module for each model of the need task, named as its config is."""

@@ -1,0 +1,136 @@
+"""What a model may know of each case: its learner's history before the cut-off, in T steps."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array, vstack
+
+from ktbench.data.log import ranges
+from ktbench.data.vocabulary import Vocabulary
+from ktbench.need.cases import Practice, name_hashes
+
+_FIXED_POINT = 2**20
+_ENTRIES_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True)
+class Snapshots:
+    """N cases in T steps. Nothing here depends on an answer at or after its own case's cut-off.
+
+    `recent` and `so_far` each hold, over all work and then over the target concept alone, the log
+    of the number of answers and the mean of each attribute.
+    """
+
+    recent: np.ndarray  # (N, T, F) of the answers in the step
+    so_far: np.ndarray  # (N, T, F) of all answers up to the step's end
+    score: np.ndarray  # (N,) the plain share right on the concept; NaN with no answer
+    target: np.ndarray  # (N,) the concept's code in the training vocabulary
+    worked: csr_array  # (N T, concepts) 1 where the step has an answer on the concept
+    concept_codes: np.ndarray  # (concepts,) the code of each column of `worked`
+    graph: np.ndarray  # (N,) only cases of one graph may be linked; a learner has one at most in it
+    key: np.ndarray  # (N,) a hash of the learner's name, for sampling that repeats itself
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    @property
+    def steps(self) -> int:
+        return self.recent.shape[1]
+
+    def flat(self) -> np.ndarray:
+        """(N, (T + 1) F) every step and the totals side by side, for models that take a table."""
+        return np.column_stack([self.recent.reshape(len(self), -1), self.so_far[:, -1]])
+
+    @classmethod
+    def of(
+        cls,
+        practice: Practice,
+        cases: pd.DataFrame,
+        values: np.ndarray,
+        concepts: Vocabulary,
+        steps: int,
+    ) -> Self:
+        """`values` is (answers, attributes)."""
+        log = practice.log
+        learner, concept, end, seen = (
+            cases[name].to_numpy() for name in ("learner", "concept", "end", "seen")
+        )
+        bounds = step_bounds(log.starts[learner], end, steps)
+        own_bounds = practice.entries_before(concept[:, None], bounds)
+        scopes = [_summaries(values, bounds), _summaries(values[practice.rows], own_bounds)]
+        recent, so_far = (np.concatenate(spans, axis=2) for spans in zip(*scopes, strict=True))
+        right = practice.right(own_bounds[:, 0], seen)
+        # A log numbers its skills as they first appear, which a later answer can change.
+        by_name = log.skill_names.argsort()
+        codes = concepts.skill_codes(log)
+        # Those yet to start a concept keep to themselves, so that listing them moves no other score.
+        graphs = cases.assign(started=seen > 0).groupby(["draw", "concept", "started"])
+        return cls(
+            recent,
+            so_far,
+            np.where(seen > 0, right / np.maximum(seen, 1), np.nan),
+            codes[concept],
+            _worked_on(log.skills[:, by_name], bounds),
+            codes[by_name],
+            graphs.ngroup().to_numpy(),
+            name_hashes(log.learner_names)[learner],
+        )
+
+
+@dataclass(frozen=True)
+class Examples:
+    snapshots: Snapshots
+    labels: np.ndarray  # (N,) True where the learner needs help
+    at_own_cutoff: np.ndarray  # (N,) False for the further cases that only training has
+
+
+def step_bounds(start: np.ndarray, end: np.ndarray, steps: int) -> np.ndarray:
+    """(N, T + 1) rows of the log: step t runs from bounds[t] up to bounds[t + 1].
+
+    Steps grow geometrically into the past. With under T answers, the first steps are empty.
+    """
+    length, back = (end - start)[:, None], np.arange(steps, -1, -1)
+    reach = np.rint((length + 1) ** (back / steps)).astype(np.int64) - 1
+    return end[:, None] - np.minimum(np.maximum(reach, back), length)
+
+
+def _summaries(values: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Within each step, and up to its end: (N, T, 1 + attributes) twice."""
+    # In whole numbers, a difference of running sums has no trace of the rows that came before.
+    sums = np.zeros((len(values) + 1, values.shape[1]), dtype=np.int64)
+    np.cumsum(np.rint(values * _FIXED_POINT).astype(np.int64), axis=0, out=sums[1:])
+    at_bounds = sums[bounds]
+
+    def since(first: slice) -> np.ndarray:
+        count = (bounds[:, 1:] - bounds[:, first]).astype(np.float32)[..., None]
+        total = (at_bounds[:, 1:] - at_bounds[:, first]).astype(np.float32) / _FIXED_POINT
+        # One imagined average answer steadies a mean of few, and makes an empty step all zeros.
+        return np.concatenate([np.log1p(count) / 2, total / (count + 1)], axis=2)
+
+    return since(slice(None, -1)), since(slice(None, 1))
+
+
+def _worked_on(skills: csr_array, bounds: np.ndarray) -> csr_array:
+    """(N T, concepts) the concepts of each step's answers."""
+    first, end = bounds[:, :-1].ravel(), bounds[:, 1:].ravel()
+    # Learners stay on a concept, so it is enough to read a step's first answer and its changes.
+    changes = csr_array(skills[1:] > skills[:-1])  # row r: what answer r + 1 has and r has not
+    last = changes.shape[0]
+    begins = changes.indptr[np.minimum(first, last)].astype(np.int64)
+    counts = changes.indptr[np.minimum(np.maximum(end - 1, first), last)] - begins
+    cuts = np.flatnonzero(np.diff(np.cumsum(counts) // _ENTRIES_AT_ONCE)) + 1
+    parts = []
+    for low, high in pairwise([0, *cuts, len(first)]):
+        columns = changes.indices[ranges(begins[low:high], counts[low:high])]
+        indptr = np.append(0, np.cumsum(counts[low:high]))
+        ones = np.ones(len(columns), dtype=np.float32)
+        later = csr_array((ones, columns, indptr), shape=(high - low, skills.shape[1]))
+        opening = skills[np.minimum(first[low:high], last)] * (end > first)[low:high, None]
+        parts.append(later + opening)  # the sum merges repeats, and drops the empty steps' zeros
+    worked = vstack(parts, format="csr")
+    worked.sort_indices()
+    worked.data[:] = 1
+    return worked

@@ -1,0 +1,95 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import f1_score, roc_auc_score
+
+import ktbench
+from ktbench.data.log import BEHAVIOUR
+from ktbench.runs.task import frame_source
+from tests.contract.models import every_model
+from tests.need.logs import JOINED
+from tests.support import demo_frame, read_json, succeed
+
+pytestmark = every_model("need")
+
+TRIVIAL = {"need_majority"}
+
+
+def overrides(model):
+    return ["data.learners=200", "data.answers=80", "trainer.max_epochs=3"]
+
+
+def beats_chance(test):
+    return test["auc"] > 0.7
+
+
+def predict_new(task):
+    frame = demo_frame(learners=4).astype({"correct": float})
+    frame.loc[3:5, "skill"], frame.loc[5:7, "item"] = "Juggling", "a new item"
+    frame.loc[[0, 9], "correct"] = np.nan
+    need = task.predict(frame, data=JOINED)
+    assert need["probability"].between(0, 1).all() and "Juggling" in set(need["concept"])
+    return need
+
+
+@pytest.fixture
+def task(run):
+    return ktbench.load(run)
+
+
+@pytest.fixture
+def frame():
+    return demo_frame(learners=12, answers=80)
+
+
+def test_the_metrics_are_those_of_the_predictions(run):
+    metrics, rows = read_json(run / "metrics.json"), pd.read_parquet(run / "predictions.parquet")
+    assert metrics["attributes"] == ["correct", *BEHAVIOUR]
+    assert (rows["flag"] == (rows["probability"] >= metrics["flag_from"])).all()
+    assert metrics["test"]["auc"] == pytest.approx(roc_auc_score(rows["need"], rows["probability"]))
+    assert metrics["test"]["f1"] == pytest.approx(f1_score(rows["need"], rows["flag"]))
+
+
+def test_the_saved_model_gives_the_scores_of_training(run):
+    succeed("evaluate", f"run={run}", "data=demo", *overrides(None)[:2], "out=again")
+    first, again = (pd.read_parquet(f"{each}/predictions.parquet") for each in (run, "again"))
+    pd.testing.assert_frame_equal(first, again, atol=1e-5)
+
+
+def test_a_prediction_ignores_its_learners_answers_after_the_cutoff(task, frame):
+    def probabilities(log):
+        scored = task.evaluate(frame_source(log, JOINED))[1].predictions
+        return scored.set_index(["learner", "concept"])["probability"]
+
+    before = probabilities(frame)
+    # The earliest cases of the learner with the most: their later ones hold these ones' labels.
+    learner = before.groupby("learner").size().idxmax()
+    own = frame[frame["learner"] == learner]
+    on = {name: own.index[own["skill"].str.contains(name)] for name in before[learner].index}
+    assert len(on) > 3
+    for concept in sorted(on, key=lambda name: on[name][5])[:2]:
+        later, changed = own.index[own.index >= on[concept][5]], frame.copy()
+        changed.loc[later, "correct"] = 1 - frame["correct"]
+        changed.loc[later, list(BEHAVIOUR)] = 9
+        changed.loc[later.difference(on[concept]), "skill"] = "Abacus;Percentages"
+        after = probabilities(changed)
+        assert not after.index.equals(before.index)
+        assert after[learner, concept] == pytest.approx(before[learner, concept], abs=1e-6)
+
+
+def test_a_class_gets_the_same_scores_in_any_order_and_concept_by_concept(task, frame):
+    need = task.predict(frame, data=JOINED)
+    assert need["probability"].is_monotonic_decreasing
+    backwards = frame.sort_values("learner", ascending=False, kind="stable")
+    pd.testing.assert_frame_equal(task.predict(backwards, data=JOINED), need)
+
+    one = task.predict(frame, data=JOINED, concept="Area").set_index("learner").sort_index()
+    answers = frame["skill"].str.contains("Area").groupby(frame["learner"]).sum()
+    assert one["answers_seen"].to_dict() == answers.to_dict() and answers.min() == 0
+    begun = need[need["concept"] == "Area"].set_index("learner").sort_index()
+    pd.testing.assert_frame_equal(one[answers > 0], begun, atol=1e-6)
+
+
+def test_a_learner_with_one_answer_and_no_neighbour_is_scored(task, frame):
+    (probability,) = task.predict(frame[:1].assign(skill="Area"))["probability"]
+    assert 0 < probability < 1

@@ -1,0 +1,38 @@
+"""Small logs, and their snapshots, for the tests of the need task."""
+
+import pandas as pd
+
+from ktbench.data.vocabulary import Vocabulary
+from ktbench.need.cases import Practice, at_the_end
+from ktbench.need.snapshots import Snapshots
+from ktbench.runs.task import frame_source
+
+JOINED = {"skill_separator": ";"}
+
+
+def log_of(frame):
+    return frame_source(frame, JOINED).load().log
+
+
+def written(**learners):
+    """A frame from text such as ann="A1 A0 A;B1": each answer's skills, then 1 if it is right."""
+    rows = [
+        (learner, answer[:-1], int(answer[-1]))
+        for learner, answers in learners.items()
+        for answer in answers.split()
+    ]
+    return pd.DataFrame(rows, columns=["learner", "skill", "correct"])
+
+
+def named(log, cases):
+    return cases.assign(
+        learner=log.learner_names[cases["learner"]], concept=log.skill_names[cases["concept"]]
+    )
+
+
+def final_snapshots(log, steps):
+    """Each learner with each of their concepts at the end of the log; the attribute is the answer."""
+    practice = Practice(log)
+    cases = at_the_end(log, practice.pairs)
+    values = log.correct[:, None].astype(float)
+    return cases, Snapshots.of(practice, cases, values, Vocabulary.of_skills(log), steps)

@@ -1,0 +1,144 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import f1_score
+
+import ktbench
+from ktbench.data.splits import TEST
+from ktbench.errors import InputError
+from tests.need.logs import JOINED, written
+from tests.support import demo_frame, refuse, source, succeed, train
+
+SCHOOL = ["data.learners=100", "data.answers=60"]
+FILE = ["data=file", "data.path=log.csv", "data.skill_separator=;"]
+
+
+@pytest.fixture(scope="module")
+def rule(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("rule")
+    train(folder, "model=need_rule", *SCHOOL)
+    return folder
+
+
+@pytest.fixture
+def pupils():
+    return written(ann="Area0 Area0 Area1 Shapes1", bob="Area1 Area1 Area1 Area0 Area0 Shapes0")
+
+
+def test_the_rule_flags_a_score_under_the_threshold_most_urgent_first(rule, pupils):
+    pupils.to_csv("class.csv", index=False)
+    succeed("predict", f"run={rule}", "data.path=class.csv", "out=out")
+    need = pd.read_csv("out/need.csv")
+    assert list(need) == ["learner", "concept", "probability", "flag", "answers_seen"]
+    assert need.drop(columns="probability").to_numpy().tolist() == [
+        ["bob", "Shapes", 1, 1],
+        ["ann", "Area", 1, 3],
+        ["bob", "Area", 0, 5],  # three of five is not under 60%
+        ["ann", "Shapes", 0, 1],
+    ]
+
+
+def test_materials_go_to_flagged_learners_and_every_row_is_accounted_for(rule, pupils):
+    pupils.to_csv("class.csv", index=False)
+    pd.DataFrame(
+        [
+            ("Area", "Tiles", "tiles.pdf"),
+            ("area ", "Squares", ""),
+            ("Area", "Tiles", "tiles.pdf"),
+            ("Aera", "Fields", ""),
+            ("Shapes", "", ""),
+        ],
+        columns=["Skill", "Title", "URL"],
+    ).to_csv("materials.csv", sep=";", index=False)
+    said = succeed(
+        "predict", f"run={rule}", "data.path=class.csv", "materials=materials.csv", "out=out"
+    )
+    need = pd.read_csv("out/need.csv", keep_default_na=False)
+    assert need["materials"].tolist() == ["", "Tiles (tiles.pdf); Squares", "", ""]
+    said = " ".join((said.out + said.err).split())
+    assert "5 rows read: 2 kept, 1 merged, 2 dropped" in said and "Did you mean 'Area'" in said
+
+
+@pytest.mark.parametrize(
+    ("materials", "message"),
+    [
+        ({"concept": ["Area"], "pages": [3]}, "no column recognised as the material"),
+        ({"title": ["Tiles"]}, "no column recognised as the concept"),
+        ({"concept": ["Knitting"], "title": ["Wool"]}, "neither the log nor the model has"),
+        ({"concept": ["Area"], "title": [""]}, "no row with both"),
+    ],
+)
+def test_unusable_materials_are_refused(rule, pupils, materials, message):
+    with pytest.raises(InputError, match=message):
+        ktbench.load(rule).predict(pupils, materials=pd.DataFrame(materials))
+
+
+def test_predict_takes_a_concept_that_nobody_has_begun_but_not_a_misspelt_one(rule, pupils):
+    task = ktbench.load(rule)
+    need = task.predict(pupils, concept="Fractions")
+    assert need[["learner", "answers_seen"]].to_numpy().tolist() == [["ann", 0], ["bob", 0]]
+    with pytest.raises(InputError, match="Did you mean 'Fractions'"):
+        task.predict(pupils, concept="Fractoins")
+
+
+def test_a_model_of_one_concept_is_named_by_id_and_serves_no_other(pupils):
+    frame = demo_frame(learners=100, answers=60)
+    frame = frame[~frame["skill"].str.contains(";")]
+    frame = frame.assign(skill_id=pd.factorize(frame["skill"])[0] + 7, title=frame.pop("skill"))
+    frame.to_csv("log.csv", index=False)
+    named = ["data.columns.skill=skill_id", "data.columns.skill_name=title"]
+    train("run", "model=need_rule", *FILE, *named, "task.concept=7")
+    assert set(pd.read_parquet("run/predictions.parquet")["concept"]) == {"Counting"}
+
+    task = ktbench.load("run")
+    by_id = pd.DataFrame({"learner": ["ann", "bob"], "skill_id": [8, 7], "correct": 0})
+    for name in (None, "Counting", 7):
+        need = task.predict(by_id, concept=name)
+        assert need[["learner", "answers_seen"]].to_numpy().tolist() == [["bob", 1], ["ann", 0]]
+    assert task.predict(pupils)["concept"].tolist() == ["Counting"] * 2
+    with pytest.raises(InputError, match="trained for 'Counting' alone"):
+        task.predict(pupils, concept="Area")
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        (["task.concept=Adition"], "Did you mean 'Addition'"),
+        (["task.concept=Percentages"], "These have enough: 'Counting'"),
+        (["task.cutoff=500"], "too few cases: 0"),
+        (["task.min_answers=11"], "more than task.horizon=10"),
+        (["task.threshold=0"], "No training case needs help"),
+    ],
+)
+def test_a_task_that_cannot_be_learned_is_refused(settings, message):
+    assert message in " ".join(refuse("train", "model=need_rule", *SCHOOL, *settings).split())
+
+
+def test_the_same_window_label_is_marked_and_gives_itself_away():
+    metrics = train("run", "model=need_rule", *SCHOOL, "task.label=same_window")
+    assert metrics["leaks"] == ["same_window_label"] and metrics["test"]["acc"] == 1
+
+
+def test_nothing_is_fitted_or_chosen_on_test_learners_and_the_flag_has_the_best_validation_f1():
+    frame = demo_frame(learners=100, answers=60).drop(columns=["boredom", "confusion"])
+    frame.to_csv("log.csv", index=False)
+    first = train("first", "model=need_logistic", *FILE, "test=false")
+    assert first["attributes"][1:] == [
+        "duration",
+        "hints",
+        "attempts",
+        "frustration",
+        "concentration",
+    ]
+    valid = pd.read_parquet("first/predictions.parquet")
+    cuts = np.unique(valid["probability"])
+    best = max(f1_score(valid["need"], valid["probability"] >= cut) for cut in cuts)
+    assert first["valid"]["f1"] == pytest.approx(best) and first["test"] == {}
+
+    data = source(path=frame, **JOINED).load()
+    held_out = data.log.learner_names[data.learner_parts() == TEST]
+    frame.loc[frame["learner"].isin(held_out), ["correct", "hints"]] = [0, 9]
+    frame.to_csv("log.csv", index=False)
+    second = train("second", "model=need_logistic", *FILE)
+    assert (second["valid"], second["flag_from"]) == (first["valid"], first["flag_from"])
+    assert set(pd.read_parquet("second/predictions.parquet")["learner"]) <= set(held_out)
