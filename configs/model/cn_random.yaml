@@ -1,0 +1,7 @@
+# @package _global_
+defaults:
+  - random_path
+  - _self_
+
+model:
+  hops: 2  # navigation's k

@@ -1,0 +1,24 @@
+# @package _global_
+defaults:
+  - override /task: paths
+
+model:
+  _target_: ktbench.paths.models.cseal.CSEAL
+  state: paper  # mastery and targets; rich adds the focus, the path's counts and the step
+  hops: 2  # navigation's k; null for no navigation
+  hidden_sizes: [64, 32]
+  discount: 0.99
+  alpha: 1.0  # weight of the policy term on the advantage
+  beta: 0.01  # weight of the policy term on the return
+  entropy: 0.02  # bonus at the first update; it fades to zero
+  greedy: true  # once trained, take the likeliest candidate; false: draw one
+  batch_episodes: 128
+  epoch_updates: 50
+  optimizer: adam
+  lr: 0.005
+  weight_decay: 0.0
+  average_decay: 0.9
+
+trainer:
+  max_epochs: 10
+  patience: null  # exploration fades over all the epochs

@@ -1,0 +1,7 @@
+# @package _global_
+defaults:
+  - cseal
+  - _self_
+
+model:
+  hops: null  # no cognitive navigation

@@ -1,0 +1,1 @@
+"""What should this learner study next? Study paths, scored in simulation."""

@@ -1,0 +1,112 @@
+"""Where study paths begin: learners' histories and their targets."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array, vstack
+
+from ktbench.data.assembly import one_hot
+from ktbench.data.graph import SkillGraph
+from ktbench.data.log import ResponseLog, ranges
+from ktbench.data.origin import fingerprint
+from ktbench.paths.navigation import NO_FOCUS, Goals
+from ktbench.tracing.examples import Examples, History, Questions
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Sequences of answers, one after another. A sequence may be empty."""
+
+    lengths: np.ndarray  # (sequences,)
+    skills: csr_array  # (answers, skills + 1): column 0 is an unknown skill, and i + 1 is skill i
+    correct: np.ndarray  # (answers,) 0 or 1
+
+    @classmethod
+    def of_log(cls, log: ResponseLog, graph: SkillGraph) -> Self:
+        """A sequence for each learner, less the questions that are not yet answered."""
+        answered = np.flatnonzero(~np.isnan(log.correct))
+        lengths = np.bincount(log.learner[answered], minlength=len(log.learner_names))
+        return cls(lengths, graph.skills.encode_skills(log)[answered], log.correct[answered])
+
+    @classmethod
+    def of_grid(cls, skill: np.ndarray, correct: np.ndarray, graph: SkillGraph) -> Self:
+        """From two (sequences, steps) arrays, in which a negative skill is no answer."""
+        real = skill >= 0
+        skills = one_hot(skill[real] + 1, len(graph.skills))
+        return cls(real.sum(axis=1), skills, correct[real].astype(np.float32))
+
+    @property
+    def starts(self) -> np.ndarray:
+        return np.cumsum(self.lengths) - self.lengths
+
+    @property
+    def sequence(self) -> np.ndarray:
+        """(answers,) which sequence each is in."""
+        return np.repeat(np.arange(len(self.lengths)), self.lengths)
+
+    @property
+    def position(self) -> np.ndarray:
+        return np.arange(len(self.correct)) - np.repeat(self.starts, self.lengths)
+
+    @property
+    def skill(self) -> np.ndarray:
+        """(answers,) one skill of each answer, or -1 if it has none that is known."""
+        return self.skills.indices[self.skills.indptr[1:] - 1].astype(np.int64) - 1
+
+    def cut(self, starts: np.ndarray, lengths: np.ndarray) -> Self:
+        """New sequences, each a stretch of these answers."""
+        rows = ranges(starts, lengths)
+        return type(self)(lengths, self.skills[rows], self.correct[rows])
+
+    def take(self, sequences: np.ndarray) -> Self:
+        return self.cut(self.starts[sequences], self.lengths[sequences])
+
+    def followed_by(self, later: Self) -> Self:
+        """Each sequence, and then the same sequence of `later`."""
+        rows = np.argsort(np.append(self.sequence, later.sequence), kind="stable")
+        skills = vstack([self.skills, later.skills], format="csr")[rows]
+        correct = np.append(self.correct, later.correct)[rows]
+        return type(self)(self.lengths + later.lengths, skills, correct)
+
+    def last_skill(self) -> np.ndarray:
+        """(sequences,) the focus that each leaves."""
+        last = np.where(self.lengths > 0, self.starts + self.lengths - 1, -1)
+        return np.append(self.skill, NO_FOCUS)[last]
+
+    def counts(self, counted: np.ndarray | None = None) -> np.ndarray:
+        """(sequences, skills) how many answers each has on each skill, of those marked `counted`."""
+        sequence = self.sequence if counted is None else np.where(counted, self.sequence, -1)
+        members = one_hot(sequence, len(self.lengths)).astype(np.float32)
+        return (members.T @ self.skills).toarray()[:, 1:]
+
+    def digest(self) -> str:
+        skills = self.skills
+        shape = str(skills.shape)
+        return fingerprint(self.lengths, skills.indptr, skills.indices, shape, self.correct)
+
+    def examples(self) -> Examples:
+        """Every answer as a question for a tracing model."""
+        zeros = np.zeros(len(self.correct), np.int32)
+        columns = pd.DataFrame(index=range(len(zeros)))
+        rows = (self.sequence.astype(np.int32), zeros, zeros, self.skills, columns)
+        questions = Questions(*rows, self.position.astype(np.int32))
+        return Examples(History(*rows, self.correct), questions, self.correct)
+
+
+@dataclass(frozen=True)
+class Episodes:
+    learner: np.ndarray  # (B,) names; a learner may have several episodes
+    history: Answers
+    goals: Goals
+    ability: np.ndarray | None = None  # (B, skills), for a rule-based simulator's eyes only
+
+    def __len__(self) -> int:
+        return len(self.learner)
+
+    def take(self, rows: np.ndarray) -> Self:
+        ability = None if self.ability is None else self.ability[rows]
+        return type(self)(
+            self.learner[rows], self.history.take(rows), self.goals.take(rows), ability
+        )

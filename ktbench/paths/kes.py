@@ -1,0 +1,103 @@
+"""KES, the data-driven simulator of Liu et al. 2019: a DKT answers, and logged sessions are the episodes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, ClassVar
+
+import numpy as np
+from pydantic import Field, PositiveFloat, PositiveInt
+from scipy.special import expit
+
+from ktbench.component import Stored
+from ktbench.data.graph import SkillGraph
+from ktbench.data.log import ResponseLog
+from ktbench.data.source import LogData
+from ktbench.data.splits import TRAIN
+from ktbench.paths.episodes import Answers, Episodes
+from ktbench.paths.navigation import Goals
+from ktbench.paths.simulator import Simulator
+from ktbench.paths.world import World
+
+if TYPE_CHECKING:
+    from ktbench.paths.tracer import Tracer
+
+
+@dataclass(frozen=True)
+class KES(Simulator):
+    """The hidden state is the memory of a DKT, which draws each answer from its own probability."""
+
+    refuses: ClassVar = False
+
+    tracer: Tracer
+
+    def begin(self, episodes: Episodes) -> np.ndarray:
+        return self.tracer.read(episodes.history)
+
+    def probabilities(self, hidden: np.ndarray) -> np.ndarray:
+        return expit(self.tracer.logits(hidden))
+
+    def chance(self, hidden: np.ndarray, skill: np.ndarray) -> np.ndarray:
+        return expit(self.tracer.logits(hidden)[np.arange(len(skill)), skill])
+
+    def learn(self, hidden: np.ndarray, skill: np.ndarray, correct: np.ndarray) -> np.ndarray:
+        return self.tracer.advance(hidden, skill, correct)
+
+
+@dataclass(frozen=True)
+class Sessions(Stored):
+    """How a log is cut into episodes."""
+
+    gap_minutes: PositiveFloat
+    run_answers: PositiveInt
+    least_answers: Annotated[int, Field(ge=2)]
+
+    def of(self, log: ResponseLog) -> tuple[np.ndarray, np.ndarray]:
+        """The first row and the length of each session that is long enough."""
+        if "session" in log.frame:
+            begins = np.diff(log.frame["session"].array.codes, prepend=0) != 0
+        elif "time" in log.frame:
+            begins = np.diff(log.frame["time"], prepend=0) >= 60 * self.gap_minutes
+        else:
+            begins = log.position % self.run_answers == 0
+        starts = np.flatnonzero(begins | (log.position == 0))
+        lengths = np.diff(starts, append=len(log))
+        return starts[lengths >= self.least_answers], lengths[lengths >= self.least_answers]
+
+    def episodes(self, log: ResponseLog, graph: SkillGraph) -> tuple[Episodes, Answers]:
+        """An episode for each session, and the answers that followed its history.
+
+        The first 60% of a session is the history, and the skills of its last 20% are the targets.
+        """
+        starts, lengths = self.of(log)
+        answers = Answers.of_log(log, graph)
+        seen, untargeted = lengths * 3 // 5, lengths * 4 // 5
+        targets = answers.cut(starts + untargeted, lengths - untargeted).counts() > 0
+        kept = targets.any(axis=1)  # the last answers may have no skill that training saw
+        starts, lengths, seen = starts[kept], lengths[kept], seen[kept]
+        learner = log.learner_names[log.learner[starts]].to_numpy(dtype=str)
+        episodes = Episodes(learner, answers.cut(starts, seen), Goals.of(graph, targets[kept]))
+        return episodes, answers.cut(starts + seen, lengths - seen)
+
+
+@dataclass
+class LogWorld(World):
+    data: LogData
+    sessions: Sessions
+
+    def log(self, part: int) -> Answers:
+        return Answers.of_log(learners_of(self.data, part), self.graph)
+
+    def episodes(self, part: int) -> Episodes:
+        return self.sessions.episodes(learners_of(self.data, part), self.graph)[0]
+
+    def demonstrations(self) -> tuple[Episodes, Answers]:
+        return self.sessions.episodes(learners_of(self.data, TRAIN), self.graph)
+
+    def simulators(self, fit: Callable[[str], Simulator]) -> list[Simulator]:
+        return [fit("simulator"), fit("second_simulator")]
+
+
+def learners_of(data: LogData, part: int) -> ResponseLog:
+    return data.log.take(data.learner_parts()[data.log.learner] == part)

@@ -1,0 +1,176 @@
+"""KSS, the rule-based simulator of Liu et al. 2019, as its authors released it, and `data=kss`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, NonNegativeInt, PositiveInt
+from scipy.special import expit
+
+from ktbench.data.graph import SkillGraph
+from ktbench.data.origin import fingerprint
+from ktbench.data.source import Source
+from ktbench.data.splits import FOLDS, TEST, TRAIN, VALID
+from ktbench.data.vocabulary import Vocabulary
+from ktbench.paths.episodes import Answers, Episodes
+from ktbench.paths.navigation import PAPER_HOPS, Goals, draw
+from ktbench.paths.simulator import Cohort, Simulator
+from ktbench.paths.world import World
+
+ITEMS = 10
+_NEEDED = [0, 0, 1, 2, 2, 3, 4, 5, 5, 6, 7, 8]
+_NEEDING = [1, 2, 3, 4, 8, 4, 8, 4, 9, 7, 8, 9]
+GRAPH = SkillGraph(
+    Vocabulary(pd.Index(range(ITEMS)).astype("str")), np.column_stack([_NEEDED, _NEEDING])
+)
+_DIFFICULTY = np.array([2, 3, 3, 3, 3, 1, 0, 0, 4, 4], dtype=float)
+_TEACHING_ORDER = np.array([6, 7, 5, 0, 2, 1, 3, 4, 8, 9])
+_FULL_ABILITY = 5.0
+_HISTORY_STEPS = 20
+_ADJACENCY = GRAPH.adjacency.toarray().astype(float)
+_PREREQUISITES = _ADJACENCY.T.copy()
+_SPREAD = np.linalg.inv(np.eye(ITEMS) - _ADJACENCY / 2)  # a gain halves along each edge
+
+
+@dataclass(frozen=True)
+class KSS(Simulator):
+    """The hidden state is the (B, 10) abilities."""
+
+    refuses: ClassVar = True
+
+    def begin(self, episodes: Episodes) -> np.ndarray:
+        assert episodes.ability is not None, "KSS plays only its own learners"
+        return episodes.ability
+
+    def probabilities(self, hidden: np.ndarray) -> np.ndarray:
+        return _answer_curve(hidden - _DIFFICULTY)
+
+    def chance(self, hidden: np.ndarray, skill: np.ndarray) -> np.ndarray:
+        return _answer_curve(hidden[np.arange(len(skill)), skill] - _DIFFICULTY[skill])
+
+    def learn(self, hidden: np.ndarray, skill: np.ndarray, correct: np.ndarray) -> np.ndarray:
+        lacking = _FULL_ABILITY - hidden
+        unready = np.einsum("bk,bk->b", lacking, _PREREQUISITES.take(skill, axis=0))
+        gain = 0.5 * lacking[np.arange(len(skill)), skill] * np.exp(-unready)
+        return np.minimum(hidden + gain[:, None] * _SPREAD.take(skill, axis=0), _FULL_ABILITY)
+
+
+def _answer_curve(margin: np.ndarray) -> np.ndarray:
+    return 0.25 + 0.75 * expit(8.5 * margin)
+
+
+def new_learners(count: int, rng: np.random.Generator) -> Episodes:
+    """Learners with their abilities, 3 to 10 targets each, and a history."""
+    ability = rng.integers(-3, 1, (count, ITEMS)) - 0.1 * np.arange(ITEMS)
+    chosen = np.arange(ITEMS) < rng.integers(3, ITEMS + 1, (count, 1))
+    goals = Goals.of(GRAPH, rng.permuted(chosen, axis=1))
+    names = np.char.mod("learner-%d", np.arange(1, count + 1))
+    return Episodes(names, _histories(ability, rng), goals, ability)
+
+
+def _histories(ability: np.ndarray, rng: np.random.Generator) -> Answers:
+    """Self-study with no candidate rule. What it teaches is not kept for the episode."""
+    simulator, count = KSS(), len(ability)
+    skill = np.full((count, _HISTORY_STEPS), -1)
+    correct = np.zeros((count, _HISTORY_STEPS), dtype=bool)
+    owed = np.zeros(count, dtype=int)  # repeats still to come of an item that was answered right
+    stopped = np.zeros(count, dtype=bool)
+    for step in range(_HISTORY_STEPS):
+        last, was_right = skill[:, step - 1], correct[:, step - 1]
+        varied = (skill[:, max(0, step - 3) : step] != last[:, None]).any(axis=1)
+        owed[(owed == 0) & was_right & varied] = 2
+        repeats = (owed > 0) | ((step > 0) & ~was_right & (rng.random(count) < 0.7))
+        in_order = ~repeats & (rng.random(count) < 0.9)
+        weak = simulator.probabilities(ability)[:, _TEACHING_ORDER] < 0.6
+        stopped |= in_order & ~weak.any(axis=1)
+        item = np.select(
+            [repeats, in_order],
+            [last, _TEACHING_ORDER[weak.argmax(axis=1)]],
+            rng.integers(0, ITEMS, count),
+        )
+        correct[:, step] = rng.random(count) < simulator.chance(ability, item)
+        skill[:, step] = np.where(stopped, -1, item)
+        ability = simulator.learn(ability, item, correct[:, step])
+        owed = np.maximum(owed - 1, 0)
+    return Answers.of_grid(skill, correct, GRAPH)
+
+
+def wander(cohort: Cohort, steps: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Study random candidates: the (B, steps) skills, and whether each answer was right."""
+    skills, correct = [], []
+    for _ in range(steps):
+        skills.append(draw(cohort.goals.candidates(cohort.focus, PAPER_HOPS), rng))
+        correct.append(cohort.study(skills[-1], rng))
+    return np.column_stack(skills), np.column_stack(correct)
+
+
+class KSSLearners(Source):
+    """Fresh learners for each part. Another fold or seed draws others."""
+
+    fold: Annotated[int, Field(ge=0, lt=FOLDS)]
+    seed: NonNegativeInt
+    logged_learners: PositiveInt
+    logged_steps: PositiveInt
+    train_learners: PositiveInt
+    valid_learners: PositiveInt
+    test_learners: PositiveInt
+
+    def world(self) -> "KSSWorld":
+        origin = self.new_origin()
+        sizes = (self.logged_learners, self.logged_steps, self.train_learners, self.valid_learners)
+        origin.fingerprint = fingerprint(
+            f"kss {self.seed} {self.fold} {sizes} {self.test_learners}"
+        )
+        return KSSWorld(origin, GRAPH, self)
+
+    def describe(self) -> dict[str, Any]:
+        log = self.world().log(TRAIN)
+        return {
+            "skills": len(GRAPH),
+            "prerequisite edges": len(GRAPH.edges),
+            "logged learners": self.logged_learners,
+            "logged answers": len(log.correct),
+            "share right": float(log.correct.mean()),
+            "test learners": self.test_learners,
+        }
+
+
+@dataclass
+class KSSWorld(World):
+    source: KSSLearners
+
+    def episodes(self, part: int) -> Episodes:
+        source = self.source
+        counts = {
+            TRAIN: source.train_learners,
+            VALID: source.valid_learners,
+            TEST: source.test_learners,
+        }
+        return new_learners(counts[part], self._rng(part, logged=False))
+
+    def log(self, part: int) -> Answers:
+        return self._logged[part][2]
+
+    def demonstrations(self) -> tuple[Episodes, Answers]:
+        return self._logged[TRAIN][:2]
+
+    def simulators(self, fit: Callable[[str], Simulator]) -> list[Simulator]:
+        return [KSS()]
+
+    def _rng(self, part: int, logged: bool) -> np.random.Generator:
+        return np.random.default_rng([self.source.seed, self.source.fold, part, logged])
+
+    @cached_property
+    def _logged(self) -> dict[int, tuple[Episodes, Answers, Answers]]:
+        """By part: episodes, their random continuations, and each history joined to its continuation."""
+        found, steps = {}, self.source.logged_steps
+        counts = {TRAIN: self.source.logged_learners, VALID: self.source.valid_learners}
+        for part, count in counts.items():
+            rng = self._rng(part, logged=True)
+            episodes = new_learners(count, rng)
+            after = Answers.of_grid(*wander(Cohort.of(KSS(), episodes), steps, rng), GRAPH)
+            found[part] = episodes, after, episodes.history.followed_by(after)
+        return found

@@ -1,0 +1,1 @@
+"""One module for each way to choose a study path."""

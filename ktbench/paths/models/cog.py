@@ -1,0 +1,20 @@
+"""Cog, a baseline of Liu et al. 2019."""
+
+from typing import Any
+
+import numpy as np
+from pydantic import PositiveInt
+
+from ktbench.paths.model import PathModel
+from ktbench.paths.navigation import draw
+from ktbench.paths.view import View
+
+
+class Cog(PathModel):
+    """Navigation and tracing with no learning. Ours: a candidate's chance goes with 1 − mastery."""
+
+    hops: PositiveInt
+
+    def choose(self, view: View, prepared: Any, rng: np.random.Generator) -> np.ndarray:
+        lacking = np.maximum(1 - view.mastery, 1e-6)  # so that some candidate always has a chance
+        return draw(view.candidates(self.hops) * lacking, rng)

@@ -1,0 +1,58 @@
+"""CSEAL (Liu et al. 2019, "Exploiting cognitive structure for adaptive learning")."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from pydantic import NonNegativeFloat
+from torch import Tensor
+
+from ktbench.paths.agent import Agent, SkillScores, masked, perceptron
+from ktbench.paths.navigation import draw
+from ktbench.paths.trial import Play
+from ktbench.paths.view import View
+
+
+class CSEAL(Agent):
+    """An actor-critic reads a frozen DKT's mastery and the targets, and chooses among the
+    candidates of cognitive navigation.
+
+    Ours: the weights of the loss's terms, an entropy bonus that fades to zero, the coding of the
+    state, the policy's shortcut, and taking the likeliest candidate once trained.
+    """
+
+    alpha: NonNegativeFloat
+    beta: NonNegativeFloat
+    entropy: NonNegativeFloat
+    greedy: bool
+
+    def build_layers(self) -> None:
+        self.actor = SkillScores(self.state_shape, self.hidden_sizes)
+        self.critic = perceptron(self.state_shape, self.hidden_sizes, 1)
+
+    def training_step(self, play: Play) -> Tensor:
+        rollout = self.roll_out(play, self._sample)
+        log_policy = masked(self.actor(rollout.states), rollout.candidates).log_softmax(-1)
+        log_chosen = log_policy.gather(-1, rollout.actions[..., None])[..., 0]  # (N, B)
+        values = self.critic(rollout.states)[..., 0]
+        loss = actor_critic_loss(log_chosen, values, self.returns(rollout), self.alpha, self.beta)
+        entropy = -(log_policy.softmax(-1) * log_policy).sum(-1).mean()
+        return loss - self.entropy * self.training_left() * entropy
+
+    @torch.no_grad()
+    def choose(self, view: View, prepared: Any, rng: np.random.Generator) -> np.ndarray:
+        state, candidates = self.observe(view)
+        if self.greedy:
+            return masked(self.actor(state), candidates).argmax(-1).cpu().numpy()
+        return self._sample(state, candidates, rng)
+
+    def _sample(self, state: Tensor, candidates: Tensor, rng: np.random.Generator) -> np.ndarray:
+        return draw(masked(self.actor(state), candidates).softmax(-1).cpu().numpy(), rng)
+
+
+def actor_critic_loss(
+    log_chosen: Tensor, values: Tensor, returns: Tensor, alpha: float, beta: float
+) -> Tensor:
+    """The mean of (v − R)² − α log π(a) (R − v) − β log π(a) R, with v constant in the second term."""
+    advantage = returns - values.detach()
+    return ((values - returns) ** 2 - log_chosen * (alpha * advantage + beta * returns)).mean()

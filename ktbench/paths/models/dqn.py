@@ -1,0 +1,84 @@
+"""A deep Q-network (Mnih et al. 2015), a baseline of Liu et al. 2019."""
+
+import copy
+from collections import deque
+from typing import Any
+
+import numpy as np
+import torch
+from pydantic import PositiveInt
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from ktbench.component import Probability
+from ktbench.paths.agent import Agent, Rollout, SkillScores, masked, perceptron
+from ktbench.paths.navigation import draw
+from ktbench.paths.trial import Play
+from ktbench.paths.view import View
+
+_ADVANTAGE_SCALE = 0.1  # one step moves the return far less than it moves a policy's logits
+
+
+class _Duel(nn.Module):
+    """Q as the state's value plus each skill's advantage over the others."""
+
+    def __init__(self, shape: tuple[int, int], hidden_sizes: list[int]) -> None:
+        super().__init__()
+        self.value = perceptron(shape, hidden_sizes, 1)
+        self.advantage = SkillScores(shape, hidden_sizes)
+
+    def forward(self, state: Tensor) -> Tensor:
+        advantage = self.advantage(state) * _ADVANTAGE_SCALE
+        return self.value(state) + advantage - advantage.mean(-1, keepdim=True)
+
+
+class DQN(Agent):
+    """Q-learning with replay and a target network, on CSEAL's state and with CSEAL's layers.
+
+    Ours: duelling heads, double Q-learning and returns over several steps. The replay memory is
+    emptied at each epoch, so that a checkpoint need not hold it.
+    """
+
+    lookahead: PositiveInt
+    replay_batches: PositiveInt
+    target_updates: PositiveInt
+    first_epsilon: Probability
+    last_epsilon: Probability
+
+    def build_layers(self) -> None:
+        self.online = _Duel(self.state_shape, self.hidden_sizes)
+        self.target = copy.deepcopy(self.online).requires_grad_(False)
+
+    def on_train_epoch_start(self) -> None:
+        self.replay: deque[Rollout] = deque(maxlen=self.replay_batches)
+
+    def training_step(self, play: Play) -> Tensor:
+        if self.global_step % self.target_updates == 0:
+            self.target.load_state_dict(self.online.state_dict())
+        self.replay.append(self.roll_out(play, self._explore))
+        rollout = self.replay[play.rng.integers(len(self.replay))]
+        values = self.online(rollout.states)  # (N, B, skills)
+        taken = values.gather(-1, rollout.actions[..., None])[..., 0]
+        return F.mse_loss(taken, self.wanted_values(rollout, values.detach()))
+
+    @torch.no_grad()
+    def wanted_values(self, rollout: Rollout, values: Tensor) -> Tensor:
+        """(N, B) the target network's value `lookahead` steps on, or the return if the end is sooner."""
+        wanted, ahead = self.returns(rollout), self.lookahead
+        if ahead < len(wanted):
+            best = masked(values[ahead:], rollout.candidates[ahead:]).argmax(-1, keepdim=True)
+            later = self.target(rollout.states[ahead:]).gather(-1, best)[..., 0]
+            wanted[:-ahead] = self.discount**ahead * later
+        return wanted
+
+    @torch.no_grad()
+    def choose(self, view: View, prepared: Any, rng: np.random.Generator) -> np.ndarray:
+        return self._best(*self.observe(view))
+
+    def _best(self, state: Tensor, candidates: Tensor) -> np.ndarray:
+        return masked(self.online.advantage(state), candidates).argmax(-1).cpu().numpy()
+
+    def _explore(self, state: Tensor, candidates: Tensor, rng: np.random.Generator) -> np.ndarray:
+        epsilon = np.interp(self.training_left(), [0, 1], [self.last_epsilon, self.first_epsilon])
+        at_random = draw(candidates.cpu().numpy(), rng)
+        return np.where(rng.random(len(state)) < epsilon, at_random, self._best(state, candidates))

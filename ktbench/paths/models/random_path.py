@@ -1,0 +1,19 @@
+"""Random paths, with and without cognitive navigation: two baselines of Liu et al. 2019."""
+
+from typing import Any
+
+import numpy as np
+from pydantic import PositiveInt
+
+from ktbench.paths.model import PathModel
+from ktbench.paths.navigation import draw
+from ktbench.paths.view import View
+
+
+class RandomPath(PathModel):
+    """Any candidate, with equal chances. With `hops` this is the paper's CN-Random."""
+
+    hops: PositiveInt | None
+
+    def choose(self, view: View, prepared: Any, rng: np.random.Generator) -> np.ndarray:
+        return draw(view.candidates(self.hops), rng)
