@@ -1,10 +1,5 @@
-# @package _global_
-defaults:
-  - override /task: tracing
-
-model:
-  _target_: ktbench.tracing.models.bkt.BKT
-  iterations: 100
-  tolerance: 0.001  # stop once no probability moves by more
-  smoothing: 5.0  # answers' worth of the values over all skills
-  longest_chain: 500  # of a learner's answers on one skill, fit only the first so many
+_target_: ktbench.tracing.models.bkt.BKT
+iterations: 100
+tolerance: 0.001  # stop once no probability moves by more
+smoothing: 5.0  # answers' worth of the values over all skills
+longest_chain: 500  # of a learner's answers on one skill, fit only the first so many

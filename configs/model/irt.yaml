@@ -1,10 +1,6 @@
-# @package _global_
 # Item response theory: the learner's ability, estimated from earlier answers, and the item's difficulty.
-defaults:
-  - fm
-  - _self_
+defaults: [fm, _self_]
 
-model:
-  default_features: [learner, item, skills]
-  rank: 0
-  lr: 0.05
+default_features: [learner, item, skills]
+rank: 0
+lr: 0.05

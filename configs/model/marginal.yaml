@@ -1,7 +1,2 @@
-# @package _global_
-defaults:
-  - override /task: tracing
-
-model:
-  _target_: ktbench.tracing.models.marginal.Marginal
-  smoothing: 1.0  # answers' worth of the overall mean, which an unknown skill gets
+_target_: ktbench.tracing.models.marginal.Marginal
+smoothing: 1.0  # answers' worth of the overall mean, which an unknown skill gets

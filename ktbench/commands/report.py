@@ -22,10 +22,14 @@ def _report(hydra_config: DictConfig) -> None:
         if not (isinstance(config["resamples"], int) and config["resamples"] > 0):
             raise InputError(f"resamples={config['resamples']} is not a positive whole number.")
         if (folder / "run.json").exists():
-            raise InputError(f"{folder} is a run, whose report would be overwritten. Choose another out=.")
+            raise InputError(
+                f"{folder} is a run, whose report would be overwritten. Choose another out=."
+            )
         runs, problems = collect(Path(config["runs"]), check_predictions=True)
         if not runs and not problems:
-            raise InputError(f"There are no runs under {config['runs']}. Give their folder as runs=DIR.")
+            raise InputError(
+                f"There are no runs under {config['runs']}. Give their folder as runs=DIR."
+            )
         document, rows = compare(runs, problems, config["resamples"])
         write_document(document, rows, folder, "report")
         show_tables(document)

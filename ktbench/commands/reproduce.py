@@ -47,13 +47,22 @@ def _list_tables() -> None:
 
 
 def _reproduce(
-    folder: Path, *, table: PaperTable, runs: str, quick: bool, raw: str | None, only: list[str] | None
+    folder: Path,
+    *,
+    table: PaperTable,
+    runs: str,
+    quick: bool,
+    raw: str | None,
+    only: list[str] | None,
 ) -> None:
     table.check(only or [])
     if raw and not Path(raw).is_file():
         raise InputError(f"There is no file {raw}. raw= is the raw ASSISTments 2009 file.")
     jobs = {
-        name: [_job(_overrides(table, row, fold, quick, raw)) for fold in row.folds[: 1 if quick else None]]
+        name: [
+            _job(_overrides(table, row, fold, quick, raw))
+            for fold in row.folds[: 1 if quick else None]
+        ]
         for name, row in table.rows.items()
     }
     finished: dict[str, list[FinishedRun]] = {name: [] for name in jobs}
@@ -69,7 +78,9 @@ def _reproduce(
                 failed += [] if run.is_finished() else [name]
             if run.is_finished():
                 finished[name].append(FinishedRun.read(run))
-    stand_ins = {name for name, row in table.rows.items() if row.without_raw is not None and not raw}
+    stand_ins = {
+        name for name, row in table.rows.items() if row.without_raw is not None and not raw
+    }
     document, rows = Reproduction(table, finished, quick, stand_ins).document()
     name = HydraConfig.get().runtime.choices["table"] + "-quick" * quick
     write_document(document, rows, folder, name)
@@ -91,7 +102,9 @@ def _overrides(table: PaperTable, row: Row, fold: int, quick: bool, raw: str | N
     if quick and row.without_raw:
         other_data = row.without_raw + table.quick + row.quick
     if other_data is not None:
-        overrides = [each for each in overrides if not each.lstrip("+").startswith(("data=", "data."))]
+        overrides = [
+            each for each in overrides if not each.lstrip("+").startswith(("data=", "data."))
+        ]
         overrides += other_data
     elif row.without_raw is not None:
         overrides.append(f"data.path={raw}")

@@ -25,7 +25,9 @@ def main(arguments: list[str]) -> None:
 
 
 def job_of(config: DictConfig, hydra: DictConfig) -> Job:
-    settings = plain(OmegaConf.masked_copy(config, [str(key) for key in config if key not in _NOT_SETTINGS]))
+    settings = plain(
+        OmegaConf.masked_copy(config, [str(key) for key in config if key not in _NOT_SETTINGS])
+    )
     return Job(
         settings,
         names={group: hydra.runtime.choices[group] for group in ("model", "data", "task")},

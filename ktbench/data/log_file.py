@@ -212,7 +212,12 @@ class LogFile(LogSource):
 
 
 def _first_distinct(
-    table: Table, mapping: dict[str, str], frame: pd.DataFrame, rows: np.ndarray, most: int, account: Account
+    table: Table,
+    mapping: dict[str, str],
+    frame: pd.DataFrame,
+    rows: np.ndarray,
+    most: int,
+    account: Account,
 ) -> np.ndarray:
     """The earliest rows of the whole log, less any that repeat an order id and skill."""
     keys = [mapping[role] for role in ("learner", "order", "skill") if role in mapping]

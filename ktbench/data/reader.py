@@ -27,7 +27,7 @@ from ktbench.errors import InputError, listing, suggest
 TableLike = str | Path | pd.DataFrame
 
 _ENCODINGS = [
-    *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"),
+    *("utf_8", "utf_16", "utf_32", "cp1252"),
     *("cp932", "cp949", "gb18030", "cp950", "euc_jp"),
 ]
 _COMPRESSED: dict[bytes, Callable[..., Any]] = {
@@ -163,13 +163,17 @@ class Reader:
                 raise InputError(
                     f"data.encoding={self.encoding} is unknown. {suggest(self.encoding, _ENCODINGS)}"
                 ) from error
-        match = from_bytes(
+        readings = from_bytes(
             content,
             cp_isolation=[self.encoding] if self.encoding else _ENCODINGS,
-            threshold=99 if self.encoding else 0.5,
+            threshold=99,  # ids and symbols look like noise, and must not rule an encoding out
             preemptive_behaviour=False,
-        ).best()
-        if match is None:
+        )
+        # They come best first, but bytes that are valid UTF-8 are never so by accident.
+        match = min(
+            readings, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None
+        )
+        if match is None or "\0" in str(match)[:9999]:
             raise InputError(
                 f"{name} is not text in {self.encoding or 'any usual encoding'}. {_FORMATS} "
                 "If it is one, name its encoding with data.encoding=."

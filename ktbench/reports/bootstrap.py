@@ -8,11 +8,15 @@ import pandas as pd
 from ktbench.reports.collect import FinishedRun
 
 
-def weighted_auc(labels: np.ndarray, scores: np.ndarray, unit: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def weighted_auc(
+    labels: np.ndarray, scores: np.ndarray, unit: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
     """(resamples,) the AUC when a row counts weights[resample, its unit] times."""
     right, wrong = (np.flatnonzero(labels == label) for label in (1, 0))
     right, wrong = right[np.argsort(scores[right])], wrong[np.argsort(scores[wrong])]
-    below, up_to = (np.searchsorted(scores[wrong], scores[right], side) for side in ("left", "right"))
+    below, up_to = (
+        np.searchsorted(scores[wrong], scores[right], side) for side in ("left", "right")
+    )
     right_unit, wrong_unit = unit[right], unit[wrong]
     areas = np.full(len(weights), np.nan)
     wrong_so_far = np.zeros(len(wrong) + 1)
@@ -21,7 +25,11 @@ def weighted_auc(labels: np.ndarray, scores: np.ndarray, unit: np.ndarray, weigh
         np.cumsum(weight.take(wrong_unit), out=wrong_so_far[1:])
         right_weight = weight.take(right_unit)
         if pairs := right_weight.sum() * wrong_so_far[-1]:
-            areas[at] = (right_weight * (wrong_so_far.take(below) + wrong_so_far.take(up_to))).sum() / 2 / pairs
+            areas[at] = (
+                (right_weight * (wrong_so_far.take(below) + wrong_so_far.take(up_to))).sum()
+                / 2
+                / pairs
+            )
     return areas
 
 
@@ -34,7 +42,9 @@ def weighted_mean(values: np.ndarray, unit: np.ndarray, weights: np.ndarray) -> 
 def draw_weights(units: int, resamples: int, seed: int = 0) -> np.ndarray:
     """(resamples, units) how often each unit is drawn."""
     rng = np.random.default_rng(seed)
-    draws = (np.bincount(rng.integers(units, size=units), minlength=units) for _ in range(resamples))
+    draws = (
+        np.bincount(rng.integers(units, size=units), minlength=units) for _ in range(resamples)
+    )
     return np.stack([draw.astype(np.uint8) for draw in draws])
 
 

@@ -15,7 +15,14 @@ from ktbench.reports.page import Document
 from ktbench.runs.panels import Panel, calibration_error, calibration_panel, overlaid
 
 # Runs that differ only in these are repeats of one experiment.
-_REPEATS = ("seed", "data.fold", "task.audit", "trainer.threads", "trainer.accelerator", "trainer.tensorboard")
+_REPEATS = (
+    "seed",
+    "data.fold",
+    "task.audit",
+    "trainer.threads",
+    "trainer.accelerator",
+    "trainer.tensorboard",
+)
 _CAPTION = (
     "The mean over runs, and their standard deviation. Intervals resample learners (students, or "
     "episodes). The difference is from rank 1, on the rows that both scored."
@@ -31,7 +38,11 @@ def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
 
 
 def _settings(run: FinishedRun, prefix: str = "") -> dict[str, str]:
-    return {key: value for key, value in run.settings.items() if key.startswith(prefix) and key not in _REPEATS}
+    return {
+        key: value
+        for key, value in run.settings.items()
+        if key.startswith(prefix) and key not in _REPEATS
+    }
 
 
 def _varied(runs: list[FinishedRun], prefix: str = "") -> list[str]:
@@ -77,7 +88,9 @@ class Group:
         return difference[0], *interval(difference[1:])
 
 
-def compare(runs: list[FinishedRun], problems: list[Problem], resamples: int) -> tuple[Document, pd.DataFrame]:
+def compare(
+    runs: list[FinishedRun], problems: list[Problem], resamples: int
+) -> tuple[Document, pd.DataFrame]:
     document = Document("Comparison of runs", f"{len(runs)} finished runs.")
     if any(run.record["data"]["simulated"] for run in runs):
         document.warnings.append("Scores on simulated data say nothing about real learners.")
@@ -86,7 +99,10 @@ def compare(runs: list[FinishedRun], problems: list[Problem], resamples: int) ->
     tables = []
     for related in _grouped(runs, lambda run: (run.data_label, run.task, run.part)):
         # Only runs of one task, set up alike on the same data, can be ranked together.
-        pools = _grouped(related, lambda run: (run.record["data"]["fingerprint"], json.dumps(_settings(run, "task."))))
+        pools = _grouped(
+            related,
+            lambda run: (run.record["data"]["fingerprint"], json.dumps(_settings(run, "task."))),
+        )
         keys = _varied(related, "task.") + _varied(related, "data.")
         name = f"{related[0].data_label}, {related[0].task}, {related[0].part} rows"
         for pool in pools:
@@ -94,9 +110,15 @@ def compare(runs: list[FinishedRun], problems: list[Problem], resamples: int) ->
             title = name + ("," + _described(pool[0], own_keys)).rstrip(",")
             groups = _groups(pool, resamples)
             tables.append(_rows(groups).assign(data=title))
-            document.panels += [Panel("table", title, _shown(tables[-1]), _CAPTION), *_calibration(title, groups)]
+            document.panels += [
+                Panel("table", title, _shown(tables[-1]), _CAPTION),
+                *_calibration(title, groups),
+            ]
         document.panels.append(_effects(name, related))
-    listed = pd.DataFrame([(str(each.folder), each.status, each.reason) for each in problems], columns=["folder", "status", "reason"])
+    listed = pd.DataFrame(
+        [(str(each.folder), each.status, each.reason) for each in problems],
+        columns=["folder", "status", "reason"],
+    )
     document.panels.append(Panel("table", "Runs left out", listed))
     rows = pd.concat(tables) if tables else pd.DataFrame(columns=["data", "model"])
     return document, rows[["data", *rows.columns.drop("data")]]
@@ -111,7 +133,9 @@ def _groups(pool: list[FinishedRun], resamples: int) -> list[Group]:
         for runs in _grouped(same_model, lambda run: json.dumps(_settings(run), sort_keys=True)):
             label = runs[0].model + _described(runs[0], keys)
             groups.append(Group(label, runs, [resampled[id(run)] for run in runs]))
-    return sorted(groups, key=lambda group: (bool(group.leaks), -np.nan_to_num(group.mean, nan=-np.inf)))
+    return sorted(
+        groups, key=lambda group: (bool(group.leaks), -np.nan_to_num(group.mean, nan=-np.inf))
+    )
 
 
 def _rows(groups: list[Group]) -> pd.DataFrame:
@@ -128,9 +152,15 @@ def _rows(groups: list[Group]) -> pd.DataFrame:
             "spread": group.values(first.headline).std(),
         }
         row["low"], row["high"] = interval(np.mean(group.resampled, axis=0))
-        row["difference"], row["difference_low"], row["difference_high"] = group.difference_from(groups[0])
+        row["difference"], row["difference_low"], row["difference_high"] = group.difference_from(
+            groups[0]
+        )
         row |= {metric: group.values(metric).mean() for metric in ("acc", "log_loss")}
-        errors = [calibration_error(*run.labels_and_probabilities()) for run in group.runs if run.has_probabilities]
+        errors = [
+            calibration_error(*run.labels_and_probabilities())
+            for run in group.runs
+            if run.has_probabilities
+        ]
         row["calibration_error"] = np.mean(errors) if errors else np.nan
         row["seconds"] = round(np.mean([run.seconds for run in group.runs]), 1)
         rows.append(row | {"leaks": group.leaks})
@@ -142,13 +172,18 @@ def _shown(rows: pd.DataFrame) -> pd.DataFrame:
         values = rows[list(columns)].to_numpy()
         return [None if np.isnan(each).any() else pattern.format(*each) for each in values]
 
-    difference = pd.Series(text("{:+.4f} ({:+.4f} to {:+.4f})", "difference", "difference_low", "difference_high"), dtype=object)
+    difference = pd.Series(
+        text("{:+.4f} ({:+.4f} to {:+.4f})", "difference", "difference_low", "difference_high"),
+        dtype=object,
+    )
     shown = {
         **rows[["rank", "model", "runs", "folds"]],
         rows["metric"].iloc[0]: rows["mean"],
         "spread": rows["spread"],
         "95% interval": text("{:.4f} to {:.4f}", "low", "high"),
-        "difference": difference.mask(difference.isna() & (rows["rank"].fillna(0) > 1), "not paired"),
+        "difference": difference.mask(
+            difference.isna() & (rows["rank"].fillna(0) > 1), "not paired"
+        ),
         **rows[["acc", "log_loss"]],
         "calibration error": rows["calibration_error"],
         "seconds": text("{:.1f}", "seconds"),
@@ -173,7 +208,19 @@ def _effects(name: str, runs: list[FinishedRun]) -> Panel:
         for key in _varied(same_model):
             values = pd.Series([run.settings.get(key) for run in same_model])
             for value, scores in overall.groupby(values, sort=False):
-                rows.append((same_model[0].model, key, value, len(scores), scores.mean(), scores.max(), scores.mean() - overall.mean()))
+                rows.append(
+                    (
+                        same_model[0].model,
+                        key,
+                        value,
+                        len(scores),
+                        scores.mean(),
+                        scores.max(),
+                        scores.mean() - overall.mean(),
+                    )
+                )
     columns = ["model", "setting", "value", "runs", f"mean {runs[0].headline}", "best", "effect"]
     caption = "The effect is the mean with that value less the mean of all the model's honest runs."
-    return Panel("table", f"Effect of each setting: {name}", pd.DataFrame(rows, columns=columns), caption)
+    return Panel(
+        "table", f"Effect of each setting: {name}", pd.DataFrame(rows, columns=columns), caption
+    )

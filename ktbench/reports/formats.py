@@ -50,7 +50,11 @@ def markdown(document: Document) -> str:
     for panel in _tables(document):
         lines = ["| " + " | ".join(map(_markdown_text, row)) + " |" for row in _cells(panel)]
         lines.insert(1, "|" + "---|" * panel.frame.shape[1])
-        blocks += [f"## {_markdown_text(panel.title)}", "\n".join(lines), _markdown_text(panel.caption)]
+        blocks += [
+            f"## {_markdown_text(panel.title)}",
+            "\n".join(lines),
+            _markdown_text(panel.caption),
+        ]
     return "\n\n".join(block for block in blocks if block) + "\n"
 
 
@@ -67,6 +71,24 @@ def latex(document: Document) -> str:
         columns = "".join("p{4cm}" if width > 30 else "l" for width in widths)
         header, *rows = (" & ".join(map(_latex_text, row)) + r" \\" for row in cells)
         caption = _latex_text(f"{panel.title}. {panel.caption}")
-        lines = [r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}", rf"\begin{{tabular}}{{{columns}}}"]
-        blocks.append("\n".join([*lines, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", r"\end{table}"]))
+        lines = [
+            r"\begin{table}",
+            r"\centering\small",
+            rf"\caption{{{caption}}}",
+            rf"\begin{{tabular}}{{{columns}}}",
+        ]
+        blocks.append(
+            "\n".join(
+                [
+                    *lines,
+                    r"\hline",
+                    header,
+                    r"\hline",
+                    *rows,
+                    r"\hline",
+                    r"\end{tabular}",
+                    r"\end{table}",
+                ]
+            )
+        )
     return "\n\n".join(block for block in blocks if block) + "\n"

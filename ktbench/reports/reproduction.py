@@ -41,14 +41,21 @@ class Reproduction:
 
     def score(self, row: str, metric: str) -> float:
         runs = self.runs[row]
-        values = [run.seconds if metric == "seconds" else run.metrics[run.part].get(metric) for run in runs]
+        values = [
+            run.seconds if metric == "seconds" else run.metrics[run.part].get(metric)
+            for run in runs
+        ]
         return pd.Series(values, dtype=float).mean()
 
     def _lines(self, name: str) -> list[dict[str, object]]:
         """A line for each of the row's metrics."""
         row, runs = self.table.rows[name], self.runs[name]
         stand_in = name in self.stand_ins
-        low, high = interval(np.mean(resampled_scores(runs, _RESAMPLES), axis=0)) if runs else (np.nan, np.nan)
+        low, high = (
+            interval(np.mean(resampled_scores(runs, _RESAMPLES), axis=0))
+            if runs
+            else (np.nan, np.nan)
+        )
         lines: list[dict[str, object]] = []
         for metric in self.table.metrics:
             ours, published = self.score(name, metric), row.published.get(metric, np.nan)
@@ -93,12 +100,22 @@ class Reproduction:
                 }
             )
         frame = _without_blanks(pd.DataFrame(shown))
-        common = [name for name in ("data", "source", "differs") if name in frame and frame[name].nunique() == 1]
-        caption = " ".join(f"{name.capitalize()}: {frame[name].iloc[0].rstrip('.')}." for name in common)
+        common = [
+            name
+            for name in ("data", "source", "differs")
+            if name in frame and frame[name].nunique() == 1
+        ]
+        caption = " ".join(
+            f"{name.capitalize()}: {frame[name].iloc[0].rstrip('.')}." for name in common
+        )
         return Panel("table", title, frame.drop(columns=common), caption)
 
     def _judged(self, claim: Claim) -> dict[str, str]:
-        pairs = list(zip(claim.better, claim.than, strict=False) if claim.pairwise else product(claim.better, claim.than))
+        pairs = list(
+            zip(claim.better, claim.than, strict=False)
+            if claim.pairwise
+            else product(claim.better, claim.than)
+        )
         held, evidence = [], []
         for metric in claim.metrics:
             sign = -1 if lower_is_better(metric) else 1
@@ -109,14 +126,24 @@ class Reproduction:
             held.append(margins.min() > 0)
             # Where it holds, the closest pair shows by how much; where not, every pair that fails.
             for at in [margins.argmin()] if held[-1] else np.flatnonzero(margins <= 0):
-                (ours, theirs), (one, other) = scores[at], (self.table.rows[row].label for row in pairs[at])
+                (ours, theirs), (one, other) = (
+                    scores[at],
+                    (self.table.rows[row].label for row in pairs[at]),
+                )
                 change = f" ({ours / theirs - 1:+.1%})" if theirs > 0 else ""
                 evidence.append(f"{metric}: {one} {ours:.4f}, {other} {theirs:.4f}{change}")
         verdict = "not judged" if self.quick else "held" if all(held) else "did not hold"
-        return {"claim": claim.text, "verdict": verdict, "ours": "; ".join(evidence), "published": claim.published}
+        return {
+            "claim": claim.text,
+            "verdict": verdict,
+            "ours": "; ".join(evidence),
+            "published": claim.published,
+        }
 
     def _drawn(self, figure: Figure) -> list[Panel]:
-        runs = {self.table.rows[row].label: self.runs[row][0] for row in figure.rows if self.runs[row]}
+        runs = {
+            self.table.rows[row].label: self.runs[row][0] for row in figure.rows if self.runs[row]
+        }
         if figure.kind == "panels":
             return [
                 replace(panel, title=f"{label}: {panel.title}")
@@ -125,10 +152,22 @@ class Reproduction:
                 if panel.title.startswith(figure.title)
             ]
         if figure.kind == "curve":
-            points = [(name, x, self.score(row, figure.metric)) for name, line in figure.series.items() for x, row in line.items()]
-            return [Panel("lines", figure.title, pd.DataFrame(points, columns=["series", figure.x, figure.metric]).dropna())]
+            points = [
+                (name, x, self.score(row, figure.metric))
+                for name, line in figure.series.items()
+                for x, row in line.items()
+            ]
+            return [
+                Panel(
+                    "lines",
+                    figure.title,
+                    pd.DataFrame(points, columns=["series", figure.x, figure.metric]).dropna(),
+                )
+            ]
         curves = {
-            label: roc_panel(*run.labels_and_probabilities()) if figure.kind == "roc" else _history(run, figure)
+            label: roc_panel(*run.labels_and_probabilities())
+            if figure.kind == "roc"
+            else _history(run, figure)
             for label, run in runs.items()
         }
         return [overlaid(figure.title, curves)] if curves else []
@@ -137,7 +176,9 @@ class Reproduction:
 def _history(run: FinishedRun, figure: Figure) -> Panel:
     history = run.folder.history().query("stage == @figure.stage").dropna(axis=1, how="all")
     step = next((name for name in ("epoch", "generation") if name in history), "epoch")
-    return Panel("lines", figure.title, history.reindex(columns=["stage", step, figure.metric]).dropna())
+    return Panel(
+        "lines", figure.title, history.reindex(columns=["stage", step, figure.metric]).dropna()
+    )
 
 
 def _joined(pattern: str, rows: pd.DataFrame) -> str:

@@ -46,7 +46,9 @@ def roc_panel(labels: np.ndarray, probabilities: np.ndarray) -> Panel:
 
 
 def _bins(labels: np.ndarray, probabilities: np.ndarray) -> Any:
-    rows = pd.DataFrame({"predicted probability": probabilities, "observed rate": labels}, dtype=float)
+    rows = pd.DataFrame(
+        {"predicted probability": probabilities, "observed rate": labels}, dtype=float
+    )
     edges = np.quantile(probabilities, np.linspace(0, 1, 13)[1:-1])
     return rows.groupby(np.searchsorted(edges, probabilities))
 
@@ -66,7 +68,9 @@ def calibration_error(labels: np.ndarray, probabilities: np.ndarray) -> float:
 
 def overlaid(title: str, curves: dict[str, Panel]) -> Panel:
     """Panels of one line each, drawn together under their names."""
-    frames = [panel.frame.assign(**{panel.frame.columns[0]: name}) for name, panel in curves.items()]
+    frames = [
+        panel.frame.assign(**{panel.frame.columns[0]: name}) for name, panel in curves.items()
+    ]
     return replace(next(iter(curves.values())), title=title, frame=pd.concat(frames))
 
 

@@ -52,6 +52,11 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def tree_threads(wanted: int) -> int:
+    """LightGBM's threads: on macOS, more than one can crash beside torch's."""
+    return 1 if sys.platform == "darwin" else wanted
+
+
 @dataclass(frozen=True)
 class Run:
     folder: Path
@@ -77,8 +82,7 @@ class Run:
 
     @property
     def tree_threads(self) -> int:
-        """LightGBM's threads: on macOS, more than one can crash beside torch's."""
-        return 1 if sys.platform == "darwin" else self.threads
+        return tree_threads(self.threads)
 
     @property
     def checkpoint(self) -> Path:

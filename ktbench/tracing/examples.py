@@ -1,6 +1,6 @@
 """What a tracing model is given: learners' answers, and questions to predict from them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -52,6 +52,13 @@ class History(Rows):
     def start_of(self, sequence: np.ndarray) -> np.ndarray:
         """The first row of each of these sequences."""
         return np.searchsorted(self.sequence, sequence.astype(self.sequence.dtype))
+
+    def as_questions(self, known: Iterable[str]) -> "Questions":
+        """Each answer as it was asked, with those of the `known` columns that it has."""
+        columns = self.columns[self.columns.columns.intersection(list(known), sort=False)]
+        return Questions(
+            self.sequence, self.learner, self.item, self.skills, columns, self.position
+        )
 
     def of_sequences(self, first: int, last: int) -> "History":
         return self.take(np.arange(*self.start_of(np.array([first, last + 1])))).or_padding()

@@ -4,7 +4,6 @@ from abc import abstractmethod
 
 import numpy as np
 
-from ktbench.runs.metrics import Metrics, binary_metrics
 from ktbench.runs.run import Run
 from ktbench.runs.task import Model
 from ktbench.tracing.examples import Codes, Examples, History, Questions
@@ -18,6 +17,3 @@ class TracingModel(Model):
     @abstractmethod
     def predict(self, history: History, questions: Questions) -> np.ndarray:
         """(questions,) the probability of a right answer, from each one's `seen` answers alone."""
-
-    def score(self, examples: Examples) -> Metrics:
-        return binary_metrics(examples.labels, self.predict(examples.history, examples.questions))

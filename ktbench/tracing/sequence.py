@@ -1,4 +1,4 @@
-"""The base of neural models that read a learner's answers in order, and the layers that they share."""
+"""The base of neural models that read a learner's answers in order."""
 
 from abc import abstractmethod
 from functools import partial
@@ -7,14 +7,15 @@ import numpy as np
 import torch
 from pydantic import PositiveInt
 from pytorch_lightning.utilities import move_data_to_device
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
 from ktbench.runs.metrics import Metrics, binary_metrics
 from ktbench.runs.neural import NeuralModel
 from ktbench.runs.run import Run
-from ktbench.tracing.batches import Batch, Features, SequenceBatches, SkillSets
+from ktbench.tracing.batches import Batch, Features, SequenceBatches
 from ktbench.tracing.examples import Codes, Examples, History, Questions
+from ktbench.tracing.layers import ItemEmbedding
 from ktbench.tracing.model import TracingModel
 
 _SCORING_BATCH = 32_768
@@ -36,6 +37,10 @@ class SequenceModel(TracingModel, NeuralModel):
         """Numeric inputs beside the ids, which then come in the batch."""
         return None
 
+    def training_features(self, codes: Codes, train: Examples) -> Features | None:
+        """The features of the training rows. Whatever they need is fitted here."""
+        return self.features(train.history, train.questions)
+
     def scoring_batches(self, history: History, questions: Questions) -> SequenceBatches:
         """By default a question sees the learner's whole history."""
         return SequenceBatches(
@@ -44,6 +49,7 @@ class SequenceModel(TracingModel, NeuralModel):
 
     def fit(self, codes: Codes, train: Examples, valid: Examples | None, run: Run) -> None:
         self.skill_count_, self.item_count_ = len(codes.skills), len(codes.items)
+        self.training_rows_ = len(train.labels)
         batches = SequenceBatches(
             train.history,
             train.questions,
@@ -51,7 +57,7 @@ class SequenceModel(TracingModel, NeuralModel):
             self.window,
             labels=train.labels,
             stretches=self.batch_sequences,
-            features=self.features(train.history, train.questions),
+            features=self.training_features(codes, train),
         )
         validate = None
         if valid is not None and len(valid.labels):
@@ -61,6 +67,11 @@ class SequenceModel(TracingModel, NeuralModel):
 
     def training_step(self, batch: Batch) -> Tensor:
         return F.binary_cross_entropy_with_logits(self(batch), batch.label)
+
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        for layer in self.children():
+            if isinstance(layer, ItemEmbedding):
+                layer.penalise()
 
     def predict(self, history: History, questions: Questions) -> np.ndarray:
         if not len(questions):
@@ -77,45 +88,3 @@ class SequenceModel(TracingModel, NeuralModel):
             logits = self(move_data_to_device(batch, self.device))
             probabilities[questions] = logits.float().sigmoid().cpu().numpy()
         return probabilities
-
-
-class SkillEmbedding(nn.Module):
-    """The mean vector of each set of skills.
-
-    A skill's vector is a shared one plus its own, and the unknown skill's own starts at zero: a
-    skill that training never saw is therefore an average one.
-    """
-
-    def __init__(self, skills: int, size: int, scale: float) -> None:
-        super().__init__()
-        self.own = nn.Parameter(F.pad(torch.randn(skills - 1, size) * scale, (0, 0, 1, 0)))
-        self.shared = nn.Parameter(torch.randn(size) * scale)
-
-    def forward(self, sets: SkillSets) -> Tensor:
-        return (
-            F.embedding_bag(sets.skills, self.own, sets.offsets, mode="mean") + self.shared
-        )  # (S, size)
-
-    def every_skill(self) -> Tensor:
-        return self.own + self.shared  # (skills, size)
-
-
-def rows_of(table: Tensor, index: Tensor) -> Tensor:
-    """table[index], whose gradient on a CPU is several times quicker this way, and repeatable."""
-    return table.index_select(0, index.flatten()).view(*index.shape, *table.shape[1:])
-
-
-def states_seen(states: Tensor, batch: Batch) -> Tensor:
-    """(Q, H) from (B, T, H): the state after each question's last seen answer, or zero if none."""
-    padded = F.pad(states, (0, 0, 1, 0))
-    return rows_of(padded.flatten(0, 1), batch.stretch * padded.shape[1] + batch.seen)
-
-
-def dropout(values: Tensor, rate: float, training: bool) -> Tensor:
-    """Dropout from random bytes, as torch's own draws one number at a time on a CPU."""
-    if not training or not rate:
-        return values
-    words = torch.empty(-(-values.numel() // 8), dtype=torch.int64, device=values.device)
-    noise = words.random_(-(2**63), None).view(torch.uint8)[: values.numel()].view(values.shape)
-    dropped = min(round(rate * 256), 255)
-    return values * ((noise >= dropped) * (256 / (256 - dropped)))

@@ -43,7 +43,9 @@ def _interactions(features: pd.DataFrame, matrix: csr_array, factors: np.ndarray
     top = np.argsort(-strength, kind="stable")[:100]
     names = features["label"] + (": " + features["name"]).where(features["name"] != "", "")
     first, second = (names.to_numpy()[side[top]] for side in together.coords)
-    return pd.DataFrame({"first": first, "second": second, "weight": weight[top], "strength": strength[top]})
+    return pd.DataFrame(
+        {"first": first, "second": second, "weight": weight[top], "strength": strength[top]}
+    )
 
 
 def difficulty_panels(tables: dict[str, pd.DataFrame]) -> list[Panel]:
@@ -52,5 +54,7 @@ def difficulty_panels(tables: dict[str, pd.DataFrame]) -> list[Panel]:
         if (table := tables.get(f"{kind}_difficulty")) is not None:
             ends = pd.concat([table.head(_SHOWN), table.tail(_SHOWN)]).drop_duplicates(kind)
             caption = f"In log-odds of a wrong answer. All are in tables/{kind}_difficulty.csv."
-            panels.append(Panel("bars", f"Hardest and easiest {kind}s", ends[[kind, "difficulty"]], caption))
+            panels.append(
+                Panel("bars", f"Hardest and easiest {kind}s", ends[[kind, "difficulty"]], caption)
+            )
     return panels

@@ -16,7 +16,7 @@ from ktbench.data.source import LogData, Source, log_source
 from ktbench.data.splits import TEST, TRAIN, VALID, parts_of, seeded_folds
 from ktbench.data.training_data import TrainingData
 from ktbench.errors import InputError
-from ktbench.runs.metrics import binary_metrics
+from ktbench.runs.metrics import Metrics, binary_metrics
 from ktbench.runs.panels import probability_panels
 from ktbench.runs.run import Run
 from ktbench.runs.task import Outcome, Scoring, Task, frame_source
@@ -67,7 +67,9 @@ class Tracing(Task[LogData, TracingModel]):
 
         if run.test:
             outcome = self._scored(*_with_history(log, (part == TEST) & scored), run.seed)
-            outcome.valid = model.score(valid_examples) if valid_examples else {}
+            if valid_examples:
+                probability = model.predict(valid_examples.history, valid_examples.questions)
+                outcome.valid = _metrics(valid_examples.labels, probability)
         else:
             outcome = self._scored(*valid, run.seed)
             outcome.valid, outcome.test = outcome.test, {}
@@ -106,7 +108,7 @@ class Tracing(Task[LogData, TracingModel]):
                 "correct": log.correct.astype(np.int8),
             }
         )[chosen].assign(probability=probability)
-        outcome = Outcome({}, binary_metrics(examples.labels, probability), predictions)
+        outcome = Outcome({}, _metrics(examples.labels, probability), predictions)
         outcome.panels = probability_panels(examples.labels, probability)
         outcome.panels += mastery_panels(self.model_, self.codes_, log)
         outcome.extra["audit"] = None
@@ -144,6 +146,12 @@ class Tracing(Task[LogData, TracingModel]):
         """The table of mastery.csv for a log in a data frame."""
         read, _ = log_file(frame_source(frame, data)).load_to_forecast(self.data_.reading)
         return current_mastery(self.model_, self.codes_, read.log)
+
+
+def _metrics(labels: np.ndarray, probability: np.ndarray) -> Metrics:
+    metrics = binary_metrics(labels, probability)
+    # Balanced accuracy is the AUC of the predictions rounded at 0.5, which some call the AUC.
+    return metrics | {"balanced_acc": binary_metrics(labels, (probability >= 0.5) * 1.0)["auc"]}
 
 
 def _with_history(log: ResponseLog, chosen: np.ndarray) -> tuple[ResponseLog, np.ndarray]:

@@ -20,7 +20,12 @@ def task_of(model):
     for entry in config.get("defaults", []):
         if isinstance(entry, dict) and "override /task" in entry:
             return entry["override /task"]
-    return next(task_of(entry) for entry in config["defaults"] if entry != "_self_")
+    extended = [
+        entry
+        for entry in config.get("defaults", [])
+        if isinstance(entry, str) and entry != "_self_"
+    ]
+    return task_of(extended[0]) if extended else "tracing"
 
 
 def rules_of(model):

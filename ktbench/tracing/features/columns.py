@@ -41,7 +41,9 @@ class Column(Stored):
         return self.name.removeprefix(EXTRA_PREFIX)
 
     @classmethod
-    def fit(cls, column: pd.Series, known: bool, categorical: bool = False, scale: bool = True) -> Self:
+    def fit(
+        cls, column: pd.Series, known: bool, categorical: bool = False, scale: bool = True
+    ) -> Self:
         name, (values, words) = str(column.name), _numbers(column)
         if categorical or len(words):
             return cls(name, known, Vocabulary.of(column))

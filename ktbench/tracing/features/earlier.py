@@ -32,10 +32,14 @@ class Earlier:
         self.question, self.key = _entries(questions, scope)
         keys = int(max(key.max(initial=0), self.key.max(initial=0))) + 1
         self._span = int(history.position.max(initial=0)) + 2
-        places = (history.sequence[row].astype(np.int64) * keys + key) * self._span + history.position[row]
+        places = (
+            history.sequence[row].astype(np.int64) * keys + key
+        ) * self._span + history.position[row]
         order = np.argsort(places, kind="stable")
         self.row, self._places = row[order], places[order]
-        self._group = (questions.sequence[self.question].astype(np.int64) * keys + self.key) * self._span
+        self._group = (
+            questions.sequence[self.question].astype(np.int64) * keys + self.key
+        ) * self._span
         self.low = np.searchsorted(self._places, self._group).astype(np.int32)
         self.high = self._first_from(questions.seen)
         if scope == "item":  # unknown items share a code, but are not the same item
@@ -63,9 +67,18 @@ class Earlier:
         found = values[self.row[np.maximum(self.high - back, 0)]]
         return np.where(self.count >= back, found, np.nan)
 
+    def streak(self) -> np.ndarray:
+        """How many answers in a row, up to the last, were all right or all wrong."""
+        correct, index = self.history.correct[self.row], np.arange(len(self.row))
+        began = np.maximum.accumulate(np.where(np.diff(correct, prepend=-1) != 0, index, 0))
+        return np.minimum(self.high - began[self.high - 1], self.count).clip(0)
+
     def low_within(self, seconds: float) -> np.ndarray:
         """The `low` of the answers given at most so long before the question."""
-        past, now = (np.floor(rows.columns["time"].fillna(0).to_numpy()).astype(np.int64) for rows in (self.history, self.questions))
+        past, now = (
+            np.floor(rows.columns["time"].fillna(0).to_numpy()).astype(np.int64)
+            for rows in (self.history, self.questions)
+        )
         past[self.history.sequence < 0] = now.min()  # a padding row has no time
         start = min(past.min(), now.min())
         span = max(past.max(), now.max()) - start + 1

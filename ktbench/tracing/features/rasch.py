@@ -65,7 +65,9 @@ class Rasch(Stored):
     def ability(self, earlier: Earlier) -> np.ndarray:
         """(questions,) the posterior mean of the learner's ability, given the answers seen."""
         ease, sign = self.ease(earlier.history), 2 * earlier.history.correct - 1
-        peak, mass, moment = (np.full(len(earlier.question), start) for start in (-np.inf, 0.0, 0.0))
+        peak, mass, moment = (
+            np.full(len(earlier.question), start) for start in (-np.inf, 0.0, 0.0)
+        )
         for ability in _ABILITIES:  # a running softmax, to keep one grid point in memory at a time
             log_weight = earlier.total(log_expit(sign * (ease + ability))) - ability**2 / 2
             new_peak = np.maximum(peak, log_weight)

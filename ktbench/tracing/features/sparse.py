@@ -25,7 +25,11 @@ logger = logging.getLogger(__name__)
 _WINDOWS = {"hour": 3600, "day": 86_400, "week": 7 * 86_400, "month": 30 * 86_400}
 _FADING_RATES = (0.5, 0.9)
 _COUNT_SCALE = 0.25  # brings log counts to the size of the other features
-_BLOCK_OF_COLUMN = {"hints": "hints", "attempts": "attempts", "duration": "duration"} | dict.fromkeys(AFFECT, "affect")
+_BLOCK_OF_COLUMN = {
+    "hints": "hints",
+    "attempts": "attempts",
+    "duration": "duration",
+} | dict.fromkeys(AFFECT, "affect")
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,9 @@ class _Context:
     def by_skill(self, label: str, values: np.ndarray) -> Iterator[Part]:
         """A weight for each skill, and a shared one that rare and unknown skills lean on."""
         shares = skill_shares(self.questions)
-        matrix = csr_array((shares.data * values.astype(np.float32), shares.indices, shares.indptr), shares.shape)
+        matrix = csr_array(
+            (shares.data * values.astype(np.float32), shares.indices, shares.indptr), shares.shape
+        )
         yield Part(f"{label} on", matrix, self.features.codes.skills)
         yield self.number(f"{label} on the skill", matrix.sum(axis=1))
 
@@ -91,7 +97,9 @@ def _plain_counts(scope: Scope, where: str, c: _Context) -> Iterator[Part]:
 def _skill_mean(c: _Context) -> Iterator[Part]:
     earlier = c.earlier("skill")
     # From -0.5 to 0.5, and drawn towards 0 while there are few answers.
-    yield from c.by_skill("mean score", earlier.total(c.history.correct - 0.5) / (earlier.count + 1))
+    yield from c.by_skill(
+        "mean score", earlier.total(c.history.correct - 0.5) / (earlier.count + 1)
+    )
 
 
 def _recent(c: _Context) -> Iterator[Part]:
@@ -112,8 +120,12 @@ def _windows(c: _Context) -> Iterator[Part]:
     earlier = c.earlier("skill")
     timed = "time" in c.history.columns and "time" in c.questions.columns
     for window, seconds in _WINDOWS.items():
-        for name, values in c.counts("skill", earlier.low_within(seconds) if timed else None).items():
-            yield c.number(f"{name} on the skill in the last {window}", earlier.per_question(values))
+        for name, values in c.counts(
+            "skill", earlier.low_within(seconds) if timed else None
+        ).items():
+            yield c.number(
+                f"{name} on the skill in the last {window}", earlier.per_question(values)
+            )
 
 
 def _columns(block: str, c: _Context) -> Iterator[Part]:
@@ -156,7 +168,9 @@ BLOCKS: dict[str, Callable[[_Context], Iterator[Part]]] = {
 }
 
 
-def choose_blocks(asked: Sequence[str] | None, default: Sequence[str], codes: Codes, history: History) -> list[str]:
+def choose_blocks(
+    asked: Sequence[str] | None, default: Sequence[str], codes: Codes, history: History
+) -> list[str]:
     """The blocks asked for, all of which the data must supply, or else those of `default` that it can."""
     supplied = {_block_of(name) for name in history.columns}
     lacking = {block: f"no {block} column" for block in _COLUMN_BLOCKS if block not in supplied}
@@ -174,11 +188,17 @@ def choose_blocks(asked: Sequence[str] | None, default: Sequence[str], codes: Co
                 f"model.features asks for '{block}', but the data has {lacking[block]}. "
                 "Take it out, or name the column under data.columns."
             )
-    blocks = [block for block in dict.fromkeys(default if asked is None else asked) if block not in lacking]
+    blocks = [
+        block
+        for block in dict.fromkeys(default if asked is None else asked)
+        if block not in lacking
+    ]
     if not blocks:
         raise InputError(f"model.features names no block. {suggest('', BLOCKS)}")
     if asked is None and (left_out := [block for block in default if block in lacking]):
-        logger.info("Feature blocks left out, as the data cannot supply them: %s", ", ".join(left_out))
+        logger.info(
+            "Feature blocks left out, as the data cannot supply them: %s", ", ".join(left_out)
+        )
     return blocks
 
 
@@ -190,7 +210,14 @@ class SparseFeatures(Stored):
     rasch: Rasch | None
 
     @classmethod
-    def fit(cls, blocks: list[str], codes: Codes, train: Examples, categorical: Sequence[str], scale: bool) -> Self:
+    def fit(
+        cls,
+        blocks: list[str],
+        codes: Codes,
+        train: Examples,
+        categorical: Sequence[str],
+        scale: bool,
+    ) -> Self:
         frame = train.history.columns
         for name in categorical:
             if EXTRA_PREFIX + name not in frame:
@@ -199,12 +226,22 @@ class SparseFeatures(Stored):
                     "data.known_columns too."
                 )
         columns = [
-            Column.fit(frame[name], name in train.questions.columns, name.removeprefix(EXTRA_PREFIX) in categorical, scale)
+            Column.fit(
+                frame[name],
+                name in train.questions.columns,
+                name.removeprefix(EXTRA_PREFIX) in categorical,
+                scale,
+            )
             for name in frame
             if _block_of(name) in blocks
         ]
         estimates_ability = "learner" in blocks and not len(codes.learners.names)
-        return cls(blocks, codes, columns, Rasch.fit(train, len(codes.items)) if estimates_ability else None)
+        return cls(
+            blocks,
+            codes,
+            columns,
+            Rasch.fit(train, len(codes.items)) if estimates_ability else None,
+        )
 
     def _parts(self, history: History, questions: Questions) -> Iterator[tuple[str, Part]]:
         context = _Context(self, history, questions, cache(partial(Earlier, history, questions)))
@@ -220,7 +257,13 @@ class SparseFeatures(Stored):
         first = np.arange(1)
         return pd.concat(
             [
-                pd.DataFrame({"block": block, "label": part.label, "name": ["", *(part.names.names if part.names else [])]})
+                pd.DataFrame(
+                    {
+                        "block": block,
+                        "label": part.label,
+                        "name": ["", *(part.names.names if part.names else [])],
+                    }
+                )
                 for block, part in self._parts(history.take(first), questions.take(first))
             ],
             ignore_index=True,

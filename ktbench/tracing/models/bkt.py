@@ -34,12 +34,17 @@ class Chains:
         self.skill = skill[by_chain][self.entry]
         self.right = history.correct[row[by_chain]][self.entry] == 1
         sizes = np.bincount(step[self.entry])
-        self.steps = [slice(end - size, end) for size, end in zip(sizes, np.cumsum(sizes), strict=True)]
+        self.steps = [
+            slice(end - size, end) for size, end in zip(sizes, np.cumsum(sizes), strict=True)
+        ]
 
     def forward(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """P(known) for each answer: given the answers up to it, and after the chance to learn."""
         prior, learn, guess, slip = parameters[:, self.skill]
-        if_known, if_not = np.where(self.right, 1 - slip, slip), np.where(self.right, guess, 1 - guess)
+        if_known, if_not = (
+            np.where(self.right, 1 - slip, slip),
+            np.where(self.right, guess, 1 - guess),
+        )
         filtered, after = np.empty_like(prior), np.empty_like(prior)
         known = prior
         for step in self.steps:
@@ -57,7 +62,10 @@ class Chains:
             going_on = slice(step.start, step.start + following.stop - following.start)
             # Nothing is forgotten, so to know it now is to know it next and not just have learned it.
             known[going_on] = known[following] * filtered[going_on] / after[going_on]
-            learned[going_on], could_learn[going_on] = known[following] - known[going_on], 1 - known[going_on]
+            learned[going_on], could_learn[going_on] = (
+                known[following] - known[going_on],
+                1 - known[going_on],
+            )
         is_first = np.arange(len(known)) < self.steps[0].stop
         events = (known * is_first, learned, (1 - known) * self.right, known * ~self.right)
         chances = (is_first, could_learn, 1 - known, known)
@@ -89,7 +97,9 @@ class BKT(TracingModel):
         for iteration in range(1, self.iterations + 1):
             events, chances = chains.expected_counts(self.parameters_)
             pooled = (events.sum(1, keepdims=True) + 1) / (chances.sum(1, keepdims=True) + 2)
-            fitted = ((events + self.smoothing * pooled) / (chances + self.smoothing)).clip(1e-4, 1 - 1e-4)
+            fitted = ((events + self.smoothing * pooled) / (chances + self.smoothing)).clip(
+                1e-4, 1 - 1e-4
+            )
             fitted[2:] *= np.minimum(1, _MOST_NOISE / fitted[2:].sum(0))
             change, self.parameters_ = np.abs(fitted - self.parameters_).max(), fitted
             history.append({"iteration": iteration, "largest_change": change})
@@ -107,7 +117,11 @@ class BKT(TracingModel):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         columns = dict(zip(NAMES, self.parameters_[:, 1:], strict=True))
-        return {"bkt_parameters": pd.DataFrame({"skill": self.names_, **columns, "answers": self.answers_[1:]})}
+        return {
+            "bkt_parameters": pd.DataFrame(
+                {"skill": self.names_, **columns, "answers": self.answers_[1:]}
+            )
+        }
 
     def panels(self) -> list[Panel]:
         table = self.tables()["bkt_parameters"].nlargest(150, "answers")

@@ -7,7 +7,8 @@ from torch import Tensor, nn
 
 from ktbench.component import Fraction
 from ktbench.tracing.batches import Batch
-from ktbench.tracing.sequence import SequenceModel, SkillEmbedding, dropout, rows_of, states_seen
+from ktbench.tracing.layers import SkillEmbedding, answer_vectors, dropout, rows_of, states_seen
+from ktbench.tracing.sequence import SequenceModel
 
 _CELLS: dict[str, type[nn.LSTM | nn.GRU | nn.RNN]] = {"lstm": nn.LSTM, "gru": nn.GRU, "rnn": nn.RNN}
 
@@ -33,18 +34,17 @@ class DKT(SequenceModel):
 
     def states(self, batch: Batch) -> Tensor:
         """(B, T, H) the state after each answer."""
-        pairs = self.answers(batch.sets).view(-1, self.embedding_size)  # (2 S, E)
-        return self.recurrent(rows_of(pairs, 2 * batch.past.skill_set + batch.correct))[0]
+        return self.recurrent(answer_vectors(self.answers, batch))[0]
+
+    def logits(self, state: Tensor, batch: Batch, skill_set: Tensor) -> Tensor:
+        """(...) from (..., H) states, each on its own one of the batch's sets of skills."""
+        outputs = self.outputs(batch.sets)  # (S, H + 1)
+        weights, bias = (rows_of(part, skill_set) for part in (outputs[:, :-1], outputs[:, -1]))
+        logits = (dropout(state, self.dropout, self.training) * weights).sum(-1) + bias
+        return dropout(logits, self.logit_dropout, self.training)
 
     def forward(self, batch: Batch) -> Tensor:
-        state = dropout(
-            states_seen(self.states(batch), batch), self.dropout, self.training
-        )  # (Q, H)
-        outputs = self.outputs(batch.sets)  # (S, H + 1)
-        weights, bias = (
-            rows_of(part, batch.next.skill_set) for part in (outputs[:, :-1], outputs[:, -1])
-        )
-        return dropout((state * weights).sum(-1) + bias, self.logit_dropout, self.training)
+        return self.logits(states_seen(self.states(batch), batch), batch, batch.next.skill_set)
 
     def advance(self, skill: Tensor, correct: Tensor, memory: Any = None) -> tuple[Tensor, Any]:
         """Read (B, T) further answers on single skills: the (B, T, H) states, and the new memory."""

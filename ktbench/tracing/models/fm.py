@@ -18,8 +18,8 @@ from ktbench.runs.panels import Panel
 from ktbench.runs.run import Run
 from ktbench.tracing.examples import Codes, Examples, History, Questions, in_chunks
 from ktbench.tracing.features.sparse import SparseFeatures, choose_blocks
-from ktbench.tracing.tables import difficulty_panels, read_weights
 from ktbench.tracing.model import TracingModel
+from ktbench.tracing.tables import difficulty_panels, read_weights
 
 _SCORING_BATCH = 16_384
 _LEAST_STEPS = 40  # in an epoch; a small log gets smaller batches
@@ -59,17 +59,25 @@ class FM(TracingModel, NeuralModel):
 
     def fit(self, codes: Codes, train: Examples, valid: Examples | None, run: Run) -> None:
         blocks = choose_blocks(self.features, self.default_features, codes, train.history)
-        self.features_ = SparseFeatures.fit(blocks, codes, train, self.categorical_columns, self.scale_columns)
+        self.features_ = SparseFeatures.fit(
+            blocks, codes, train, self.categorical_columns, self.scale_columns
+        )
         matrix = self._matrix(train.history, train.questions)
         self.rows_, self.width_ = matrix.shape
         size = min(self.batch_size, max(8, self.rows_ // _LEAST_STEPS))
-        validate = valid and partial(self._validate, self._matrix(valid.history, valid.questions), valid.labels)
-        self.train_on(run, RowBatches(self.rows_, size, partial(entries_of, matrix, train.labels)), validate)
+        validate = valid and partial(
+            self._validate, self._matrix(valid.history, valid.questions), valid.labels
+        )
+        self.train_on(
+            run, RowBatches(self.rows_, size, partial(entries_of, matrix, train.labels)), validate
+        )
         # A feature that training never saw, such as the unknown skill, must count for nothing.
         unseen = torch.from_numpy(np.bincount(matrix.indices, minlength=self.width_) == 0)
         self.factors.data[unseen] = 0
         linear, factors = self.linear.detach().numpy(), self.factors.detach().numpy()
-        self.tables_ = read_weights(self.features_.describe(train.history, train.questions), matrix, linear, factors)
+        self.tables_ = read_weights(
+            self.features_.describe(train.history, train.questions), matrix, linear, factors
+        )
 
     def build_layers(self) -> None:
         self.bias = nn.Parameter(torch.zeros(()))
@@ -86,7 +94,9 @@ class FM(TracingModel, NeuralModel):
             scaled = self.factors.index_select(0, feature) * value[:, None]  # (non-zeros, rank)
             summed = scaled.new_zeros(len(label), self.rank).index_add(0, row, scaled)
             logits = logits + summed.square().sum(1) / 2
-            terms = terms - self.factors.square().sum(1).index_select(0, feature) * value.square() / 2
+            terms = (
+                terms - self.factors.square().sum(1).index_select(0, feature) * value.square() / 2
+            )
         return logits.index_add(0, row, terms)
 
     def training_step(self, entries: Entries) -> Tensor:
@@ -111,7 +121,10 @@ class FM(TracingModel, NeuralModel):
     @torch.no_grad()
     def _probabilities(self, matrix: csr_array) -> np.ndarray:
         rows = np.arange(matrix.shape[0])
-        batches = (entries_of(matrix, rows, each) for each in np.array_split(rows, len(rows) // _SCORING_BATCH + 1))
+        batches = (
+            entries_of(matrix, rows, each)
+            for each in np.array_split(rows, len(rows) // _SCORING_BATCH + 1)
+        )
         logits = [self(Entries(*(part.to(self.device) for part in batch))) for batch in batches]
         return torch.cat(logits).sigmoid().cpu().numpy()
 
@@ -125,8 +138,19 @@ class FM(TracingModel, NeuralModel):
         if self.features is None and left_out:
             caption += f" Left out, as the data cannot supply them: {', '.join(left_out)}."
         panels = difficulty_panels(self.tables_)
-        panels.append(Panel("table", "Weights of the numeric features", self.tables_["weights"], caption))
+        panels.append(
+            Panel("table", "Weights of the numeric features", self.tables_["weights"], caption)
+        )
         if "interactions" in self.tables_:
-            caption = "A pair adds weight × both values to the logit; strength is that term's mean size."
-            panels.append(Panel("table", "Strongest interactions", self.tables_["interactions"].head(12), caption))
+            caption = (
+                "A pair adds weight × both values to the logit; strength is that term's mean size."
+            )
+            panels.append(
+                Panel(
+                    "table",
+                    "Strongest interactions",
+                    self.tables_["interactions"].head(12),
+                    caption,
+                )
+            )
         return panels

@@ -21,7 +21,10 @@ class Marginal(TracingModel):
     def fit(self, codes: Codes, train: Examples, valid: Examples | None, run: Run) -> None:
         skills = train.questions.skills
         overall = (train.labels.sum(dtype=float) + 1) / (len(train.labels) + 2)
-        self.names_, self.answers_ = codes.skills.names, np.bincount(skills.indices, minlength=skills.shape[1])
+        self.names_, self.answers_ = (
+            codes.skills.names,
+            np.bincount(skills.indices, minlength=skills.shape[1]),
+        )
         wins = skills.T @ train.labels.astype(float)
         self.means_ = (wins + self.smoothing * overall) / (self.answers_ + self.smoothing)
 
@@ -30,7 +33,12 @@ class Marginal(TracingModel):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         means = self.means_[1:]
-        table = {"skill": self.names_, "difficulty": -logit(means), "answers": self.answers_[1:], "mean": means}
+        table = {
+            "skill": self.names_,
+            "difficulty": -logit(means),
+            "answers": self.answers_[1:],
+            "mean": means,
+        }
         return {"skill_difficulty": hardest_first(pd.DataFrame(table))}
 
     def panels(self) -> list[Panel]:

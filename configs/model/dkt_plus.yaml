@@ -1,0 +1,6 @@
+defaults: [dkt, _self_]
+
+_target_: ktbench.tracing.models.dkt_plus.DKTPlus
+reconstruction: 0.1
+waviness_l1: 0.003
+waviness_l2: 3.0

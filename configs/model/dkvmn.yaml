@@ -1,0 +1,10 @@
+_target_: ktbench.tracing.models.dkvmn.DKVMN
+slots: 16
+size: 32
+dropout: 0.1
+window: 200
+batch_answers: 2048
+optimizer: adam
+lr: 0.02
+weight_decay: 0.0
+average_decay: 0.98

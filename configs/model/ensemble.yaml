@@ -1,0 +1,7 @@
+# Add a member with +model@model.members.NAME=MODEL, or swap one with model@model.members.gbdt=fm.
+defaults:
+  - /model@members.hybrid: hybrid
+  - /model@members.gbdt: gbdt
+  - _self_
+
+_target_: ktbench.tracing.models.ensemble.Ensemble

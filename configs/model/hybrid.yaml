@@ -1,0 +1,11 @@
+_target_: ktbench.tracing.models.hybrid.Hybrid
+hidden_size: 64
+item_size: 8
+item_l2: 30.0
+dropout: 0.2
+window: 200
+batch_answers: 2048
+optimizer: adam
+lr: 0.005
+weight_decay: 0.05
+average_decay: 0.99

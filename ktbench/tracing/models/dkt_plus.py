@@ -1,0 +1,34 @@
+"""DKT with prediction-consistent regularisation (Yeung and Yeung 2018)."""
+
+from pydantic import NonNegativeFloat
+from torch import Tensor
+from torch.nn import functional as F
+
+from ktbench.tracing.batches import Batch
+from ktbench.tracing.layers import states_seen
+from ktbench.tracing.models.dkt import DKT
+
+
+class DKTPlus(DKT):
+    """DKT's loss, plus the loss on the answer just given, plus penalties on the outputs' waviness."""
+
+    reconstruction: NonNegativeFloat
+    waviness_l1: NonNegativeFloat
+    waviness_l2: NonNegativeFloat
+
+    def training_step(self, batch: Batch) -> Tensor:
+        states, real = self.states(batch), batch.real  # (B, T, H) and (B, T)
+        logits = self.logits(states_seen(states, batch), batch, batch.next.skill_set)
+        loss = F.binary_cross_entropy_with_logits(logits, batch.label)
+
+        logits = self.logits(states, batch, batch.past.skill_set)
+        repeated = F.binary_cross_entropy_with_logits(
+            logits, batch.correct.float(), real.float(), reduction="sum"
+        )
+        change = self.skill_logits(states).sigmoid().diff(dim=1)  # (B, T - 1, skills)
+        waviness = (self.waviness_l1 * change.abs() + self.waviness_l2 * change.square()).mean(-1)
+        return (
+            loss
+            + self.reconstruction * repeated / real.sum().clamp(min=1)
+            + (waviness * real[:, 1:]).sum() / real[:, 1:].sum().clamp(min=1)
+        )

@@ -1,0 +1,60 @@
+"""A blend of any tracing models (ours)."""
+
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+from scipy.optimize import minimize
+from scipy.special import expit, log_expit, logit
+
+from ktbench.runs.metrics import binary_metrics
+from ktbench.runs.panels import Panel
+from ktbench.runs.run import Run
+from ktbench.tracing.examples import Codes, Examples, History, Questions
+from ktbench.tracing.model import TracingModel
+
+
+def blend_weights(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The non-negative weights of (rows, members) logits with the lowest log loss."""
+    equal = np.full(logits.shape[1], 1 / logits.shape[1])
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        blend, away = logits @ weights, weights - equal  # a weak pull towards equal weights
+        value = away @ away - log_expit((2 * labels - 1) * blend).sum()
+        return value, 2 * away + logits.T @ (expit(blend) - labels)
+
+    return minimize(loss, equal, jac=True, bounds=[(0, None)] * len(equal)).x
+
+
+class Ensemble(TracingModel):
+    """A weighted sum of its members' logits. The weights are fitted on validation data."""
+
+    members: Annotated[dict[str, TracingModel], Field(min_length=1)]
+
+    def fit(self, codes: Codes, train: Examples, valid: Examples | None, run: Run) -> None:
+        kinds: list[type] = []
+        for name, member in self.members.items():
+            # A second member of one kind gets the next seed, or it would repeat the first.
+            member.fit(codes, train, valid, run.at(name, run.seed + kinds.count(type(member))))
+            kinds.append(type(member))
+        self.weights_ = np.full(len(self.members), 1 / len(self.members))
+        self.scores_: list[float | None] = [None] * len(self.members)
+        if valid is not None:
+            logits = self._logits(valid.history, valid.questions)
+            self.weights_ = blend_weights(logits, valid.labels)
+            self.scores_ = [binary_metrics(valid.labels, expit(each))["auc"] for each in logits.T]
+
+    def _logits(self, history: History, questions: Questions) -> np.ndarray:
+        each = [member.predict(history, questions) for member in self.members.values()]
+        return logit(np.column_stack(each).astype(float).clip(1e-6, 1 - 1e-6))
+
+    def predict(self, history: History, questions: Questions) -> np.ndarray:
+        return expit(self._logits(history, questions) @ self.weights_)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        table = {"member": list(self.members), "weight": self.weights_, "valid auc": self.scores_}
+        return {"members": pd.DataFrame(table)}
+
+    def panels(self) -> list[Panel]:
+        return [Panel("table", "Members", self.tables()["members"])]

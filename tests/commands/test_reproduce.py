@@ -1,0 +1,83 @@
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from ktbench.config_files import options
+from tests.support import command, demo_frame, refuse, succeed
+
+OWN_TABLE = """
+title: A paper of mine
+cost: seconds
+metrics: [auc]
+rows:
+  marginal: {label: Marginal, train: [model=marginal], folds: [0, 1], published: {auc: 0.5}, source: Table 2}
+  bkt: {label: BKT, train: [model=bkt], differs: Simulated data.}
+  hints: {label: Hints, train: [model=marginal, data=file], without_raw: [data=demo, data.learners=30]}
+claims:
+  - {text: BKT wins., metrics: [auc, log_loss], better: [bkt], than: [marginal]}
+  - {text: BKT loses., metrics: [auc], better: [marginal], than: [bkt]}
+figures:
+  - {kind: roc, title: ROC, rows: [marginal, bkt]}
+"""
+MINE = ["reproduce", "--config-dir", "mine", "table=paper", "out=out"]
+
+
+def write_table(text):
+    Path("mine/table").mkdir(parents=True)
+    Path("mine/table/paper.yaml").write_text(text)
+
+
+def test_lists_the_tables_and_their_cost():
+    out = succeed("reproduce").out
+    assert all(name in out for name in options("table")) and "minutes" in out
+
+
+@pytest.mark.parametrize("table", options("table"))
+def test_quick_mode(table):
+    assert "Quick mode" in succeed("reproduce", f"table={table}", "quick=true", "out=out").out
+    rows = pd.read_csv(f"out/{table}-quick.csv")
+    assert rows.groupby("name")["ours"].count().min() > 0 and rows["difference"].isna().all()
+    assert rows["data"].str.contains("simulated").all()
+    assert all(
+        "Quick mode" in Path(f"out/{table}-quick.{kind}").read_text(encoding="utf-8")
+        for kind in ("md", "tex", "html")
+    )
+
+
+def test_a_users_table_runs_what_is_missing_and_judges_its_claims():
+    write_table(OWN_TABLE)
+    assert "not run" in succeed(*MINE, "only=[marginal]").out
+    assert succeed(*MINE).out.count("already done") == 2
+    rows = pd.read_csv("out/paper.csv", index_col="name")
+    scores = [
+        pd.read_json(path, typ="series")["test"]
+        for path in Path("out/runs").glob("marginal*/metrics.json")
+    ]
+    mean = sum(each["auc"] for each in scores if each["count"] > 5000) / 2
+    assert rows.loc["marginal", ["ours", "difference"]].tolist() == pytest.approx(
+        [mean, mean - 0.5]
+    )
+    text = Path("out/paper.md").read_text(encoding="utf-8")
+    assert "| BKT wins. | held |" in text and "| BKT loses. | did not hold |" in text
+    assert "stand-in" in rows.loc["hints", "data"]
+
+    demo_frame().to_csv("raw (2009).csv", index=False)
+    succeed(*MINE, "raw=raw (2009).csv")
+    assert pd.read_csv("out/paper.csv", index_col="name").loc["hints", "data"] == "raw (2009).csv"
+
+
+def test_a_failed_row_leaves_the_rest_of_the_table():
+    write_table(OWN_TABLE.replace("folds: [0, 1]", "folds: [7]"))
+    result = command(*MINE, "only=[marginal,bkt]")
+    assert result.code == 1 and "These rows failed: marginal" in result.err
+    assert pd.read_csv("out/paper.csv", index_col="name")["ours"].notna().tolist() == [
+        False,
+        True,
+        False,
+    ]
+
+
+def test_a_published_figure_needs_its_source():
+    write_table(OWN_TABLE.replace(", source: Table 2", ""))
+    assert "needs a source" in refuse(*MINE)

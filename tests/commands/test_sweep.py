@@ -1,0 +1,128 @@
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+
+from ktbench.config_files import CONFIGS, options
+from tests.contract.models import rules_of
+from tests.support import SMALL_SCHOOL, command, demo_frame, read_json, succeed, train
+
+
+def records(folder):
+    return {path.parent.name: read_json(path) for path in sorted(Path(folder).glob("*/run.json"))}
+
+
+def test_a_failed_job_does_not_stop_the_others_and_none_is_repeated():
+    arguments = [
+        "-m",
+        "model=dkt,fm",
+        "data.fold=0,99,1",
+        "trainer.max_epochs=2",
+        *SMALL_SCHOOL,
+        "hydra.sweep.dir=sweep",
+    ]
+    first = command("train", *arguments)
+    done = records("sweep")
+    assert first.code == 2 and first.out.count("FAILED") == 2 and "Ranked" in first.out
+    assert [each["status"] for each in done.values()] == ["finished", "failed", "finished"] * 2
+    assert "data.fold=99 does not exist" in done["1"]["error"]
+    second = command("train", *arguments)
+    assert second.code == 2 and second.out.count("already done") == 4
+    assert all(records("sweep")[job] == done[job] for job in "0235")
+
+
+def test_a_folder_with_another_config_is_left_alone():
+    common = ["train", "-m", "model=marginal", *SMALL_SCHOOL, "hydra.sweep.dir=sweep"]
+    succeed(*common, "data.fold=1,2")
+    before = records("sweep")
+    assert succeed(*common, "data.fold=0,1,2").out.count("already done") == 2
+    after = records("sweep")
+    assert len(after) == 3 and all(after[job] == before[job] for job in before)
+
+
+def test_a_search_never_scores_test_data_goes_on_later_and_prints_the_best_command():
+    import optuna
+
+    demo_frame().to_csv("my log (1).csv", index=False)
+    arguments = [
+        "search=dkt",
+        "data=file",
+        "data.path=my log (1).csv",
+        "trainer.max_epochs=1",
+        "hydra.sweep.dir=search",
+    ]
+    for _ in range(2):
+        out = succeed("train", *arguments, "hydra.sweeper.n_trials=2").out
+    study = optuna.load_study("search", "sqlite:///search/search.db")
+    scores = [read_json(path) for path in Path("search").glob("*/metrics.json")]
+    assert len(study.trials) == len(scores) == 4 and not any(each["test"] for each in scores)
+    best = shlex.split(out.partition("Best trial: ktbench train ")[2].splitlines()[0])
+    assert train("best", *best)["valid"]["auc"] == pytest.approx(study.best_value)
+
+
+@pytest.mark.parametrize("search", options("search"))
+def test_every_search_space_runs(search):
+    space = yaml.safe_load((CONFIGS / "search" / f"{search}.yaml").read_bytes())["hydra"][
+        "sweeper"
+    ]["params"]
+    short = [
+        each for each in rules_of(search).overrides(search) if each.partition("=")[0] not in space
+    ]
+    assert (
+        "Best trial" in succeed("train", f"search={search}", *short, "hydra.sweeper.n_trials=1").out
+    )
+
+
+def in_a_process(*arguments, **environment):
+    inherited = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
+    result = subprocess.run(
+        [sys.executable, "-m", "ktbench", *arguments],
+        env=inherited | environment,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert result.returncode == 0, result.stderr
+    return result
+
+
+@pytest.mark.parametrize(
+    "launcher",
+    [["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"], ["hydra/launcher=submitit_local"]],
+)
+def test_launchers(launcher):
+    from joblib import cpu_count
+
+    result = in_a_process(
+        "train",
+        "-m",
+        *launcher,
+        "model=bkt",
+        "data.fold=0,1",
+        *SMALL_SCHOOL,
+        "hydra.sweep.dir=sweep",
+    )
+    assert "Ranked" in result.stdout
+    assert read_json("sweep/1/metrics.json") == train(
+        "alone", "model=bkt", "data.fold=1", *SMALL_SCHOOL
+    )
+    if "hydra/launcher=joblib" in launcher:
+        assert records("sweep")["0"]["threads"] == max(1, cpu_count() // 2)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="names the loopback interface")
+def test_two_processes_train_one_model_and_score_every_row_once():
+    arguments = ["model=dkt", "data.learners=200", "data.answers=60", "trainer.max_epochs=4"]
+    in_a_process("train", *arguments, "trainer=ddp", "hydra.run.dir=two", GLOO_SOCKET_IFNAME="lo")
+    one, two = train("one", *arguments)["test"], read_json("two/metrics.json")["test"]
+    rows = (
+        pd.read_parquet(f"{name}/predictions.parquet").drop(columns="probability")
+        for name in ("one", "two")
+    )
+    pd.testing.assert_frame_equal(*rows)
+    assert 0 < abs(one["auc"] - two["auc"]) < 0.03 and len(pd.read_csv("two/history.csv")) == 4

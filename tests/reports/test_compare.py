@@ -1,0 +1,106 @@
+import html
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from markdown_it import MarkdownIt
+
+from ktbench.reports.formats import write_document
+from ktbench.reports.page import Document
+from ktbench.runs.panels import Panel
+from tests.support import SMALL_SCHOOL, command, demo_frame, read_json, refuse, succeed, train
+
+NAMES = [
+    "<script>alert(1)</script>",
+    "=SUM(A1)",
+    "${oc.env:HOME}",
+    "a|b",
+    "$x_1$",
+    "[red]*b*",
+    "분수",
+    "分数",
+    "_50%&",
+]
+
+
+def test_groups_ranks_pairs_and_lists_what_is_broken():
+    command(
+        "train",
+        "-m",
+        "model=marginal,bkt",
+        "data.fold=0,1,99",
+        *SMALL_SCHOOL,
+        "hydra.sweep.dir=runs",
+    )
+    train("runs/elsewhere", "model=marginal", "model.smoothing=500", "data.fold=3", *SMALL_SCHOOL)
+    train("runs/leaky", "model=bkt", "data.known_columns=[hints]", *SMALL_SCHOOL)
+    for name in ("garbled", "cut", "killed"):
+        shutil.copytree("runs/0", f"runs/{name}")
+    Path("runs/garbled/run.json").write_text("{")
+    Path("runs/cut/predictions.parquet").write_text("")
+    Path("runs/killed/run.json").write_text('{"format": 1, "status": "running"}')
+    succeed("report", "runs=runs", "out=out")
+
+    rows = pd.read_csv("out/report.csv")
+    bkt, marginal = (
+        [read_json(f"runs/{job}/metrics.json")["test"]["auc"] for job in jobs]
+        for jobs in ("34", "01")
+    )
+    best, second = rows.iloc[0], rows[rows["model"].str.contains("smoothing=1")].iloc[0]
+    assert best["model"].startswith("bkt") and best[["rank", "runs"]].tolist() == [1, 2]
+    assert best[["mean", "spread"]].tolist() == pytest.approx([sum(bkt) / 2, pd.Series(bkt).std()])
+    assert best["low"] < best["mean"] < best["high"]
+    assert second["difference"] == pytest.approx((sum(marginal) - sum(bkt)) / 2)
+    assert second["difference_low"] < second["difference"] < second["difference_high"]
+    assert rows[rows["model"].str.contains("=500")]["difference"].isna().all()
+    leaky = rows.iloc[-1]
+    assert leaky["leaks"] == "same_row_features" and leaky[["rank", "difference"]].isna().all()
+    text = Path("out/report.md").read_text(encoding="utf-8")
+    assert [text.count(f"| {status} |") for status in ("failed", "unreadable", "unfinished")] == [
+        2,
+        2,
+        1,
+    ]
+    assert all(
+        each in text for each in ("not paired", "LEAKY", "Effect of each setting", "simulated")
+    )
+
+
+def test_no_runs_is_a_fault_but_only_failed_ones_is_not():
+    assert "no runs under" in refuse("report", "runs=runs")
+    refuse("train", "data.fold=99", "hydra.run.dir=runs/a")
+    assert "does not exist" in succeed("report", "runs=runs", "out=out").out
+
+
+def test_names_stay_text_in_all_four_formats():
+    frame = pd.DataFrame({"name": NAMES, "score": -1.5})
+    write_document(Document("T", panels=[Panel("table", "t", frame)]), frame, Path(), "out")
+    page, markdown, latex = (
+        Path(f"out.{kind}").read_text(encoding="utf-8") for kind in ("html", "md", "tex")
+    )
+    rendered = MarkdownIt().enable("table").render(markdown)
+    for name in NAMES:
+        assert (
+            f"<td>{html.escape(name)}</td>" in page and f"<td>{html.escape(name)}</td>" in rendered
+        )
+    assert all(each in latex for each in (r"\$x\_1\$", r"\_50\%\&", r"a\textbar{}b"))
+    written = pd.read_csv("out.csv")
+    assert (
+        written["name"].tolist() == [NAMES[0], "'=SUM(A1)", *NAMES[2:]]
+        and (written["score"] == -1.5).all()
+    )
+
+
+def test_names_stay_text_in_a_runs_figures_and_in_the_terminal():
+    frame = demo_frame()
+    frame["skill"] = pd.Series(NAMES)[pd.factorize(frame["item"])[0] % len(NAMES)].to_numpy()
+    frame.assign(learner=frame["learner"] + "<b>").to_csv("[red]\x1b.csv", index=False)
+    out = succeed(
+        "train", "model=marginal", "data=file", "data.path=[red]\x1b.csv", "hydra.run.dir=run"
+    ).out
+    assert r"[red]\x1b.csv" in out
+    page = Path("run/report.html").read_text(encoding="utf-8")
+    assert "<script" not in page and "<b>" not in page
+    assert all(f">{html.escape(name)}</text>" in page for name in NAMES)
+    assert set(pd.read_parquet("run/predictions.parquet")["skill"]) == set(NAMES)
