@@ -1,5 +1,6 @@
 """`data=demo`: a simulated school that needs no download and suits every model."""
 
+from collections.abc import Mapping
 from typing import Annotated
 
 import numpy as np
@@ -8,13 +9,18 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 
 from ktbench.data import school
 from ktbench.data.assembly import Rows, one_hot
+from ktbench.data.columns import Choice
+from ktbench.data.enrolments.files import TableSource
+from ktbench.data.enrolments.sheets import Kind
+from ktbench.data.enrolments.simulated import simulate_university
 from ktbench.data.log import BEHAVIOUR
 from ktbench.data.origin import Account, Origin
 from ktbench.data.source import LogSource
+from ktbench.data.table import Table
 from ktbench.errors import InputError, suggest
 
 
-class DemoSchool(LogSource):
+class DemoSchool(LogSource, TableSource):
     learners: PositiveInt
     answers: Annotated[int, Field(ge=2)]
     seed: NonNegativeInt
@@ -48,3 +54,8 @@ class DemoSchool(LogSource):
 
     def prerequisites(self, origin: Origin) -> pd.DataFrame | None:
         return super().prerequisites(origin) if self.graph else school.prerequisite_edges()
+
+    def tables(self, columns: Mapping[str, Choice], origin: Origin) -> dict[Kind, Table]:
+        return simulate_university(
+            self.learners, courses=32, programmes=4, load=4, seed=self.seed, prefix="learner-"
+        )

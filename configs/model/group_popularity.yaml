@@ -1,0 +1,8 @@
+# @package _global_
+defaults:
+  - override /task: courses
+
+model:
+  _target_: ktbench.courses.models.group_popularity.GroupPopularity
+  group_by: null  # student attributes, as in [programme,year]; null: choose on validation data
+  smoothing: 10.0  # students at the course's overall rate that each group gains

@@ -1,0 +1,1 @@
+"""The classifiers that FOCoR can end in; configs/classifier chooses one."""

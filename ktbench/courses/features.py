@@ -1,0 +1,93 @@
+"""FOCoR's features: an attribute alone, or a student attribute crossed with a course attribute."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from ktbench.component import Stored
+from ktbench.courses.attributes import UNSEEN, Attribute
+from ktbench.courses.candidates import Pairs
+from ktbench.courses.woe import WoeEncoder, loss_saved, tally, weights_of_evidence
+
+_LEAST_GAIN = 1e-4  # of the log loss, below which a cross is not worth proposing
+
+
+@dataclass(frozen=True)
+class Feature(Stored):
+    name: str
+    parts: tuple[int, ...]  # attributes; of a cross, the student's and then the course's
+
+    def codes(self, pairs: Pairs) -> np.ndarray:
+        """(pairs,) UNSEEN if any part is."""
+        first = pairs.codes(self.parts[0])
+        if len(self.parts) == 1:
+            return first
+        second = pairs.codes(self.parts[1])
+        cell = first.astype(np.int64) * pairs.attributes[self.parts[1]].size + second
+        return np.where((first == UNSEEN) | (second == UNSEEN), UNSEEN, cell)
+
+
+def first_order(attributes: Sequence[Attribute]) -> list[Feature]:
+    return [Feature(each.name, (at,)) for at, each in enumerate(attributes)]
+
+
+def propose_crosses(pairs: Pairs, groups: np.ndarray, most: int, smoothing: float) -> list[Feature]:
+    """The crosses that tell most beyond their two parts, on `groups` that they were not fitted on.
+
+    Every student attribute's best cross comes before any second best, so that near copies of one
+    strong cross do not take all the places.
+    """
+    if not most:
+        return []
+    folds, labels = 4, pairs.enrolled.astype(np.int8)
+    fold = pd.factorize(groups)[0] % folds
+
+    def gain(feature: Feature) -> float:
+        codes = feature.codes(pairs)
+        if codes.max() > len(codes):  # mostly empty cells
+            codes = pd.factorize(codes)[0]
+        by_fold = tally(codes, codes.max() + 1, fold, folds, labels).swapaxes(0, 1)
+        others = by_fold.sum(axis=0) - by_fold
+        weights = np.concatenate([weights_of_evidence(each, smoothing) for each in others])
+        return loss_saved(by_fold.reshape(-1, 2), weights)
+
+    singles = first_order(pairs.attributes)
+    alone = [max(gain(each), 0) for each in singles]
+    sides = (
+        [at for at, each in enumerate(pairs.attributes) if each.side == side]
+        for side in ("student", "course")
+    )
+    crosses = [
+        Feature(f"{singles[a].name} × {singles[b].name}", (a, b)) for a, b in product(*sides)
+    ]
+    table = pd.DataFrame(
+        [(each.parts[0], gain(each) - sum(alone[at] for at in each.parts)) for each in crosses],
+        columns=["student", "gain"],
+    )
+    table = table[table["gain"] > _LEAST_GAIN].sort_values("gain", ascending=False, kind="stable")
+    turn = table.groupby("student").cumcount().sort_values(kind="stable")
+    return [crosses[at] for at in turn.index[:most]]
+
+
+def code_table(features: Sequence[Feature], pairs: Pairs) -> pd.DataFrame:
+    return pd.DataFrame({each.name: each.codes(pairs) for each in features}, copy=False)
+
+
+def evidence(
+    woe: WoeEncoder, features: Sequence[Feature], chosen: Sequence[int], pairs: Pairs
+) -> np.ndarray:
+    """(pairs, chosen) weights of evidence. `features` begins with all the first-order ones.
+
+    Where the student's half of a cross is new, as next term is, the course's half speaks alone.
+    """
+    weights = np.empty((len(pairs), len(chosen)), np.float32)
+    for column, at in enumerate(chosen):
+        weights[:, column] = woe.weigh(at, features[at].codes(pairs))
+        if len(parts := features[at].parts) == 2:
+            new = pairs.codes(parts[0]) == UNSEEN
+            if new.any():
+                weights[new, column] = woe.weigh(parts[1], pairs.codes(parts[1])[new])
+    return weights

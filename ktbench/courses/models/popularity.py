@@ -1,0 +1,35 @@
+"""The baseline that gives every student the same list."""
+
+import numpy as np
+from pydantic import PositiveFloat
+from scipy.special import logit
+
+from ktbench.courses.candidates import COURSE, Candidates, Pairs
+from ktbench.courses.model import CoursesModel
+from ktbench.runs.run import Run
+
+
+class Popularity(CoursesModel):
+    """The share of the training students who took a course, of those to whom it was on offer.
+
+    It is smoothed towards the rate of all courses, which is therefore the rate of a new one.
+    """
+
+    smoothing: PositiveFloat
+
+    def fit(self, train: Candidates, valid: Candidates, run: Run) -> None:
+        everyone = np.zeros(len(train.data.students), dtype=int)
+        offered, taken = (counts.toarray()[0] for counts in train.counts(everyone, 1))
+        overall = taken.sum() / offered.sum()
+        self.rates_ = (taken + self.smoothing * overall) / (offered + self.smoothing)
+
+    def predict(self, pairs: Pairs) -> np.ndarray:
+        return self.rates_[pairs.codes(COURSE)]  # an unseen course finds the last
+
+    def needs(self) -> set[int]:
+        return {COURSE}
+
+    def effects(self, pairs: Pairs) -> tuple[list[str], np.ndarray]:
+        return ["course"], (logit(self.rates_[pairs.codes(COURSE)]) - logit(self.rates_[-1]))[
+            :, None
+        ]

@@ -1,0 +1,90 @@
+"""Each student's best courses, with the reasons for them."""
+
+import logging
+
+import numpy as np
+import pandas as pd
+
+from ktbench.courses.attributes import UNSEEN
+from ktbench.courses.candidates import COURSE, Candidates
+from ktbench.courses.model import CoursesModel
+from ktbench.data.vocabulary import warn_of_unknown
+from ktbench.errors import InputError, listing
+
+logger = logging.getLogger(__name__)
+
+_REASONS = 3
+
+
+def check_attributes(candidates: Candidates, needed: set[int]) -> None:
+    """Refuse students who lack a column that the model reads, and warn of values that are new."""
+    data = candidates.data
+    frames = {"student": data.students, "course": data.courses, "pair": data.rows.iloc[:, 3:]}
+    absent: dict[str, list[str]] = {side: [] for side in frames}
+    for at in sorted(needed | {COURSE}):
+        attribute, frame = candidates.attributes[at], frames[candidates.attributes[at].side]
+        if (column := attribute.column_in(frame)) is None:
+            absent[attribute.side].append(attribute.column)
+            continue
+        new = (candidates.side_codes[at][: len(frame)] == UNSEEN) & (frame[column] != "")
+        fate = "Their attributes speak for them." if at == COURSE else "They count as no evidence."
+        values = pd.Index(frame.loc[new, column].unique())
+        warn_of_unknown(f"values of '{attribute.name}'", values, new.sum(), fate)
+    if absent["student"]:
+        raise InputError(
+            f"The students of {data.origin.name} have no column {listing(absent['student'])}, which "
+            "the model reads. Add it, with empty cells where it is not known."
+        )
+    if names := absent["course"] + absent["pair"]:
+        logger.warning(
+            "The model reads %s, which is not given and so is no evidence.", listing(names)
+        )
+
+
+def recommend(
+    model: CoursesModel, candidates: Candidates, top: int, taken: pd.DataFrame | None
+) -> pd.DataFrame:
+    data = candidates.data
+    (student, students), (course, courses) = (
+        pd.factorize(frame[key])
+        for frame, key in ((data.students, "student"), (data.courses, "course"))
+    )
+    barred = np.empty(0, dtype=np.int64)
+    if taken is not None:
+        who, what = students.get_indexer(taken["student"]), courses.get_indexer(taken["course"])
+        barred = (who * len(courses) + what)[(who >= 0) & (what >= 0)]
+        if not len(barred):
+            logger.warning(
+                "No course that is listed as taken is on offer to one of these students."
+            )
+    parts = []
+    for pairs in candidates.chunks():
+        probability = model.predict(pairs)
+        free = np.flatnonzero(
+            ~np.isin(student[pairs.student] * len(courses) + course[pairs.course], barred)
+        )
+        order = free[np.lexsort([-probability[free], pairs.student[free]])]
+        owner = pairs.student[order]
+        rank = np.arange(len(order)) - np.searchsorted(owner, owner) + 1
+        best = pairs.take(order[rank <= top])
+        table = data.students[["student", "term"]].iloc[best.student]
+        parts.append(
+            table.assign(
+                rank=rank[rank <= top],
+                course=data.courses["course"].array[best.course],
+                probability=probability[order[rank <= top]],
+                reasons=_reasons(*model.effects(best)).array if len(best) else "",
+            )
+        )
+    table = pd.concat(parts, ignore_index=True)
+    return table if (data.students["term"] != "").any() else table.drop(columns="term")
+
+
+def _reasons(names: list[str], effects: np.ndarray) -> pd.Series:
+    """The features with the largest effects, as in "year × course (+1.20); course (-0.31)"."""
+    text = pd.Series("", range(len(effects)))
+    for feature in np.argsort(-np.abs(effects), axis=1, kind="stable")[:, :_REASONS].T:
+        effect = pd.Series(effects[np.arange(len(effects)), feature])
+        reason = "; " + pd.Series(pd.Index(names)[feature]) + effect.map(" ({:+.2f})".format)
+        text += reason.where(effect.abs() >= 0.005, "")
+    return text.str.removeprefix("; ")

@@ -1,0 +1,1 @@
+"""The ways that FOCoR can choose its features; configs/selector chooses one."""

@@ -1,0 +1,1 @@
+"""Who took which course: the validated tables, and their sources."""

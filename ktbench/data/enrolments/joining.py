@@ -1,0 +1,173 @@
+"""Joining the enrolment, student, course and teacher tables, and accounting for every row."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ktbench.data.columns import plain
+from ktbench.data.enrolments.order import canonical_order
+from ktbench.data.enrolments.sheets import Kind, Sheet, differs, group_numbers, row_numbers
+from ktbench.data.enrolments.tables import Enrolments
+from ktbench.data.origin import Origin, fingerprint
+from ktbench.errors import InputError, listing
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Join:
+    sheets: Mapping[Kind, Sheet]
+    origin: Origin
+    # By plain name, whether a further column of the enrolments describes the student, the course or
+    # the pair. Those of a labelled table that are not here yet are worked out and added.
+    sides: dict[str, str]
+
+    def enrolments(self) -> Enrolments:
+        taken, listed = self._labelled()
+        keys = ["student", "course", "term"]
+        self.terms = ["term"] if "term" in taken.mapping else []
+        taken = taken.with_keys(["student", "course", *self.terms])
+        if not self.terms:
+            taken = replace(taken, frame=taken.frame.assign(term=""))
+        tables = {"student": self._register("students", "student"), "course": self._catalogue()}
+        for role, table in tables.items():
+            if table is not None:
+                taken = self._without_strangers(taken, role, table)
+        if not taken.frame["enrolled"].any():
+            raise InputError(
+                f"{taken.table.name} has no usable enrolment: {taken.account}. Check that the "
+                "tables write their ids and terms alike."
+            )
+        columns = self._by_side(taken, listed)
+        rows = taken.distinct(keys, [*(["label"] if listed else []), *columns["pair"]])
+        taken.account.merged += len(taken.frame) - len(rows)
+        students, courses = (
+            self._attributes(taken, role, columns[role], tables[role], listed) for role in tables
+        )
+        self._count_idle(tables["student"], students)
+
+        enrolled = taken.frame["enrolled"][rows.index].to_numpy()
+        student = row_numbers(students, rows, ["student", "term"])
+        course = row_numbers(courses, rows, ["course", "term"])
+        links = student[enrolled], course[enrolled]
+        student_order = canonical_order(students, ["student", "term"], links[0], courses, links[1])
+        course_order = canonical_order(courses, ["term", "course"], links[1], students, links[0])
+        pairs = pd.DataFrame(
+            {
+                "student": np.argsort(student_order)[student],
+                "course": np.argsort(course_order)[course],
+                "enrolled": enrolled,
+            }
+            | {name: rows[name].array for name in columns["pair"]}
+        ).sort_values(["student", "course"], ignore_index=True)
+        students = students.iloc[student_order].reset_index(drop=True)
+        courses = courses.iloc[course_order].reset_index(drop=True)
+        for kind, sheet in self.sheets.items():
+            self.origin.record(kind, sheet.account)
+        self.origin.fingerprint = fingerprint(students, courses, pairs)
+        return Enrolments(students, courses, pairs, listed, self.origin)
+
+    def _labelled(self) -> tuple[Sheet, bool]:
+        """The enrolments with a column `enrolled`, and whether they list their own negatives."""
+        taken = self.sheets["enrolments"]
+        labels = taken.labels() if "label" in taken.mapping else np.ones(len(taken.frame))
+        frame = taken.frame.assign(enrolled=labels == 1)
+        if "label" in frame:
+            frame["label"] = pd.Series(["0", "1"]).array.take((labels == 1).astype(int))
+        taken = replace(taken, frame=frame)
+        return taken.without(np.isnan(labels), "with no label"), bool((labels == 0).any())
+
+    def _register(self, kind: Kind, role: str) -> pd.DataFrame | None:
+        if (sheet := self.sheets.get(kind)) is None:
+            return None
+        if "term" in sheet.mapping and not self.terms:
+            self.origin.note(f"The enrolments have no term, so that of the {kind} is left out.")
+        return sheet.register([role, *(term for term in self.terms if term in sheet.mapping)])
+
+    def _catalogue(self) -> pd.DataFrame | None:
+        """The course table, with the attributes of each course's teacher."""
+        courses, sheet = self._register("courses", "course"), self.sheets.get("teachers")
+        if sheet is None:
+            return courses
+        if courses is None:
+            raise InputError("data.teachers needs a course table beside it: give data.courses=.")
+        shared = [
+            role for role in ("teacher", "course") if role in courses and role in sheet.mapping
+        ]
+        if not shared:
+            raise InputError(
+                f"{sheet.table.name} cannot be joined to the courses. Both tables need a teacher "
+                "column (name it with data.columns.teacher=), or this one needs a course column."
+            )
+        if "term" in sheet.mapping and "term" not in courses and self.terms:
+            terms = self.sheets["enrolments"].frame[["term"]].drop_duplicates()
+            courses = courses.merge(terms, how="cross")
+        teachers = self._register("teachers", shared[-1])
+        assert teachers is not None
+        keys = [shared[-1], *(["term"] if "term" in teachers else [])]
+        teachers = teachers.drop(columns=[role for role in shared if role not in keys])
+        if missing := (row_numbers(teachers, courses, keys) < 0).sum():
+            self.origin.note(f"{missing:,} courses have no row in the teacher table.")
+        idle = row_numbers(courses.drop_duplicates(keys), teachers, keys) < 0
+        sheet.account.drop("with no course", idle.sum())
+        return courses.merge(teachers, "left", keys, suffixes=("", " (teacher)")).fillna("")
+
+    def _without_strangers(self, taken: Sheet, role: str, table: pd.DataFrame) -> Sheet:
+        keys = [key for key in (role, "term") if key in table]
+        strangers = row_numbers(table, taken.frame, keys) < 0
+        if strangers.any():
+            logger.warning(
+                "%s enrolments are left out, as their %s is not in the %s table (%s).",
+                *(f"{strangers.sum():,}", " and ".join(keys), role),
+                listing(taken.frame[role][strangers].unique(), most=3),
+            )
+        return taken.without(strangers, f"not in the {role} table")
+
+    def _by_side(self, taken: Sheet, listed: bool) -> dict[str, list[str]]:
+        """The further columns of the enrolments, by what they describe."""
+        firsts = {}
+        for role in ("course", "student") if listed else ():
+            group = group_numbers(taken.frame, [role, "term"])
+            firsts[role] = np.unique(group, return_index=True)[1][group]
+        columns: dict[str, list[str]] = {"student": [], "course": [], "pair": []}
+        unused = []
+        for name in taken.attributes:
+            if listed and plain(name) not in self.sides:
+                fits = (
+                    side for side, at in firsts.items() if not differs(taken.frame[name], at).any()
+                )
+                self.sides[plain(name)] = next(fits, "pair")
+            columns.get(self.sides.get(plain(name), ""), unused).append(name)
+        if unused:
+            self.origin.note(
+                f"Further columns of the enrolments are not features: {listing(unused)}. "
+                "Attributes belong in data.students and data.courses."
+            )
+        return columns
+
+    def _attributes(
+        self, taken: Sheet, role: str, own: list[str], table: pd.DataFrame | None, listed: bool
+    ) -> pd.DataFrame:
+        """A row for each student (or course) and term, with its attributes from both tables."""
+        frame = taken.distinct([role, "term"], own)
+        if table is None:
+            return frame
+        # A course is on offer even if nobody took it; a student who took nothing is not a case.
+        if role == "course" and not listed:
+            terms = frame[["term"]].drop_duplicates()
+            offered = table.merge(terms, "inner" if "term" in table else "cross")
+            if "term" in table:
+                self.sheets["courses"].account.drop(
+                    "in a term with no enrolment", len(table) - len(offered)
+                )
+            return offered[[role, "term"]].merge(frame, "left").merge(offered).fillna("")
+        table = table.drop(columns=[name for name in own if name in table])
+        return frame.merge(table, "left", [key for key in (role, "term") if key in table])
+
+    def _count_idle(self, table: pd.DataFrame | None, students: pd.DataFrame) -> None:
+        if table is not None:
+            active = students.drop_duplicates([key for key in ("student", "term") if key in table])
+            self.sheets["students"].account.drop("with no enrolment", len(table) - len(active))

@@ -1,0 +1,83 @@
+"""The validated enrolment tables, and the contract of a source of them."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ktbench.data.origin import Origin
+from ktbench.data.source import Source
+from ktbench.data.splits import parts_of, seeded_folds
+from ktbench.errors import InputError
+
+
+@dataclass(frozen=True)
+class Enrolments:
+    """Every cell of an attribute is text, and "" when empty. So is the term, where there is none."""
+
+    students: pd.DataFrame  # student, term and attributes: a row for each student and term
+    courses: pd.DataFrame  # course, term and attributes: a row for each offering, a term's together
+    # `student` and `course` number the rows above; `enrolled`; attributes of the pair. Sorted.
+    rows: pd.DataFrame
+    listed: bool  # only `rows` are candidates; otherwise every course of a student's term is one
+    origin: Origin
+    fold: int = 0
+    # How the tables were read, for a saved model to read the next ones the same way.
+    reading: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def offers(self) -> tuple[np.ndarray, np.ndarray]:
+        """(students,) twice: where each one's candidates begin, and how many there are.
+
+        They are consecutive rows of `rows` if `listed`, else of `courses`.
+        """
+        if self.listed:
+            counts = np.bincount(self.rows["student"], minlength=len(self.students))
+            return np.cumsum(counts) - counts, counts
+        codes, terms = pd.factorize(self.courses["term"])
+        counts = np.bincount(codes)
+        term = terms.get_indexer(self.students["term"])
+        return (np.cumsum(counts) - counts)[term], counts[term]
+
+    def student_parts(self) -> np.ndarray:
+        """(students,) TRAIN, VALID or TEST, the same in all of a student's terms."""
+        codes, names = pd.factorize(self.students["student"])
+        return parts_of(seeded_folds(len(names), "students"), self.fold)[codes]
+
+    def profile(self) -> dict[str, Any]:
+        pairs, enrolments = int(self.offers[1].sum()), int(self.rows["enrolled"].sum())
+        attributes = {
+            "student attributes": self.students.columns[2:],
+            "course attributes": self.courses.columns[2:],
+            "pair attributes": self.rows.columns[3:],
+        }
+        return {
+            "students": self.students["student"].nunique(),
+            "courses": self.courses["course"].nunique(),
+            "terms": self.courses["term"].nunique(),
+            "enrolments": enrolments,
+            "pairs": pairs,
+            "share of pairs enrolled": enrolments / pairs,
+        } | {kind: ", ".join(names) for kind, names in attributes.items() if len(names)}
+
+
+class EnrolmentSource(Source):
+    @abstractmethod
+    def enrolments(self, like: Mapping[str, Any] | None = None) -> Enrolments:
+        """Read the tables. `like` is the `reading` of those that a saved model was trained on."""
+
+    def describe(self) -> dict[str, Any]:
+        return self.enrolments().profile()
+
+
+def enrolment_source(source: Source) -> EnrolmentSource:
+    if not isinstance(source, EnrolmentSource):
+        raise InputError(
+            "This model learns from enrolments, and the chosen data has none. Use data=oulad, or "
+            "data=enrolments data.path=taken.csv data.students=students.csv data.courses=courses.csv."
+        )
+    return source

@@ -1,0 +1,70 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import ktbench
+from tests.contract.models import every_model
+from tests.support import source, succeed
+
+pytestmark = every_model("courses")
+
+TRIVIAL = {"popularity"}
+SCHOOL = "data.learners=200"
+
+
+def overrides(model):
+    return [SCHOOL, *(["model.selector.max_generations=2"] if model == "focor" else [])]
+
+
+def beats_chance(test):
+    return test["auc"] > 0.85 and test["recall@3"] > 0.5
+
+
+def new_students():
+    return source("demo", learners=8, seed=5).enrolments().students.drop(columns="term")
+
+
+def predict_new(task):
+    students = new_students()
+    students.loc[0, "programme"], students.loc[1, "year"] = "Juggling", None
+    courses = pd.DataFrame({"course": ["C001", "C002", "new"], "level": [1, 2, 3]})
+    recommendations = task.predict(students, courses=courses)
+    assert len(recommendations) == 8 * 3 and recommendations["probability"].between(0, 1).all()
+    return recommendations
+
+
+@pytest.fixture
+def task(run):
+    return ktbench.load(run)
+
+
+def test_the_saved_model_gives_the_scores_of_training(run):
+    succeed("evaluate", f"run={run}", "data=demo", SCHOOL, "out=again")
+    first, again = (pd.read_parquet(f"{each}/predictions.parquet") for each in (run, "again"))
+    pd.testing.assert_frame_equal(first, again)
+
+
+def test_a_test_student_is_scored_from_attributes_alone(run, task):
+    scored = pd.read_parquet(run / "predictions.parquet").astype({"student": "str", "course": "str"})
+    students = source("demo", learners=200).enrolments().students.drop(columns="term")
+    students = students[students["student"].isin(scored["student"])]
+    renamed = task.predict(students.assign(student="new " + students["student"]), top=32)
+    both = scored.merge(renamed.assign(student=renamed["student"].str[4:]), on=["student", "course"])
+    assert len(both) == len(scored) == 40 * 32
+    np.testing.assert_allclose(both["probability_x"], both["probability_y"])
+
+
+def test_a_list_is_the_same_whoever_else_is_in_the_table(task):
+    students = new_students()
+    together = task.predict(students)
+    own = together[together["student"] == "learner-0004"].reset_index(drop=True)
+    pd.testing.assert_frame_equal(task.predict(students[3:4]), own)
+
+
+def test_lists_are_ranked_and_leave_out_what_is_taken(task):
+    before = task.predict(new_students(), top=4)
+    assert list(before) == ["student", "rank", "course", "probability", "reasons"]
+    assert before["rank"].tolist() == [1, 2, 3, 4] * 8
+    assert (before.groupby("student")["probability"].diff().dropna() <= 0).all()
+    after = task.predict(new_students(), top=3, taken=before[before["rank"] == 1])
+    assert after["course"].tolist() == before.loc[before["rank"] > 1, "course"].tolist()
