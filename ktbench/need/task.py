@@ -203,8 +203,8 @@ class Need(Task[LogData, NeedModel]):
 
     def _new_practice(self, log: ResponseLog) -> Practice:
         self.attributes_.warn_of_missing(log)
-        new = self.concepts_.skill_codes(log) == UNKNOWN
-        rows = np.count_nonzero(log.skills @ new)
+        new = (self.concepts_.skill_codes(log) == UNKNOWN) & (log.skills.sum(axis=0) > 0)
+        rows = int(np.count_nonzero(log.skills @ new))
         warn_of_unknown("concepts", log.skill_names[new], rows, "They count as average ones.")
         return Practice(with_known_concepts(log, self.concepts_))
 

@@ -43,7 +43,7 @@ def test_materials_go_to_flagged_learners_and_every_row_is_accounted_for(rule, p
     pd.DataFrame(
         [
             ("Area", "Tiles", "tiles.pdf"),
-            ("area ", "Squares", ""),
+            ("ａrea ", "Squares", ""),
             ("Area", "Tiles", "tiles.pdf"),
             ("Aera", "Fields", ""),
             ("Shapes", "", ""),
