@@ -64,7 +64,9 @@ def required(config: dict[str, Any], key: str, example: str) -> Any:
 @contextmanager
 def output_folder() -> Iterator[Path]:
     """The folder that Hydra made for this job, which is removed again if nothing is put in it."""
-    folder = Path(HydraConfig.get().runtime.output_dir)
+    # Unresolved, or a ${...} in a folder's name would be expanded after all.
+    runtime = cast(dict[str, Any], OmegaConf.to_container(HydraConfig.get().runtime))
+    folder = Path(runtime["output_dir"])
     try:
         yield folder
     finally:

@@ -12,6 +12,7 @@ import pandas as pd
 from ktbench.component import Component, build
 from ktbench.config_files import data_config
 from ktbench.data.origin import Origin
+from ktbench.data.reader import TableLike
 from ktbench.data.source import Source
 from ktbench.runs.metrics import Metrics
 from ktbench.runs.panels import Panel
@@ -98,6 +99,6 @@ class Task(Component, ABC, Generic[D, M]):
         return next(self.outputs(source, **options))[1]
 
 
-def frame_source(frame: pd.DataFrame, settings: dict[str, Any] | None = None) -> Source:
+def frame_source(frame: TableLike, settings: dict[str, Any] | None = None) -> Source:
     """`data=file`, with a data frame in place of the file."""
     return build(data_config("file") | (settings or {}) | {"path": frame}, Source, "data")

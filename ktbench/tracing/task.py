@@ -1,6 +1,7 @@
 """The tracing task: split by learner, and score every answer but a learner's first, once."""
 
 import logging
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, ClassVar, Literal
@@ -113,7 +114,13 @@ class Tracing(Task[LogData, TracingModel]):
         outcome.panels += mastery_panels(self.model_, self.codes_, log)
         outcome.extra["audit"] = None
         if self.audit:
+            started = time.perf_counter()
             counts = outcome.extra["audit"] = audit(self.model_, examples, self.audit, seed)
+            logger.info(
+                "Leak audit: %d answers checked in %.2f s",
+                counts["checked"],
+                time.perf_counter() - started,
+            )
             if counts["moved"]:
                 outcome.leaks.append("audit")
                 logger.warning(

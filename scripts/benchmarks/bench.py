@@ -1,6 +1,7 @@
 """Timing whole processes, and the unit U that their times are set against."""
 
 import os
+import re
 import subprocess
 import sys
 import time
@@ -59,8 +60,10 @@ class Bench:
         """Print what a `ktbench train` command costs as a share of U."""
         unit = self.unit
         cost, folder = self.train(*overrides)
+        audit = re.search(r"Leak audit: .* in ([\d.]+) s", cost.output)
+        share = f", of which the leak audit {float(audit[1]) / cost.seconds:.1%}" if audit else ""
         print(
-            f"  train {' '.join(overrides)}: {cost.seconds:.1f} s = U / {unit / cost.seconds:.1f}, "
+            f"  train {' '.join(overrides)}: {cost.seconds:.1f} s = U / {unit / cost.seconds:.1f}{share}, "
             f"peak memory {cost.peak_gb:.2f} GB",
             flush=True,
         )
