@@ -5,4 +5,4 @@ defaults:
 model:
   _target_: ktbench.courses.models.group_popularity.GroupPopularity
   group_by: null  # student attributes, as in [programme,year]; null: choose on validation data
-  smoothing: 10.0  # students at the course's overall rate that each group gains
+  smoothing: 10.0  # students at the rate of the level above, that each group and each course gains

@@ -5,6 +5,6 @@ crossover: 0.9
 mutation: 0.03  # the chance that a child's bit flips
 children: 16  # a generation
 max_generations: 100
-patience: 4  # generations with no better fitness before stopping
+patience: 6  # generations with no better fitness before stopping
 rows: 20_000  # of training, and of validation, on which a mask is judged
 trees: 20  # of the LightGBM that judges it

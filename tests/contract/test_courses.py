@@ -45,11 +45,15 @@ def test_the_saved_model_gives_the_scores_of_training(run):
 
 
 def test_a_test_student_is_scored_from_attributes_alone(run, task):
-    scored = pd.read_parquet(run / "predictions.parquet").astype({"student": "str", "course": "str"})
+    scored = pd.read_parquet(run / "predictions.parquet").astype(
+        {"student": "str", "course": "str"}
+    )
     students = source("demo", learners=200).enrolments().students.drop(columns="term")
     students = students[students["student"].isin(scored["student"])]
     renamed = task.predict(students.assign(student="new " + students["student"]), top=32)
-    both = scored.merge(renamed.assign(student=renamed["student"].str[4:]), on=["student", "course"])
+    both = scored.merge(
+        renamed.assign(student=renamed["student"].str[4:]), on=["student", "course"]
+    )
     assert len(both) == len(scored) == 40 * 32
     np.testing.assert_allclose(both["probability_x"], both["probability_y"])
 

@@ -1,0 +1,192 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ktbench
+from ktbench.config_files import options
+from ktbench.courses.selectors import genetic
+from ktbench.data.splits import TEST, TRAIN
+from tests.support import command, read_json, refuse, source, succeed, train
+
+SMALL = ["model=focor", "data.learners=150"]
+FILES = [
+    "data=enrolments",
+    "data.path=taken.csv",
+    "data.students=students.csv",
+    "data.courses=courses.csv",
+]
+
+
+def write_school(learners=300):
+    """The demo school as a user's files, in the term T1. Returns the student and course tables."""
+    data = source("demo", learners=learners).enrolments()
+    taken = {
+        name: getattr(data, f"{name}s")[name].array[data.rows[name]]
+        for name in ("student", "course")
+    }
+    pd.DataFrame(taken).assign(term="T1").to_csv("taken.csv", index=False)
+    students, courses = (frame.drop(columns="term") for frame in (data.students, data.courses))
+    students.to_csv("students.csv", index=False)
+    courses.to_csv("courses.csv", index=False)
+    return students, courses
+
+
+@pytest.mark.parametrize("classifier", options("classifier"))
+def test_every_classifier_learns_and_is_saved(classifier):
+    test = train(
+        "run", *SMALL, "selector=none", f"classifier={classifier}", "trainer.max_epochs=3"
+    )["test"]
+    assert test["auc"] > 0.85
+    succeed("evaluate", "run=run", "data=demo", SMALL[1], "out=again")
+    assert read_json("again/metrics.json")["test"] == pytest.approx(test)
+
+
+@pytest.mark.parametrize("selector", ["f_test", "mutual_information"])
+def test_a_filter_keeps_its_share_and_the_strongest_feature(selector):
+    train("run", *SMALL, f"selector={selector}", "model.selector.share=0.25")
+    features = pd.read_csv("run/tables/features.csv").sort_values("loss_saved_alone")
+    assert features["chosen"].sum() == round(len(features) / 4) and features["chosen"].iloc[-1]
+
+
+def test_the_papers_pipeline_has_no_crosses():
+    train("run", "experiment=focor_paper", SMALL[1], "model.selector.max_generations=1")
+    assert not pd.read_csv("run/tables/features.csv")["feature"].str.contains("×").any()
+    page = Path("run/report.html").read_text(encoding="utf-8")
+    for title in (
+        "Fitness by generation",
+        "Chosen features",
+        "ROC",
+        "Recall by N",
+        "group_popularity",
+    ):
+        assert title in page
+
+
+def test_an_interrupted_search_resumes_to_the_same_result_and_refits_nothing(monkeypatch):
+    settings = [
+        *SMALL,
+        "model.crosses=3",
+        "model.selector.max_generations=3",
+        "model.selector.trees=5",
+    ]
+    whole = train("whole", *settings)
+    history = pd.read_csv("whole/history.csv")
+    assert history["generation"].tolist() == [0, 1, 2, 3]
+    fits, fit, stop = [], genetic.LGBMClassifier.fit, history["new_masks"][:2].sum()
+
+    def counted(self, X, y):
+        fits.append(None)
+        if len(fits) == stop + 1:
+            raise KeyboardInterrupt
+        return fit(self, X, y)
+
+    monkeypatch.setattr(genetic.LGBMClassifier, "fit", counted)
+    assert command("train", *settings, "hydra.run.dir=broken").code
+    succeed("train", "resume=broken")
+    assert read_json("broken/metrics.json") == whole
+    pd.testing.assert_frame_equal(pd.read_csv("broken/history.csv"), history)
+    assert len(fits) == history["new_masks"].sum() + 1
+
+
+def test_probabilities_are_corrected_for_sampled_negatives():
+    train("run", "model=focor", "selector=none", "model.negatives=2000")
+    assert "of the other pairs" in Path("run/train.log").read_text(encoding="utf-8")
+    scored = pd.read_parquet("run/predictions.parquet")
+    assert len(scored) == 120 * 32
+    assert scored["probability"].mean() == pytest.approx(scored["enrolled"].mean(), rel=0.1)
+
+
+def test_nothing_that_is_fitted_depends_on_what_test_students_took():
+    write_school(150)
+    settings = ["model=focor", *FILES, "test=false", "model.selector.max_generations=0"]
+    before = train("before", *settings)
+    data = source("enrolments", path="taken.csv").enrolments()
+    taken = pd.read_csv("taken.csv")
+    tested = taken["student"].isin(data.students["student"][data.student_parts() == TEST])
+    taken.assign(course=taken["course"].mask(tested, "C001"))[::-1].to_csv("taken.csv", index=False)
+    assert train("after", *settings) == before and before["test"] == {}
+
+
+def test_group_popularity_is_the_smoothed_rate_of_the_group():
+    train("run", "model=group_popularity", "model.group_by=[programme,year]", SMALL[1])
+    data = source("demo", learners=150).enrolments()
+    grid = np.zeros((150, 32))
+    grid[data.rows["student"], data.rows["course"]] = 1
+    training, group = (
+        data.student_parts() == TRAIN,
+        data.students["programme"] + data.students["year"],
+    )
+    overall = (grid[training].sum(0) + 10 * grid[training].mean()) / (training.sum() + 10)
+    peers = [grid[training & (group == own)] for own in group[data.student_parts() == TEST]]
+    expected = [(each.sum(0) + 10 * overall) / (len(each) + 10) for each in peers]
+    np.testing.assert_allclose(
+        pd.read_parquet("run/predictions.parquet")["probability"], np.ravel(expected)
+    )
+
+
+def test_recommends_for_next_term_and_scores_new_courses_from_their_attributes():
+    students, _ = write_school()
+    train("run", "model=focor", "selector=none", *FILES)
+    student = students[(students["programme"] == "programme 2") & (students["year"] == "3")][:1]
+    student.assign(term="T2").rename(columns={"student": "who"}).to_csv("new.csv", index=False)
+    Path("offer.csv").write_text(
+        "course,department,level\nfar,department 1,1\nnear,department 2,3\n"
+    )
+    predict = ["predict", "run=run", "data.path=new.csv", "data.columns.learner=who"]
+    assert "not seen in training" in succeed(*predict, "courses=offer.csv", "out=new").err
+    table = pd.read_csv("new/recommendations.csv")
+    assert table["course"].tolist() == ["near", "far"] and set(table["term"]) == {"T2"}
+    assert table["probability"][0] > 5 * table["probability"][1]
+    assert "programme × department (+" in table["reasons"][0]
+
+    succeed(*predict, "top=3", "out=known")
+    assert len(pd.read_csv("known/recommendations.csv")) == 3
+    student.drop(columns="year").to_csv("new.csv", index=False)
+    assert "no column 'year'" in refuse(*predict[:3], "out=lacking")
+
+
+def test_a_labelled_table_trains_evaluates_and_ranks_its_own_pairs():
+    flat = source("planted", student_count=120).tables({}, None)["enrolments"].frame
+    flat[:4800].to_csv("flat.csv", index=False)
+    flat[4800:].to_csv("other.csv", index=False)
+    own = ["data=enrolments", "data.path=flat.csv"]
+    assert train("run", "model=focor", "selector=f_test", *own)["test"]["auc"] > 0.7
+    succeed("evaluate", "run=run", own[0], "data.path=other.csv", "out=other")
+    assert read_json("other/metrics.json")["leaks"] == []
+    scored = pd.read_parquet("other/predictions.parquet")
+    ranked = ktbench.load("run").predict(flat[4800:].drop(columns="label"), top=48)
+    np.testing.assert_allclose(np.sort(ranked["probability"]), np.sort(scored["probability"]))
+
+    flat[:2400].to_csv("part.csv", index=False)
+    succeed("evaluate", "run=run", own[0], "data.path=part.csv", "out=part")
+    assert read_json("part/metrics.json")["leaks"] == ["training_learners"]
+
+
+def test_an_outcome_column_is_marked_and_warned_of():
+    write_school(150)
+    pd.read_csv("taken.csv").assign(grade="pass").to_csv("taken.csv", index=False)
+    leaky = [
+        "model=focor",
+        "selector=none",
+        *FILES,
+        "data.outcome_columns=grade",
+        "hydra.run.dir=run",
+    ]
+    assert "'grade' all but gives the label away" in succeed("train", *leaky).err
+    assert read_json("run/metrics.json")["leaks"] == ["outcome_columns"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        (["model=focor", "data=file", "data.path=x.csv"], "data=enrolments"),
+        (["model=group_popularity", "model.group_by=program"], "Did you mean 'programme'"),
+        (["model=focor", "selector=none", "model.selector.features=[yaer]"], "Did you mean 'year'"),
+        (["model=focor", "data=enrolments", "data.path=one.csv"], "no choice to learn"),
+    ],
+)
+def test_a_wrong_setting_gets_its_cure(settings, message):
+    pd.DataFrame({"student": range(9), "course": "a"}).to_csv("one.csv", index=False)
+    assert message in refuse("train", *settings, "hydra.run.dir=run")
