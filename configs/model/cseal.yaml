@@ -20,5 +20,5 @@ model:
   average_decay: 0.9
 
 trainer:
-  max_epochs: 10
+  max_epochs: 14
   patience: null  # exploration fades over all the epochs

@@ -9,7 +9,7 @@ model:
   hops: null  # no navigation; 2 for CSEAL's candidates
   hidden_sizes: [64, 32]
   discount: 0.99
-  lookahead: 5  # steps before the target network's value stands in for the return
+  lookahead: 2  # steps before the target network's value stands in for the return
   replay_batches: 8
   target_updates: 20  # between copies into the target network
   first_epsilon: 0.5  # share of random steps, which falls evenly to the last
@@ -22,5 +22,5 @@ model:
   average_decay: 0.9
 
 trainer:
-  max_epochs: 10
+  max_epochs: 14
   patience: null

@@ -15,5 +15,5 @@ model:
   average_decay: 0.9
 
 trainer:
-  max_epochs: 10
+  max_epochs: 14
   patience: 3

@@ -3,7 +3,7 @@ cost: about 10 minutes on two cores
 metrics: [effectiveness, effectiveness_se, second_effectiveness, prerequisites_respected]
 quick:
   - data=demo
-  - data.learners=60
+  - data.learners=200
   - data.answers=40
   - task.direct_edges=false
   - task.steps=3
@@ -15,6 +15,7 @@ notes:
   - Its expert ratings of paths need people, and are not reproduced.
   - DBE-KT22 and ASSISTments 2009 stand in for the log of the paper's KES. DBE-KT22 is not in the
     catalogue; its rows read two files that you put under KTBENCH_DATA (docs/models/cseal.md).
+  - On KES every model that trains in epochs gets four, fewer than its default, to keep the table short.
 rows:
   kss_random_path:
     label: Random
@@ -64,21 +65,6 @@ rows:
     group: KSS, 20 steps
     train: [model=cseal, data=kss, model.state=rich]
     quick: [model.epoch_updates=2]
-  kss_5:
-    label: CSEAL, 5 steps
-    group: KSS by path length
-    train: [model=cseal, data=kss, task.steps=5]
-    quick: [model.epoch_updates=2]
-  kss_10:
-    label: CSEAL, 10 steps
-    group: KSS by path length
-    train: [model=cseal, data=kss, task.steps=10]
-    quick: [model.epoch_updates=2]
-  kss_30:
-    label: CSEAL, 30 steps
-    group: KSS by path length
-    train: [model=cseal, data=kss, task.steps=30]
-    quick: [model.epoch_updates=2]
   dbe_random_path:
     label: Random
     group: KES on DBE-KT22, 20 steps
@@ -97,7 +83,7 @@ rows:
   dbe_gru4rec:
     label: GRU4Rec
     group: KES on DBE-KT22, 20 steps
-    train: [model=gru4rec, *file, *answers, *graph, *joined, *direct]
+    train: [model=gru4rec, *file, *answers, *graph, *joined, *direct, trainer.max_epochs=4]
   dbe_mcs10:
     label: MCS-10
     group: KES on DBE-KT22, 20 steps
@@ -109,7 +95,7 @@ rows:
   dbe_dqn:
     label: DQN
     group: KES on DBE-KT22, 20 steps
-    train: [model=dqn, *file, *answers, *graph, *joined, *direct]
+    train: [model=dqn, *file, *answers, *graph, *joined, *direct, trainer.max_epochs=4]
     quick: [model.epoch_updates=2]
   dbe_cn_random:
     label: CN-Random
@@ -122,27 +108,12 @@ rows:
   dbe_cseal_ncn:
     label: CSEAL-NCN
     group: KES on DBE-KT22, 20 steps
-    train: [model=cseal_ncn, *file, *answers, *graph, *joined, *direct]
+    train: [model=cseal_ncn, *file, *answers, *graph, *joined, *direct, trainer.max_epochs=4]
     quick: [model.epoch_updates=2]
   dbe_cseal:
     label: CSEAL
     group: KES on DBE-KT22, 20 steps
-    train: [model=cseal, *file, *answers, *graph, *joined, *direct]
-    quick: [model.epoch_updates=2]
-  dbe_5:
-    label: CSEAL, 5 steps
-    group: KES on DBE-KT22 by path length
-    train: [model=cseal, *file, *answers, *graph, *joined, *direct, task.steps=5]
-    quick: [model.epoch_updates=2]
-  dbe_10:
-    label: CSEAL, 10 steps
-    group: KES on DBE-KT22 by path length
-    train: [model=cseal, *file, *answers, *graph, *joined, *direct, task.steps=10]
-    quick: [model.epoch_updates=2]
-  dbe_30:
-    label: CSEAL, 30 steps
-    group: KES on DBE-KT22 by path length
-    train: [model=cseal, *file, *answers, *graph, *joined, *direct, task.steps=30]
+    train: [model=cseal, *file, *answers, *graph, *joined, *direct, trainer.max_epochs=4]
     quick: [model.epoch_updates=2]
   assist_random_path:
     label: Random
@@ -155,7 +126,7 @@ rows:
   assist_gru4rec:
     label: GRU4Rec
     group: KES on ASSISTments 2009 with an inferred graph, 20 steps
-    train: [model=gru4rec, data=assist2009]
+    train: [model=gru4rec, data=assist2009, trainer.max_epochs=4]
   assist_mcs10:
     label: MCS-10
     group: KES on ASSISTments 2009 with an inferred graph, 20 steps
@@ -167,7 +138,7 @@ rows:
   assist_dqn:
     label: DQN
     group: KES on ASSISTments 2009 with an inferred graph, 20 steps
-    train: [model=dqn, data=assist2009]
+    train: [model=dqn, data=assist2009, trainer.max_epochs=4]
     quick: [model.epoch_updates=2]
   assist_cn_random:
     label: CN-Random
@@ -180,12 +151,45 @@ rows:
   assist_cseal_ncn:
     label: CSEAL-NCN
     group: KES on ASSISTments 2009 with an inferred graph, 20 steps
-    train: [model=cseal_ncn, data=assist2009]
+    train: [model=cseal_ncn, data=assist2009, trainer.max_epochs=4]
     quick: [model.epoch_updates=2]
   assist_cseal:
     label: CSEAL
     group: KES on ASSISTments 2009 with an inferred graph, 20 steps
-    train: [model=cseal, data=assist2009]
+    train: [model=cseal, data=assist2009, trainer.max_epochs=4]
+    quick: [model.epoch_updates=2]
+  kss_5:
+    label: CSEAL, 5 steps
+    group: KSS by path length
+    train: [model=cseal, data=kss, task.steps=5]
+    quick: [model.epoch_updates=2]
+  kss_10:
+    label: CSEAL, 10 steps
+    group: KSS by path length
+    train: [model=cseal, data=kss, task.steps=10]
+    quick: [model.epoch_updates=2]
+  kss_30:
+    label: CSEAL, 30 steps
+    group: KSS by path length
+    train: [model=cseal, data=kss, task.steps=30]
+    quick: [model.epoch_updates=2]
+  dbe_5:
+    label: CSEAL, 5 steps
+    group: KES on DBE-KT22 by path length
+    train: [model=cseal, *file, *answers, *graph, *joined, *direct, trainer.max_epochs=4,
+      task.steps=5]
+    quick: [model.epoch_updates=2]
+  dbe_10:
+    label: CSEAL, 10 steps
+    group: KES on DBE-KT22 by path length
+    train: [model=cseal, *file, *answers, *graph, *joined, *direct, trainer.max_epochs=4,
+      task.steps=10]
+    quick: [model.epoch_updates=2]
+  dbe_30:
+    label: CSEAL, 30 steps
+    group: KES on DBE-KT22 by path length
+    train: [model=cseal, *file, *answers, *graph, *joined, *direct, trainer.max_epochs=4,
+      task.steps=30]
     quick: [model.epoch_updates=2]
 claims:
   - text: CSEAL beats every baseline on KSS.
@@ -223,7 +227,7 @@ claims:
     better: [kss_10, kss_cseal, kss_30]
     than: [kss_5, kss_10, kss_cseal]
     pairwise: true
-  - text: On KES the best length is near the median session's, which is MEDIAN answers in DBE-KT22.
+  - text: On KES the best length is near the median session's, which is 21 answers in DBE-KT22.
     metrics: [effectiveness]
     better: [dbe_cseal]
     than: [dbe_5, dbe_10, dbe_30]

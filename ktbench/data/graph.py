@@ -62,7 +62,7 @@ def given_graph(edges: pd.DataFrame, log: ResponseLog, direct: bool, origin: Ori
     account = Account(len(edges))
     pairs = _without(pairs.reshape(-1, 2), pairs[::2] == pairs[1::2], "self-loops", account)
     if direct:
-        unmet = (pairs >= len(skills.names)).any(axis=1)
+        unmet = pairs.max(axis=1) >= len(skills.names)
         pairs = _without(pairs, unmet, "on a skill with no answers", account)
         rank = meeting_order(log, skills)
         pairs = np.take_along_axis(pairs, np.argsort(rank[pairs], axis=1), axis=1)

@@ -38,10 +38,17 @@ _TARGETS = Schema(
 def skill_numbers(names: list[str], graph: SkillGraph) -> np.ndarray:
     """The graph's numbers for skills given by name or id."""
     given = pd.Index([str(name).strip() for name in names], dtype="str")
-    codes = graph.skills.lookup(given)
+    codes = _codes(given, graph)
     for name in given[codes == UNKNOWN]:
         raise InputError(f"'{name}' {_not_a_skill(name, graph)}")
     return codes.astype(np.int64) - 1
+
+
+def _codes(names: pd.Index, graph: SkillGraph) -> np.ndarray:
+    """The vocabulary's codes, however a name's accents are stored."""
+    spellings = [names, names.str.normalize("NFC"), names.str.normalize("NFD")]
+    codes = [graph.skills.lookup(each) for each in spellings]
+    return np.select([each != UNKNOWN for each in codes], codes, UNKNOWN)
 
 
 def _not_a_skill(name: str, graph: SkillGraph) -> str:
@@ -51,7 +58,8 @@ def _not_a_skill(name: str, graph: SkillGraph) -> str:
 def warn_of_new_skills(log: ResponseLog, graph: SkillGraph) -> None:
     new = graph.skills.skill_codes(log) == UNKNOWN
     fallback = "They are ignored beside a known skill, and otherwise read as an average skill."
-    warn_of_unknown("skills", log.skill_names[new], np.count_nonzero(log.skills @ new), fallback)
+    rows = int(np.count_nonzero(log.skills @ new))
+    warn_of_unknown("skills", log.skill_names[new], rows, fallback)
 
 
 def episodes_of_one(log: ResponseLog | None, targets: list[str], graph: SkillGraph) -> Episodes:
@@ -136,11 +144,11 @@ def _skills_in(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The row and the number of each skill in a column. A cell is split unless it is a skill's name."""
     cells = table.text(column).reset_index(drop=True)
-    whole = graph.skills.lookup(pd.Index(cells)) != UNKNOWN
+    whole = _codes(pd.Index(cells), graph) != UNKNOWN
     listed = cells.mask(~whole, cells.str.replace(separator, LIST_SEPARATOR, regex=False))
     names = listed.str.split(LIST_SEPARATOR, regex=False).explode().astype("str").str.strip()
     names = names[names != ""]
-    codes = graph.skills.lookup(pd.Index(names))
+    codes = _codes(pd.Index(names), graph)
     if len(unknown := names[codes == UNKNOWN]):
         name = unknown.iloc[0]
         part = "" if name == cells[unknown.index[0]] else f"has '{name}', which "

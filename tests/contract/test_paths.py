@@ -8,7 +8,7 @@ from tests.support import read_json, succeed
 
 pytestmark = every_model("paths")
 
-# These do not look at both the targets and their prerequisites, or search too few paths.
+# These ignore the targets, or only pick among a few random paths.
 TRIVIAL = {"random_path", "gru4rec", "mcs10", "mcs50"}
 SMALL_KSS = [
     *("data=kss", "data.logged_learners=300", "data.train_learners=500"),
@@ -17,8 +17,8 @@ SMALL_KSS = [
 
 
 def overrides(model):
-    short = ["model.epoch_updates=20", "model.batch_episodes=64"]
-    agent = short if model in ("cseal", "cseal_ncn", "dqn") else []
+    updates = {"cseal": 10, "cseal_ncn": 80, "dqn": 80}  # learning is slower with no navigation
+    agent = [f"model.epoch_updates={updates[model]}", "model.lr=0.01"] if model in updates else []
     return [*SMALL_KSS, "task.dkt_epochs=2", "trainer.max_epochs=2", *agent]
 
 
