@@ -42,7 +42,8 @@ def run(arguments: list[str]) -> int:
         return _fail(str(error), 2 if isinstance(error, InputError) else 1)
     except OSError as error:  # a full disk, or a folder that cannot be written
         users_fault = isinstance(error, PermissionError | FileExistsError | NotADirectoryError)
-        return _fail(str(error), 2 if users_fault else 1)
+        cure = ". Choose another place for the output." * users_fault
+        return _fail(f"{error}{cure}", 2 if users_fault else 1)
     except KeyboardInterrupt:
         return _fail("Interrupted.", 1)
     return 0

@@ -4,7 +4,7 @@ import dataclasses
 import inspect
 import pkgutil
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, TypeVar, dataclass_transform, get_type_hints
+from typing import Annotated, Any, TypeVar, cast, dataclass_transform, get_type_hints
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
@@ -62,10 +62,10 @@ def find_class(name: str, kind: type[C]) -> type[C]:
     return cls
 
 
-def build(config: Mapping[str, Any], kind: type[C], key: str) -> C:
+def build(config: Mapping[str, Any], kind: Callable[..., C], key: str) -> C:
     """Make the component that `config["_target_"]` names, checking each setting against its type."""
     settings = dict(config)
-    cls = find_class(str(settings.pop("_target_", None)), kind)
+    cls = find_class(str(settings.pop("_target_", None)), cast(type[C], kind))
     built = {name: _build_nested(value, f"{key}.{name}") for name, value in settings.items()}
     return cls(**checked_arguments(cls, built, f"{key}."))
 

@@ -1,5 +1,6 @@
 """The packaged YAML files, for code that needs their values without Hydra."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,12 @@ def data_config(name: str) -> dict[str, Any]:
     merged: dict[str, Any] = {}
     for parent in own.pop("defaults", []):
         merged |= data_config(parent)
-    for key, value in own.items():
-        merged[key] = merged.get(key, {}) | value if isinstance(value, dict) else value
-    return merged
+    return overridden(merged, own)
+
+
+def overridden(config: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A config with some settings changed; a change to `columns` keeps the other columns."""
+    return dict(config) | {
+        key: config.get(key, {}) | value if isinstance(value, dict) else value
+        for key, value in changes.items()
+    }

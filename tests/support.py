@@ -12,7 +12,7 @@ import pytest
 
 from ktbench import cli
 from ktbench.component import build
-from ktbench.config_files import data_config
+from ktbench.config_files import data_config, overridden
 from ktbench.data.source import Source
 
 ROOT = Path(__file__).parent.parent
@@ -60,10 +60,7 @@ def read_json(path):
 
 def source(name="file", **settings):
     """The source of `data=name`, with some settings changed."""
-    config = data_config(name)
-    for key, value in settings.items():
-        config[key] = config[key] | value if isinstance(value, dict) else value
-    return build(config, Source, "data")
+    return build(overridden(data_config(name), settings), Source, "data")
 
 
 def demo_frame(learners=60, answers=30, seed=1):

@@ -4,6 +4,7 @@ metrics: [auc, log_loss]
 quick: [data=demo, data.learners=30, data.answers=20, trainer.max_epochs=1]
 notes:
   - Each row changes one setting from the leak-free row of its group.
+  - A split by row or window scores other answers too, and a window also cuts the history short, so it can lose more than it leaks.
   - The hint rows use the file given as raw=, and otherwise the demo school. DKT reads no hints.
 rows:
   dkt:

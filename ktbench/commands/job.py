@@ -15,7 +15,7 @@ from typing import Any
 
 from pydantic import NonNegativeInt
 
-from ktbench.commands.console import logging_to_file, say, show_table
+from ktbench.commands.console import logging_to_console, logging_to_file, say, show_table
 from ktbench.component import build, checked_arguments
 from ktbench.data.origin import Origin, fingerprint
 from ktbench.data.source import Source
@@ -47,6 +47,7 @@ class Job:
     overrides: list[str] = field(default_factory=list)
     cores: int = field(default_factory=available_cores)
     show_progress: bool = False
+    resumed: bool = False  # by name, so its data must be unchanged even before a checkpoint
 
     def train(self, folder: RunFolder) -> None:
         """Train into `folder`, going on from its checkpoints if it holds this job unfinished."""
@@ -57,7 +58,7 @@ class Job:
                 if run.trainer.accelerator == "gpu":
                     run.trainer.device()  # a missing GPU is refused before any data is read
                 source = build(self.config["data"], Source, "data")
-                task = build(self.config["task"], Task, "task")  # type: ignore[type-abstract]
+                task = build(self.config["task"], Task, "task")
             with record.timing("read"):
                 data = task.read(source)
             record.use_data(data.origin)
@@ -84,6 +85,14 @@ class Job:
             }
             record.finish(task, data.origin, outcome, leaks)
 
+    def check_data(self, finished: RunFolder) -> None:
+        """Refuse to take a finished run for this job if a file of the user's has changed since."""
+        if any(self.config["data"].get(key) for key in ("path", "graph")):
+            with logging_to_console(logging.ERROR):
+                task = build(self.config["task"], Task, "task")
+                origin = task.read(build(self.config["data"], Source, "data")).origin
+            Record(finished, finished.record()).check_data(origin)
+
     def _general(self) -> dict[str, Any]:
         return {
             key: value for key, value in self.config.items() if key not in ("data", "task", "model")
@@ -95,7 +104,7 @@ class Job:
         with folder.claimed():
             if folder.is_finished():
                 raise InputError(f"{folder.path} holds a finished run. Choose another folder.")
-            resuming = folder.exists() and folder.has_checkpoint()
+            resuming = folder.exists() and (self.resumed or folder.has_checkpoint())
             if resuming and folder.config() != self.config:
                 raise InputError(
                     f"{folder.path} holds an unfinished run with other settings. Choose another "
@@ -115,10 +124,13 @@ class Job:
                         reason(error),
                         exc_info=not isinstance(error, RunError),
                     )
-                    with suppress(
-                        OSError
-                    ):  # on a full disk it stays "running", which is not "finished"
-                        record.update(status="failed", error=reason(error))
+                    # On a full disk it stays "running", which is not "finished" either.
+                    with suppress(OSError):
+                        record.update(
+                            status="failed",
+                            error=reason(error),
+                            input_fault=isinstance(error, InputError),
+                        )
                     raise
 
     def _facts(self, command: str) -> dict[str, Any]:
@@ -173,12 +185,15 @@ class Record:
             timings[step] = round(timings.get(step, 0) + time.perf_counter() - started, 3)
 
     def use_data(self, origin: Origin) -> None:
+        self.check_data(origin)
+        self.update(data=origin.as_json())
+
+    def check_data(self, origin: Origin) -> None:
         if "data" in self.facts and self.facts["data"]["fingerprint"] != origin.fingerprint:
             raise InputError(
                 f"{origin.name} has changed since this run began: its fingerprint differs. Put the "
-                f"old data back, or start afresh with: ktbench train repeat={self.folder.path}"
+                "old data back, or start afresh in another folder."
             )
-        self.update(data=origin.as_json())
 
     def finish(
         self, task: Task[Any, Any], origin: Origin, outcome: Outcome, leaks: list[str]

@@ -47,10 +47,13 @@ def split_arguments(arguments: list[str]) -> tuple[list[str], list[str]]:
         if argument.startswith("-") or (flags and flags[-1] in _FLAGS_WITH_A_VALUE):
             flags.append(argument)
         elif "=" in argument or argument.startswith("~"):
+            if argument in ("model=null", "data=null", "task=null", "trainer=null"):
+                raise InputError(f"{argument} is not allowed: leave it out for the default.")
             overrides.append(argument)
         else:
             raise InputError(
-                f"'{argument}' is not of the form key=value. Put quotes around a value with spaces, "
+                f"'{argument}' is not of the form key=value, such as data=assist2009 or model=dkt. "
+                "Put quotes around a value with spaces, "
                 'as in data.path="my answers.csv".'
             )
     sweep = bool({"-m", "--multirun"} & set(flags))

@@ -10,7 +10,7 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from ktbench.commands.console import say, show_table, show_tables
-from ktbench.commands.job import Job
+from ktbench.commands.job import Job, reason
 from ktbench.commands.launch import launch, output_folder, plain, plain_errors
 from ktbench.commands.overrides import protect
 from ktbench.commands.sweep import run_once
@@ -75,9 +75,13 @@ def _reproduce(
             if only is None or name in only:
                 with suppress(Exception):  # run_once has said why, and the other rows go on
                     run_once(job, run, f"{name}, fold {job.config['data']['fold']}")
-                failed += [] if run.is_finished() else [name]
             if run.is_finished():
-                finished[name].append(FinishedRun.read(run))
+                try:
+                    finished[name].append(FinishedRun.read(run).checked())
+                except (OSError, KeyError, ValueError) as error:
+                    say(f"{run.path} is damaged ({reason(error)}). Delete it to have it run again.")
+        if len(finished[name]) < len(folds) and (only is None or name in only):
+            failed.append(name)
     stand_ins = {
         name for name, row in table.rows.items() if row.without_raw is not None and not raw
     }
@@ -87,7 +91,7 @@ def _reproduce(
     show_tables(document)
     say(f"Wrote {name}.md, .csv, .tex and .html to {folder}")
     if failed:
-        raise RunError(f"These rows failed: {', '.join(dict.fromkeys(failed))}. See above for why.")
+        raise RunError(f"These rows failed: {', '.join(failed)}. See above for why.")
 
 
 def _stamp(job: Job) -> str:
@@ -115,4 +119,6 @@ def _overrides(table: PaperTable, row: Row, fold: int, quick: bool, raw: str | N
 def _job(overrides: list[str]) -> Job:
     with plain_errors():
         config = hydra.compose("train", overrides, return_hydra_config=True)
+        if not config.test:
+            raise InputError("A table shows test scores, so its rows cannot have test=false.")
         return job_of(config, config.hydra)

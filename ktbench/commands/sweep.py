@@ -16,23 +16,42 @@ from ktbench.commands.console import logging_to_console, say, show_table
 from ktbench.commands.job import Job, reason
 from ktbench.data.origin import fingerprint
 from ktbench.errors import InputError, RunError, suggest
-from ktbench.reports.collect import FinishedRun, collect
+from ktbench.reports.collect import FinishedRun, Problem, collect
+from ktbench.runs.files import read_json, write_json
 from ktbench.runs.folder import RunFolder
 from ktbench.runs.metrics import lower_is_better
 
 
-def run_in_sweep(job: Job, path: Path, optimize: str | None) -> float | None:
-    """Run one job of a Hydra sweep, and return the validation metric that a search optimises."""
-    if optimize and job.config["test"]:
-        raise InputError("A search must not see test data. Leave test=false as it is.")
+class _SearchRefused(BaseException):
+    """Ends a search, where the sweeper would take an Exception for one failed trial and go on."""
+
+
+def run_in_sweep(job: Job, path: Path) -> RunFolder:
     folder = _place(job, path)
-    run_once(job, folder, f"[{folder.path.name}] {' '.join(job.overrides)}")
-    if optimize is None:
-        return None
-    valid = folder.metrics()["valid"]
-    if valid.get(optimize) is None:
-        raise InputError(f"optimize={optimize} has no validation score. {suggest(optimize, valid)}")
-    return float(valid[optimize])
+    label = f"[{folder.path.name}] {' '.join(job.overrides)}"
+    if folder.is_finished():
+        job.check_data(folder)
+    run_once(job, folder, label)
+    return folder
+
+
+def run_trial(job: Job, path: Path, metric: str, minimising: bool) -> float:
+    """Run one job of a search, and return its validation score with the sign that the sweeper needs."""
+    if job.config["test"]:
+        raise _SearchRefused("A search must not see test data. Leave test=false as it is.")
+    subject = {"model": job.names["model"], "optimize": metric, "data": job.config["data"]}
+    stored = path.parent / "search.json"
+    if stored.exists() and read_json(stored) != subject:
+        raise _SearchRefused(
+            f"{path.parent} holds a search with another model, metric or data. "
+            "Choose another hydra.sweep.dir=."
+        )
+    valid = run_in_sweep(job, path).metrics()["valid"]
+    if metric not in valid:
+        raise _SearchRefused(f"optimize={metric} is not a metric here. {suggest(metric, valid)}")
+    if not stored.exists():
+        write_json(stored, subject)
+    return valid[metric] if minimising == lower_is_better(metric) else -valid[metric]
 
 
 def run_once(job: Job, folder: RunFolder, label: str) -> None:
@@ -82,24 +101,31 @@ class Sweep(Callback):
 
     @classmethod
     @contextmanager
-    def summarised(cls) -> Iterator[None]:
+    def summarised(cls, flags: list[str]) -> Iterator[None]:
         cls.started = None
         try:
             yield
+        except _SearchRefused as refusal:
+            raise InputError(str(refusal)) from refusal
+        except KeyboardInterrupt:
+            if cls.started is not None:
+                say(f"To go on, repeat the command with: hydra.sweep.dir={cls.started[0]}")
+            raise
         except Exception as error:
-            if cls.started is None or not _summarise(*cls.started):
+            if cls.started is None or not (problems := _summarise(*cls.started, flags)):
                 raise
-            kind = InputError if isinstance(error, InputError) else RunError
-            raise kind(f"Not every job finished. The first fault: {reason(error)}") from error
+            faults = [each for each in problems if each.status == "failed"]
+            users_fault = isinstance(error, InputError) or any(each.users_fault for each in faults)
+            raise (InputError if users_fault else RunError)(
+                f"Not every job finished. The first fault: {faults[0].reason if faults else reason(error)}"
+            ) from error
         if cls.started is not None:
-            _summarise(*cls.started)
+            _summarise(*cls.started, flags)
 
 
-def _summarise(path: Path, optimize: str | None) -> bool:
-    """Show the ranked table, and say whether any job had begun."""
+def _summarise(path: Path, optimize: str | None, flags: list[str]) -> list[Problem]:
+    """Show the ranked table, and return the jobs that are not finished."""
     runs, problems = collect(path)
-    if not runs and not problems:
-        return False
     rows = []
     for run in runs:
         # Ranked on validation data: choosing by the test column would fit to it.
@@ -114,7 +140,12 @@ def _summarise(path: Path, optimize: str | None) -> bool:
                 "valid": valid,
                 "test": test,
                 "leaks": ", ".join(run.leaks),
-                "order": (run.data_label, run.task, bool(run.leaks)),
+                "order": (
+                    run.data_label,
+                    run.record["data"]["fingerprint"],
+                    run.task,
+                    bool(run.leaks),
+                ),
             }
         )
     if rows:
@@ -129,7 +160,12 @@ def _summarise(path: Path, optimize: str | None) -> bool:
     if optimize and rows:
         best = runs[table.index[0]].record["overrides"]
         settings = [each for each in best if not each.startswith(("search=", "optimize=", "test="))]
+        flags = [flag for flag in flags if flag not in ("-m", "--multirun")]
         model = f"model={runs[table.index[0]].model}"
-        say("Best trial: " + shlex.join(["ktbench", "train", *dict.fromkeys([model, *settings])]))
-    say(f"Sweep folder: {path}")
-    return True
+        say(
+            "Best trial: "
+            + shlex.join(["ktbench", "train", *flags, *dict.fromkeys([model, *settings])])
+        )
+    if runs or problems:
+        say(f"Sweep folder: {path}")
+    return problems

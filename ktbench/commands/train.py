@@ -11,7 +11,8 @@ from omegaconf import DictConfig, OmegaConf
 from ktbench.commands.console import say
 from ktbench.commands.job import Job, show_results
 from ktbench.commands.launch import launch, output_folder, plain
-from ktbench.commands.sweep import Sweep, run_in_sweep
+from ktbench.commands.overrides import split_arguments
+from ktbench.commands.sweep import Sweep, run_in_sweep, run_trial
 from ktbench.errors import InputError
 from ktbench.runs.folder import RunFolder
 from ktbench.runs.run import available_cores
@@ -20,7 +21,7 @@ _NOT_SETTINGS = ("resume", "repeat", "optimize", "hydra")
 
 
 def main(arguments: list[str]) -> None:
-    with Sweep.summarised():
+    with Sweep.summarised(split_arguments(arguments)[0]):
         launch("train", _train, arguments)
 
 
@@ -41,7 +42,11 @@ def _train(config: DictConfig) -> float | None:
         if hydra.mode == RunMode.MULTIRUN and not (config.resume or config.repeat):
             job = job_of(config, hydra)
             job.cores = _share_of_cores(hydra)
-            return run_in_sweep(job, path, config.optimize)
+            if config.optimize:
+                minimising = "minimize" in str(hydra.sweeper.get("direction"))
+                return run_trial(job, path, config.optimize, minimising)
+            run_in_sweep(job, path)
+            return None
         folder = RunFolder(path)
         if stored := config.resume or config.repeat:
             if len(hydra.overrides.task) > 1:
@@ -84,4 +89,7 @@ def _run_stored(earlier: RunFolder, folder: RunFolder) -> None:
         raise InputError(f"{earlier.path} holds no config to train from.")
     directory = Path(record["directory"])  # the config's relative paths start there
     with chdir(directory) if directory.is_dir() else nullcontext():
-        _run(Job(earlier.config(), record["names"], record["overrides"]), folder)
+        _run(
+            Job(earlier.config(), record["names"], record["overrides"], resumed=folder == earlier),
+            folder,
+        )

@@ -52,7 +52,7 @@ class Schema:
         for role in choices.keys() - self.usual.keys():
             raise InputError(f"{self.setting}.{role} is not a role. {suggest(role, self.usual)}")
         mapping = {
-            role: _joined(
+            role: join_columns(
                 table,
                 [find_column(table, name, f"{self.setting}.{role}") for name in _names(choice)],
             )
@@ -111,11 +111,11 @@ def _names(choice: str | list[str]) -> list[str]:
     return [choice] if isinstance(choice, str) else choice
 
 
-def _joined(table: Table, columns: list[str]) -> str:
+def join_columns(table: Table, columns: list[str]) -> str:
     name = " + ".join(columns)
     if len(columns) > 1:
         joined = table.text(columns[0])
         for column in columns[1:]:
-            joined = joined + " " + table.text(column)
+            joined = (joined + " " + table.text(column)).str.strip()
         table.frame[name] = joined
     return name

@@ -40,7 +40,11 @@ def split_cells(
     text: bytes, name: str, recognise: Recognise, separator: str | None
 ) -> tuple[list[str], pd.DataFrame, int]:
     """Split UTF-8 text into the header, the records below it, and the first record's line."""
-    lines = list(io.StringIO(text[:_BYTES_SEARCHED].decode(errors="ignore"), newline=""))
+    start = text[:_BYTES_SEARCHED]
+    blank = len(start) - len(start.lstrip())
+    skipped = text.rfind(b"\n", 0, blank) + 1  # the blank lines at the top
+    start = text[skipped : skipped + _BYTES_SEARCHED]
+    lines = list(io.StringIO(start.decode(errors="ignore"), newline=""))
     csv.field_size_limit(max(csv.field_size_limit(), 1 << 30))
     trials = []
     for candidate in separator or _SEPARATORS:
@@ -52,7 +56,8 @@ def split_cells(
         index, score = find_header(rows, recognise)
         trials.append((score, candidate, rows[index:], ends[index]))
     _, separator, rows, header_end = max(trials, key=lambda trial: trial[0])
-    body = memoryview(text)[len("".join(lines[:header_end]).encode()) :]
+    body = text[skipped + len("".join(lines[:header_end]).encode()) :]
+    first_line = text.count(b"\n", 0, skipped) + header_end + 1
     widths = Counter(len(row) for row in rows[1:] if row)
     width = max(widths, key=widths.__getitem__, default=len(rows[0]))
     if any(f'{separator} "' in line for line in lines[header_end : header_end + _ROWS_SEARCHED]):
@@ -61,12 +66,35 @@ def split_cells(
         typed = io.StringIO(str(body, "utf-8"), newline="")
         writer = csv.writer(rewritten, delimiter=separator)
         writer.writerows(csv.reader(typed, delimiter=separator, skipinitialspace=True))
-        body = memoryview(rewritten.getvalue().encode())
-    return rows[0], _records(body, name, separator, width), header_end + 1
+        body = rewritten.getvalue().encode()
+    try:
+        records = _records(body, separator, width)
+    except (pa.ArrowInvalid, csv.Error) as error:
+        _check_quotes(body, name, separator, first_line)
+        raise InputError(f"{name} cannot be split into cells ({error}).") from error
+    if body.count(b"\n", 0, -1) >= len(records):  # some cell spans lines
+        _check_quotes(body, name, separator, first_line)
+    return rows[0], records, first_line
 
 
-def _records(body: memoryview, name: str, separator: str, width: int) -> pd.DataFrame:
-    unclosed = InputError(f"{name} has a quotation mark that is never closed. Close or remove it.")
+def _check_quotes(body: bytes, name: str, separator: str, first_line: int) -> None:
+    """A stray quotation mark would swallow the rows below it, up to the next one."""
+    lines = io.TextIOWrapper(io.BytesIO(body), "utf-8", newline="")
+    reader = csv.reader(lines, delimiter=separator, strict=True)
+    while True:
+        began = reader.line_num
+        try:
+            if next(reader, None) is None:
+                return
+        except csv.Error as error:
+            if reader.line_num > began + 1 or "end of data" in str(error):
+                raise InputError(
+                    f"{name}, line {first_line + began}, has a quotation mark that is never "
+                    "closed. Close or remove it."
+                ) from error
+
+
+def _records(body: bytes, separator: str, width: int) -> pd.DataFrame:
     if not body:
         return pd.DataFrame(columns=range(width), dtype="str")
     ragged: dict[int, str] = {}
@@ -76,29 +104,23 @@ def _records(body: memoryview, name: str, separator: str, width: int) -> pd.Data
         return "skip"
 
     names = [str(column) for column in range(width)]
-    try:
-        frame = arrow_csv.read_csv(
-            pa.BufferReader(pa.py_buffer(body)),
-            # Only the one-thread parser knows the numbers of ragged rows.
-            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 25),
-            arrow_csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
-            ),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-        ).to_pandas()
-        mended = {
-            number: next(csv.reader([line], delimiter=separator, strict=True))
-            for number, line in ragged.items()
-        }
-    except (pa.ArrowInvalid, csv.Error) as error:
-        raise unclosed from error
+    frame = arrow_csv.read_csv(
+        pa.BufferReader(body),
+        # Only the one-thread parser knows the numbers of ragged rows.
+        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 25),
+        arrow_csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+    ).to_pandas()
     frame.columns = range(width)
-    # An open quote in the last column swallows the rest of the file without making a ragged row.
-    if len(frame) and "\n" in frame.iloc[-1, -1] and not bytes(body[-99:]).rstrip().endswith(b'"'):
-        raise unclosed
+    mended = {
+        number: next(csv.reader([line], delimiter=separator, strict=True))
+        for number, line in ragged.items()
+    }
     if mended:
         frame.index = np.delete(np.arange(len(frame) + len(mended)), list(mended))
         extra = pd.DataFrame(list(mended.values()), index=list(mended), dtype="str")

@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic import PositiveInt
 
 from ktbench.data.assembly import Rows
-from ktbench.data.columns import Choice, Schema, describe_mapping, find_column, plain
+from ktbench.data.columns import Choice, Schema, describe_mapping, find_column, join_columns, plain
 from ktbench.data.log import BEHAVIOUR, EXTRA_PREFIX
 from ktbench.data.origin import Account, Origin
 from ktbench.data.reader import TableLike
@@ -109,8 +109,8 @@ class LogFile(LogSource):
         return self._load(table, like, forecast=True), given
 
     def _load(self, table: Table, like: Mapping[str, Any], forecast: bool) -> LogData:
-        source = self._filled_from(like)
         origin = self.new_origin()
+        source = self._filled_from(like, origin)
         mapping = source._mapping(table, like.get("columns", {}), forecast)
         rows, kept = source._parse(table, mapping, origin)
         data = source.assembled(rows, origin, keep_unanswered=forecast)
@@ -122,11 +122,12 @@ class LogFile(LogSource):
             data, answer_of_row=answer_of_row, reading=reading | {"columns": mapping | chosen}
         )
 
-    def _filled_from(self, like: Mapping[str, Any]) -> Self:
+    def _filled_from(self, like: Mapping[str, Any], origin: Origin) -> Self:
         source = copy.copy(self)
         for name in _REMEMBERED:
-            if getattr(self, name) in (None, []) and name in like:
+            if getattr(self, name) in (None, []) and like.get(name) not in (None, []):
                 setattr(source, name, like[name])
+                origin.note(f"As in training: data.{name}={like[name]}")
         return source
 
     def _mapping(
@@ -134,7 +135,23 @@ class LogFile(LogSource):
     ) -> dict[str, str]:
         mapping = LOG_COLUMNS.match(table, self.columns, preferred)
         if "correct" not in mapping and not (forecast and self.columns.get("correct") is False):
-            raise LOG_COLUMNS.missing(table, "correct")
+            none_yet = " If there are no answers yet, say data.columns.correct=false." * forecast
+            raise InputError(f"{LOG_COLUMNS.missing(table, 'correct')}{none_yet}")
+        if (
+            {"skill", "item"} <= mapping.keys()
+            and not forecast
+            and (table.text(mapping["skill"]) == "").all()
+        ):
+            table.notes.append(f"The column '{mapping.pop('skill')}' is empty, and is left out.")
+        dates = [column for column in table.columns if plain(column) == "date"]
+        if dates and plain(mapping.get("time", "")) == "time" and self.columns.get("time") is None:
+            date, time = dates[0], mapping["time"]
+            if not table.text(time).str.fullmatch(r"(\d\d?:\d\d.*)?").all():
+                raise InputError(
+                    f"In {table.name}, '{date}' and '{time}' could each be the time: "
+                    f"{LOG_COLUMNS.cure('time', date)}."
+                )
+            mapping["time"] = join_columns(table, [date, time])  # the day, and the time of day
         if not {"skill", "item"} & mapping.keys():
             raise LOG_COLUMNS.missing(table, "skill")
         return mapping
@@ -160,7 +177,8 @@ class LogFile(LogSource):
             frame["order"] = _read_order(table, mapping["order"])
         for role in BEHAVIOUR:
             if role in mapping:
-                values = read_numbers(table, mapping[role]).astype(np.float32)
+                cure = f"ignore the column with data.columns.{role}=false"
+                values = read_numbers(table, mapping[role], cure).astype(np.float32)
                 if role == "duration" and (negative := values < 0).any():
                     origin.note(f"{negative.sum():,} negative durations are taken as missing.")
                     values[negative] = np.nan

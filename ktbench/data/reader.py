@@ -6,13 +6,15 @@ import gzip
 import io
 import json
 import lzma
+import os
+import re
 import zipfile
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -24,7 +26,7 @@ from ktbench.data.limits import Limits
 from ktbench.data.table import Table
 from ktbench.errors import InputError, listing, suggest
 
-TableLike = str | Path | pd.DataFrame
+TableLike: TypeAlias = str | Path | pd.DataFrame
 
 _ENCODINGS = [
     *("utf_8", "utf_16", "utf_32", "cp1252"),
@@ -59,7 +61,7 @@ class Reader:
         """Read a table, with `recognise` telling its header from any title above it."""
         if isinstance(source, pd.DataFrame):
             return self._typed("the data frame", source, first_row=0)
-        path = Path(source).expanduser()
+        path = _expanded(source)
         name = str(source)
         content = self._unpack(path, name)
         if content.startswith(b"PAR1"):
@@ -68,17 +70,19 @@ class Reader:
             return self._workbook(name, content, recognise)
         text, notes = self._decode(name, content)
         del content
-        if text[:999].lstrip().startswith((b'{"', b"[{", b"[\n", b"[\r", b'{ "')):
+        if re.match(rb'\s*(\[\s*)?\{\s*"', text):
             table = self._typed(name, _json_records(name, text), first_row=1)
         else:
             separator = {"tab": "\t", "\\t": "\t"}.get(self.separator or "", self.separator)
+            if separator and not separator.isascii():
+                raise InputError(f"data.separator={separator} is not an ASCII character.")
             table = self._table(name, *split_cells(text, name, recognise, separator), "line")
         table.notes += notes
         return table
 
     def text(self, source: str | Path) -> str:
         """The text of a file that is not a table of cells."""
-        content = self._unpack(Path(source).expanduser(), str(source))
+        content = self._unpack(_expanded(source), str(source))
         return self._decode(str(source), content)[0].decode()
 
     def _unpack(self, path: Path, name: str) -> bytes:
@@ -134,7 +138,7 @@ class Reader:
                     )
                 return partial(archive.open, members[0])
         self.limits.check("unpacked_bytes", path.stat().st_size, name)
-        return partial(path.open, "rb")
+        return lambda: path.open("rb")
 
     def _measure(self, stream: IO[bytes], name: str) -> None:
         """Check the limits in a pass that keeps nothing, so that refusing needs no memory."""
@@ -165,7 +169,7 @@ class Reader:
                 ) from error
         readings = from_bytes(
             content,
-            cp_isolation=[self.encoding] if self.encoding else _ENCODINGS,
+            cp_isolation=[re.sub("[-_]sig$", "", self.encoding)] if self.encoding else _ENCODINGS,
             threshold=99,  # ids and symbols look like noise, and must not rule an encoding out
             preemptive_behaviour=False,
         )
@@ -250,6 +254,15 @@ class Reader:
         self, name: str, header: list[str], records: pd.DataFrame, first_line: int, unit: str
     ) -> Table:
         self.limits.check("rows", len(records), name)
+        if records.shape[1] == len(header) + 1:  # R writes row names with no heading over them
+            first, last = records.iloc[:, 0], records.iloc[:, -1]
+            if (
+                len(first) > 1
+                and (last != "").all()
+                and first.str.isdigit().all()
+                and first.is_unique
+            ):
+                header = ["", *header]
         named = len(header)
         titles = [title.strip() for title in header] + [""] * (records.shape[1] - named)
         records = records.reindex(columns=range(len(titles)), fill_value="")
@@ -259,13 +272,15 @@ class Reader:
                 label = title or f"column {at + 1}"
                 columns[f"{label} ({at + 1})" if label in columns else label] = records[at]
         frame = pd.DataFrame(columns, copy=False)
-        empty = np.ones(len(frame), dtype=bool)
-        for cells in columns.values():
-            if empty.any():
-                empty &= (cells.str.strip() == "").to_numpy()
+        repeats = _rows_of(frame, list(columns)) if unit == "line" else np.zeros(len(frame), bool)
+        empty = _rows_of(frame, [""] * len(columns)) | repeats
         table = Table(
             name, frame[~empty] if empty.any() else frame, first_line, unit, int(empty.sum())
         )
+        if repeats.any():  # files that were joined end to end
+            table.notes.append(
+                f"{name}: {repeats.sum():,} repeats of the header count as empty rows."
+            )
         if not len(table):
             raise InputError(f"{name} has no rows below its header.")
         for at in range(named, len(titles)):
@@ -277,6 +292,19 @@ class Reader:
                     "Put quotes around values that contain the separator.",
                 )
         return table
+
+
+def _rows_of(frame: pd.DataFrame, values: list[str]) -> np.ndarray:
+    """Which rows hold just these values."""
+    same = np.ones(len(frame), dtype=bool)
+    for (_, cells), value in zip(frame.items(), values, strict=True):
+        if same.any():
+            same &= (cells.str.strip() == value).to_numpy()
+    return same
+
+
+def _expanded(path: str | Path) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for a name such as ~a.csv)
 
 
 def _json_records(name: str, text: bytes) -> pd.DataFrame:

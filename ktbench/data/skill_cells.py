@@ -57,7 +57,7 @@ def _hint_at_separator(cells: pd.Series, origin: Origin) -> None:
     for mark in _JOINERS:
         joined = cells[cells.str.contains(mark, regex=False)]
         parts = joined.str.split(mark, regex=False).explode().astype("str").str.strip()
-        if len(joined) and parts.isin(cells).mean() >= 0.5:
+        if len(joined) and parts.isin(cells).mean() >= 0.3:
             origin.note(
                 f"Skills such as '{joined.iloc[0]}' look like several joined by '{mark}', and are "
                 f'read as one. To split them, add data.skill_separator="{mark}".'

@@ -1,5 +1,7 @@
 """Text into times, as seconds since 1970 in UTC. A time with no zone is taken as UTC."""
 
+import logging
+import re
 import warnings
 from contextlib import suppress
 
@@ -11,6 +13,9 @@ from ktbench.data.table import Table
 from ktbench.data.values import MISSING_WORDS, to_numbers
 from ktbench.errors import InputError
 
+logger = logging.getLogger(__name__)
+
+_SPREADSHEET_1970 = 25_569
 _DAY_AND_MONTH = r"^(\d{1,2})[/.-] ?(\d{1,2})[/.-] ?(\d{4}|\d{2})\b,?"
 _ORDERS = {"day_first": True, "month_first": False}
 _CURE = 'data.time_format=day_first, month_first or a pattern such as "%d/%m/%Y %H:%M"'
@@ -48,25 +53,38 @@ def _read_counts(table: Table, column: str, text: pd.Series) -> np.ndarray:
         dates = ~np.isnan(seconds) | text.str.lower().isin(MISSING_WORDS)
         _reject_unreadable(table, column, unreadable & ~dates.all())
         return seconds
-    for digits, pattern in ((8, "%Y%m%d"), (14, "%Y%m%d%H%M%S")):
-        if (
-            1.97
-            < np.nanmin(values) / 10 ** (digits - 1)
-            <= np.nanmax(values) / 10 ** (digits - 1)
-            < 2.1
-        ):
+    first, last = np.nanmin(values), np.nanmax(values)
+    for digits, pattern in ((8, "%Y%m%d"), (12, "%Y%m%d%H%M"), (14, "%Y%m%d%H%M%S")):
+        if 1.97 < first / 10 ** (digits - 1) <= last / 10 ** (digits - 1) < 2.1:
             seconds = _seconds(text, pattern)
             if (np.isnan(seconds) == np.isnan(values)).all():
                 return seconds
+    if max(-first, last) > 5e18:
+        _reject_unreadable(table, column, np.abs(values) > 5e18)
+    if 30_000 < first <= last < 60_000:
+        logger.warning("The numbers in '%s' are taken as a spreadsheet's days since 1900.", column)
+        return ((values - _SPREADSHEET_1970) * 86_400).round(3)
+    if last < 1e8:
+        logger.warning(
+            "The numbers in '%s' are too small for dates, and order the answers as seconds on some "
+            "clock. If they are the time spent, say so with data.columns.duration=.",
+            column,
+        )
     # 1e11 seconds is in the year 5138, and 1e11 milliseconds in 1973.
     return values / 1000.0 ** np.digitize(np.abs(values), [1e11, 1e14, 1e17])
 
 
 def _read_dates(table: Table, column: str, text: pd.Series, day_first: bool | None) -> np.ndarray:
     codes, distinct = pd.factorize(text)
-    dates = pd.Series(distinct, dtype="str").str.replace(r"\s*UTC$", "", regex=True)
+    dates = pd.Series(distinct, dtype="str").str.normalize("NFKC")
+    # Left in, GMT+0100 would be read as an hour behind.
+    dates = dates.str.replace(r"\s*UTC$|\s*\([^)]*\)$", "", regex=True)
+    dates = dates.str.replace(r"(?:GMT|UTC)([+-])", r"\1", regex=True)
     parts = dates.str.extract(_DAY_AND_MONTH).astype(float)
     if day_first is None:
+        if (parts[2] <= 31).any() and parts[0].nunique() < parts[2].nunique():  # years vary least
+            reason = 'could have the year first. If so, give data.time_format="%y/%m/%d", else '
+            table.reject(column, parts[2].notna().to_numpy()[codes], f"{reason}{_CURE}.")
         day_first = bool((parts[0] > 12).any())
         month_first = (parts[1] > 12).any()
         if day_first and month_first:
@@ -96,6 +114,6 @@ def _seconds(text: pd.Series, pattern: str) -> np.ndarray:
     try:
         with warnings.catch_warnings(action="ignore"):
             stamps = pd.to_datetime(text, format=pattern, utc=True, errors="coerce")
-    except ValueError as error:
+    except (ValueError, re.error) as error:
         raise InputError(f"data.time_format={pattern} is not a format: {error}.") from error
     return (stamps - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(copy=True)

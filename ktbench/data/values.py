@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ktbench.data.table import Table
+from ktbench.errors import InputError
 
 MISSING_WORDS = ["", "na", "n/a", "nan", "null", "none", "#n/a", "-", ".", "nat", "\\n"]
 _RIGHT = ["true", "t", "yes", "y", "correct", "right", "wahr", "vrai", "verdadero"]
@@ -22,8 +23,14 @@ def to_numbers(text: pd.Series) -> tuple[np.ndarray, np.ndarray]:
         numbers = pc.if_else(pc.equal(cells, ""), None, cells).cast(pa.float64())
         values = numbers.to_numpy(zero_copy_only=False)
         return values, np.isinf(values)
+    codes, distinct = pd.factorize(text)
+    values, unreadable = _written_numbers(pd.Series(distinct, dtype="str"))
+    return values[codes], unreadable[codes]
+
+
+def _written_numbers(text: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     blank = text.str.lower().isin(MISSING_WORDS).to_numpy()
-    text = text.str.replace("−", "-").str.replace("[\\s\u00a0\u202f']", "", regex=True)
+    text = text.str.normalize("NFKC").str.replace("−", "-").str.replace(r"[\s']", "", regex=True)
     percent = text.str.endswith("%").to_numpy()
     text = text.str.removesuffix("%")
     with_comma = text[text.str.contains(",")]
@@ -38,11 +45,17 @@ def to_numbers(text: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     return np.where(percent, values / 100, values), ~np.isfinite(values) & ~blank
 
 
-def read_numbers(table: Table, column: str) -> np.ndarray:
+def read_numbers(table: Table, column: str, cure: str = "leave it empty") -> np.ndarray:
+    """A length of time, such as 00:01:30, is its seconds."""
     text = table.text(column)
     values, unreadable = to_numbers(text)
     if unreadable.any():
-        reason = "is not a number. Correct it, or leave it empty."
+        clocked = unreadable & text.str.fullmatch(r"(\d+ days )?\d+:\d\d:\d\d(\.\d+)?").to_numpy()
+        values = values.copy()
+        values[clocked] = pd.to_timedelta(text[clocked], errors="coerce").dt.total_seconds()
+        unreadable = unreadable & ~np.isfinite(values)
+    if unreadable.any():
+        reason = f"is not a number. Correct it, or {cure}."
         if (
             doubtful := unreadable & text.str.fullmatch(_GROUPED.format(mark=",")).to_numpy()
         ).any():
@@ -68,6 +81,11 @@ def read_answers(
         )
     scored = ~np.isnan(scores)
     if threshold is not None:
+        if scored.any() and scores[scored].max() <= 1 < threshold:
+            raise InputError(
+                f"No score in the column '{column}' of {table.name} is above 1 (which is 100%), "
+                f"but the threshold is {threshold:g}. Give one on this scale, as in {setting}=0.5."
+            )
         scores = np.where(scored, scores >= threshold, np.nan)
     elif (partial := scored & (scores != 0) & (scores != 1)).any():
         table.reject(

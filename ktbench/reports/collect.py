@@ -40,6 +40,15 @@ class FinishedRun:
             metrics["leaks"],
         )
 
+    def checked(self) -> Self:
+        """Raise now if anything that a comparison will read is missing."""
+        if (
+            not (self.settings and self.record["scored_rows"] and len(self.folder.predictions()))
+            or self.seconds is None
+        ):
+            raise ValueError("its config, timings or predictions are empty")
+        return self
+
     @property
     def part(self) -> str:
         """The part of the data that predictions.parquet holds."""
@@ -80,6 +89,7 @@ class Problem:
     folder: Path
     status: str  # failed, unfinished or unreadable
     reason: str
+    users_fault: bool = False
 
 
 def collect(root: Path, check_predictions: bool = False) -> tuple[list[FinishedRun], list[Problem]]:
@@ -90,11 +100,11 @@ def collect(root: Path, check_predictions: bool = False) -> tuple[list[FinishedR
             record = folder.record()
             if record["status"] == "finished":
                 run = FinishedRun.read(folder)
-                if check_predictions and not (run.settings and len(folder.predictions())):
-                    raise ValueError("its config or its predictions are empty")
-                runs.append(run)
+                runs.append(run.checked() if check_predictions else run)
             elif record["status"] == "failed":
-                problems.append(Problem(folder.path, "failed", record["error"]))
+                problems.append(
+                    Problem(folder.path, "failed", record["error"], record["input_fault"])
+                )
             else:
                 problems.append(Problem(folder.path, "unfinished", "It is running, or was killed."))
         except Exception as error:  # whatever is wrong with one folder, the others still count

@@ -80,11 +80,15 @@ class Group:
         rows = np.array([run.record["scored_rows"] for run in self.runs])
         return np.mean([scores[rows == each].mean(axis=0) for each in sorted(shared)], axis=0)
 
+    @property
+    def scored_rows(self) -> set[str]:
+        return {run.record["scored_rows"] for run in self.runs}
+
     def difference_from(self, best: "Group") -> tuple[float, float, float]:
-        mine, theirs = ({run.record["scored_rows"] for run in each.runs} for each in (self, best))
-        if self is best or self.leaks or not mine & theirs:
+        shared = self.scored_rows & best.scored_rows
+        if self is best or self.leaks or not shared:
             return np.nan, np.nan, np.nan
-        difference = self.on_rows(mine & theirs) - best.on_rows(mine & theirs)
+        difference = self.on_rows(shared) - best.on_rows(shared)
         return difference[0], *interval(difference[1:])
 
 
@@ -108,7 +112,14 @@ def compare(
         for pool in pools:
             own_keys = [key for key in keys if key not in _varied(pool)]
             title = name + ("," + _described(pool[0], own_keys)).rstrip(",")
+            if any(table["data"].iloc[0] == title for table in tables):  # a file that has changed
+                title += f", fingerprint {pool[0].record['data']['fingerprint'][:8]}"
             groups = _groups(pool, resamples)
+            if len({frozenset(group.scored_rows) for group in groups if not group.leaks}) > 1:
+                document.warnings.append(
+                    f"{title}: not every model was run on the same folds, so go by the differences, "
+                    "not the means."
+                )
             tables.append(_rows(groups).assign(data=title))
             document.panels += [
                 Panel("table", title, _shown(tables[-1]), _CAPTION),
@@ -133,9 +144,19 @@ def _groups(pool: list[FinishedRun], resamples: int) -> list[Group]:
         for runs in _grouped(same_model, lambda run: json.dumps(_settings(run), sort_keys=True)):
             label = runs[0].model + _described(runs[0], keys)
             groups.append(Group(label, runs, [resampled[id(run)] for run in runs]))
-    return sorted(
-        groups, key=lambda group: (bool(group.leaks), -np.nan_to_num(group.mean, nan=-np.inf))
-    )
+    # Folds differ in difficulty, so a group is placed by its gap from the one with most of them.
+    anchor = max(groups, key=lambda group: (not group.leaks, len(group.scored_rows)))
+
+    def standing(group: Group) -> float:
+        shared = group.scored_rows & anchor.scored_rows
+        gap = (
+            group.on_rows(shared)[0] - anchor.on_rows(shared)[0]
+            if shared
+            else group.mean - anchor.mean
+        )
+        return -np.inf if np.isnan(gap) else gap
+
+    return sorted(groups, key=lambda group: (bool(group.leaks), -standing(group)))
 
 
 def _rows(groups: list[Group]) -> pd.DataFrame:
@@ -204,23 +225,18 @@ def _calibration(title: str, groups: list[Group]) -> list[Panel]:
 def _effects(name: str, runs: list[FinishedRun]) -> Panel:
     rows = []
     for same_model in _grouped([run for run in runs if not run.leaks], lambda run: run.model):
-        overall = pd.Series([run.score for run in same_model], dtype=float)
+        scores = pd.Series([run.score for run in same_model], dtype=float)
+        folds = pd.Series([run.settings.get("data.fold") for run in same_model])
+        table = pd.DataFrame(
+            {"score": scores, "gain": scores - scores.groupby(folds).transform("mean")}
+        )
         for key in _varied(same_model):
             values = pd.Series([run.settings.get(key) for run in same_model])
-            for value, scores in overall.groupby(values, sort=False):
-                rows.append(
-                    (
-                        same_model[0].model,
-                        key,
-                        value,
-                        len(scores),
-                        scores.mean(),
-                        scores.max(),
-                        scores.mean() - overall.mean(),
-                    )
-                )
+            for value, own in table.groupby(values, sort=False):
+                summary = (own["score"].mean(), own["score"].max(), own["gain"].mean())
+                rows.append((same_model[0].model, key, value, len(own), *summary))
     columns = ["model", "setting", "value", "runs", f"mean {runs[0].headline}", "best", "effect"]
-    caption = "The effect is the mean with that value less the mean of all the model's honest runs."
+    caption = "The effect is the mean gain over all the model's honest runs on the same fold."
     return Panel(
         "table", f"Effect of each setting: {name}", pd.DataFrame(rows, columns=columns), caption
     )

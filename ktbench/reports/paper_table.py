@@ -73,6 +73,18 @@ class PaperTable:
         for name in named:
             if name not in self.rows:
                 raise InputError(f"The table has no row '{name}'. {suggest(name, self.rows)}")
+        for claim in self.claims:
+            if claim.pairwise and len(claim.better) != len(claim.than):
+                raise InputError(
+                    f"The pairwise claim '{claim.text}' needs as many rows on each side."
+                )
         for name, row in self.rows.items():
+            if any(each.startswith("data.fold=") for each in self.common + row.train):
+                raise InputError(f"The row '{name}' sets data.fold. Give its `folds` instead.")
+            for metric in row.published.keys() - self.metrics:
+                raise InputError(
+                    f"The row '{name}' has a published '{metric}', which is not among the table's "
+                    f"metrics. {suggest(metric, self.metrics)}"
+                )
             if row.published and not row.source:
                 raise InputError(f"The row '{name}' has a published figure, so it needs a source.")

@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from ktbench.errors import suggest
 from ktbench.reports.bootstrap import interval, resampled_scores
 from ktbench.reports.collect import FinishedRun
 from ktbench.reports.page import Document
@@ -30,6 +31,7 @@ class Reproduction:
     def document(self) -> tuple[Document, pd.DataFrame]:
         rows = pd.DataFrame([line for name in self.table.rows for line in self._lines(name)])
         document = Document(self.table.title, " ".join(self.table.notes), [_QUICK] * self.quick)
+        document.warnings += self._unknown_metrics()
         for group, lines in rows.groupby("group", sort=False):
             document.panels.append(self._results(str(group) or "Results", lines))
         claims = pd.DataFrame([self._judged(claim) for claim in self.table.claims])
@@ -38,6 +40,20 @@ class Reproduction:
         for figure in self.table.figures:
             document.panels += self._drawn(figure)
         return document, rows
+
+    def _unknown_metrics(self) -> list[str]:
+        found = {
+            name for runs in self.runs.values() for run in runs for name in run.metrics["test"]
+        }
+        named = [
+            *self.table.metrics,
+            *(name for claim in self.table.claims for name in claim.metrics),
+        ]
+        return [
+            f"No finished run has the metric '{name}'. {suggest(name, sorted(found))}"
+            for name in dict.fromkeys(named)
+            if found and name not in {*found, "seconds"}
+        ]
 
     def score(self, row: str, metric: str) -> float:
         runs = self.runs[row]
@@ -120,7 +136,12 @@ class Reproduction:
         for metric in claim.metrics:
             sign = -1 if lower_is_better(metric) else 1
             scores = np.array([[self.score(row, metric) for row in pair] for pair in pairs])
-            if np.isnan(scores).any():
+            complete = self.quick or all(
+                len(self.runs[row]) == len(self.table.rows[row].folds)
+                for pair in pairs
+                for row in pair
+            )
+            if np.isnan(scores).any() or not complete:
                 return {"claim": claim.text, "verdict": "not run", "published": claim.published}
             margins = sign * (scores[:, 0] - scores[:, 1])
             held.append(margins.min() > 0)

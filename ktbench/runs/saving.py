@@ -27,7 +27,10 @@ def _model_folder(run: str | PathLike[str]) -> Path:
         if (folder / "model.json").is_file():
             return folder
     if (given / "run.json").is_file():
-        raise InputError(f"{run} has no trained model. Finish it with: ktbench train resume={run}")
+        raise InputError(
+            f"{run} has no trained model. Give the folder of a training run; if this is one, "
+            f"finish it with: ktbench train resume={run}"
+        )
     raise InputError(f"{run} is not a run folder. Give the path that `ktbench train` printed.")
 
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar
 
 import pandas as pd
 
-from ktbench.component import Component, build
-from ktbench.config_files import data_config
+from ktbench.component import Component, build, checked_arguments
+from ktbench.config_files import data_config, overridden
 from ktbench.data.origin import Origin
 from ktbench.data.reader import TableLike
 from ktbench.data.source import Source
@@ -96,9 +96,11 @@ class Task(Component, ABC, Generic[D, M]):
         `data={...}` holds any `data.*` settings, as in `data={"columns": {"learner": "pupil"}}`.
         """
         source = frame_source(frame, options.pop("data", None))
-        return next(self.outputs(source, **options))[1]
+        return next(self.outputs(source, **checked_arguments(self.outputs, options, "")))[1]
 
 
 def frame_source(frame: TableLike, settings: dict[str, Any] | None = None) -> Source:
     """`data=file`, with a data frame in place of the file."""
-    return build(data_config("file") | (settings or {}) | {"path": frame}, Source, "data")
+    return build(
+        overridden(data_config("file"), {**(settings or {}), "path": frame}), Source, "data"
+    )

@@ -24,7 +24,9 @@ def audit(model: TracingModel, examples: Examples, samples: int, seed: int) -> d
     sampled = shuffled[np.argsort(turn.to_numpy(), kind="stable")[:samples]]
     starts = history.start_of(questions.sequence[sampled])
     lengths = history.start_of(questions.sequence[sampled] + 1) - starts
-    count = min(len(sampled), max(_FEWEST_SAMPLES, np.searchsorted(np.cumsum(lengths), _MOST_ROWS)))
+    count = min(
+        len(sampled), max(_FEWEST_SAMPLES, int(np.searchsorted(np.cumsum(lengths), _MOST_ROWS)))
+    )
     sampled, starts, lengths = sampled[:count], starts[:count], lengths[:count]
 
     copy = np.arange(count, dtype=np.int32)

@@ -158,7 +158,7 @@ class Codes(Stored):
 
     def warn_of_new_ids(self, log: ResponseLog) -> None:
         new = self.skills.skill_codes(log) == UNKNOWN
-        rows = np.count_nonzero(log.skills @ new)
+        rows = int(np.count_nonzero(log.skills @ new))
         fallback = (
             "They are ignored beside a known skill, and otherwise scored as an average skill."
         )

@@ -16,14 +16,21 @@ def read_weights(
     """The tables of a factorization machine. `features` describes the training matrix's columns."""
     mean = matrix.sum(axis=0) / matrix.shape[0]
     answers = np.bincount(matrix.indices, minlength=len(features))
+    # What a row's item and skills add to its logit, with all other blocks at their means.
+    asked = features["block"].isin(["skills", "item"]).to_numpy()
+    questions, own_factors = matrix[:, asked], factors[asked]
+    alone = linear[asked] + own_factors @ (mean[~asked] @ factors[~asked])
+    pairs = ((questions @ own_factors) ** 2).sum(1) - questions.power(2) @ (own_factors**2).sum(1)
+    ease = questions @ alone + pairs / 2
+    difficulty = ease.mean() - (matrix.T @ ease) / np.maximum(matrix.sum(axis=0), 1e-9)
     tables = {}
     for kind, block in (("skill", "skills"), ("item", "item")):
-        own = (features["block"] == block).to_numpy()
+        own = (features["block"] == block) & (features["name"] != "")
         if own.any():
-            # What the feature adds to the logit when all other blocks are at their means.
-            ease = linear + factors @ (mean[~own] @ factors[~own])
-            table = pd.DataFrame({kind: features["name"], "difficulty": -ease, "answers": answers})
-            tables[f"{kind}_difficulty"] = hardest_first(table[own & (features["name"] != "")])
+            table = pd.DataFrame(
+                {kind: features["name"], "difficulty": difficulty, "answers": answers}
+            )
+            tables[f"{kind}_difficulty"] = hardest_first(table[own])
     numeric = ~features["label"].duplicated(keep=False)
     tables["weights"] = pd.DataFrame({"feature": features["label"], "weight": linear})[numeric]
     if factors.shape[1]:
@@ -53,7 +60,7 @@ def difficulty_panels(tables: dict[str, pd.DataFrame]) -> list[Panel]:
     for kind in ("skill", "item"):
         if (table := tables.get(f"{kind}_difficulty")) is not None:
             ends = pd.concat([table.head(_SHOWN), table.tail(_SHOWN)]).drop_duplicates(kind)
-            caption = f"In log-odds of a wrong answer. All are in tables/{kind}_difficulty.csv."
+            caption = f"Log-odds of a wrong answer, against the average question. All are in tables/{kind}_difficulty.csv."
             panels.append(
                 Panel("bars", f"Hardest and easiest {kind}s", ends[[kind, "difficulty"]], caption)
             )

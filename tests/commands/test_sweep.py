@@ -10,7 +10,7 @@ import yaml
 
 from ktbench.config_files import CONFIGS, options
 from tests.contract.models import rules_of
-from tests.support import SMALL_SCHOOL, command, demo_frame, read_json, succeed, train
+from tests.support import SMALL_SCHOOL, command, demo_frame, read_json, refuse, succeed, train
 
 
 def records(folder):
@@ -43,6 +43,43 @@ def test_a_folder_with_another_config_is_left_alone():
     assert succeed(*common, "data.fold=0,1,2").out.count("already done") == 2
     after = records("sweep")
     assert len(after) == 3 and all(after[job] == before[job] for job in before)
+
+
+def test_finished_jobs_do_not_stand_for_a_file_that_has_changed():
+    arguments = [
+        "train",
+        "-m",
+        "model=marginal",
+        "data=file",
+        "data.path=log.csv",
+        "hydra.sweep.dir=sweep",
+    ]
+    demo_frame().to_csv("log.csv", index=False)
+    succeed(*arguments)
+    assert "already done" in succeed(*arguments).out
+    demo_frame(seed=2).to_csv("log.csv", index=False)
+    assert "fingerprint differs" in refuse(*arguments)
+
+
+def test_a_search_lowers_a_loss_and_keeps_to_one_subject():
+    import optuna
+
+    arguments = [
+        "train",
+        "search=fm",
+        *SMALL_SCHOOL,
+        "trainer.max_epochs=1",
+        "hydra.sweeper.n_trials=2",
+    ]
+    assert "Did you mean 'auc'" in refuse(*arguments, "optimize=aucc")
+    assert "data.fold=99 does not exist" in refuse(*arguments, "data.fold=99")
+    arguments += ["optimize=log_loss", "hydra.sweep.dir=search"]
+    succeed(*arguments)
+    losses = [
+        read_json(path)["valid"]["log_loss"] for path in Path("search").glob("*/metrics.json")
+    ]
+    assert optuna.load_study("search", "sqlite:///search/search.db").best_value == -min(losses)
+    assert "another model, metric or data" in refuse(*arguments, "data.fold=1")
 
 
 def test_a_search_never_scores_test_data_goes_on_later_and_prints_the_best_command():

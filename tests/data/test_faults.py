@@ -51,6 +51,16 @@ FAULTS = {
         'learner,skill,correct,duration\na,x,1,"1,234"\n',
         "decimal comma or a thousands comma",
     ),
+    "stray quotes": (
+        'learner,correct,skill\na,1,x\na,1,"x\na,0,x\na,0,5" nail\n',
+        "line 3, has a quotation",
+    ),
+    "year first": (
+        "learner,skill,correct,date\na,x,1,24/03/15\na,x,1,24/04/02\n",
+        "the year first",
+    ),
+    "date or time": ("learner,skill,correct,date,time\na,x,1,2024-03-15,5\n", "'date' and 'time'"),
+    "too late": ("learner,skill,correct,time\na,x,1," + "9" * 23 + "\n", "is not a time"),
     "no answers": (HEADER + "a,x,\n", "no usable rows"),
 }
 
@@ -68,6 +78,9 @@ def test_names_the_cause(fault):
         ("data.path=logs.csv", "Did you mean 'log.csv'?"),
         ("data.columns.skill=skil", "Did you mean 'skill'?"),
         ("data.encoding=klingon", "data.encoding=klingon is unknown"),
+        ("data.threshold=60", "Give one on this scale"),
+        ("data.separator=§", "not an ASCII character"),
+        ("data.path=~no one.csv", "There is no file"),
         ("data.limits.rows=100", "data.limits.rows="),
         ("data.limits.unpacked_bytes=1000", "data.limits.unpacked_bytes="),
         ("data.limits.line_bytes=10", "data.limits.line_bytes="),

@@ -120,6 +120,18 @@ WAYS = {
     "digits alone": lambda: dated("%Y%m%d%H%M%S"),
     "a zone": lambda: dated("%Y-%m-%dT%H:%M:%S+02:00", "2h"),
     "UTC": lambda: dated("%Y-%m-%d %H:%M:%S UTC"),
+    "JavaScript": lambda: dated("%a %b %d %Y %H:%M:%S GMT+0100 (CET)", "1h"),
+    "spreadsheet days": lambda: text(CLEAN.assign(time=SECONDS / 86_400 + 25_569)),
+    "date and time apart": lambda: text(
+        CLEAN.assign(Date=CLEAN["time"].dt.date, time=CLEAN["time"].dt.time)
+    ),
+    "clocked durations": lambda: text(
+        CLEAN.assign(duration=pd.to_timedelta(CLEAN["duration"], "s"))
+    ),
+    "joined files": lambda: text(CLEAN[:9]) + text(CLEAN[9:]),
+    "many blank lines": lambda: "\n" * 150 + text(),
+    "row names": lambda: text(index=True, index_label=False),
+    "a JSON array": lambda: CLEAN.to_json(orient="records", date_format="iso", indent=1),
     "epoch seconds": lambda: text(CLEAN.assign(time=SECONDS)),
     "milliseconds": lambda: text(CLEAN.assign(time=SECONDS * 1000)),
     "microseconds": lambda: text(CLEAN.assign(time=SECONDS * 10**6)),

@@ -88,7 +88,9 @@ def spread_pykt(table: Table) -> Table:
     """pyKT's CSV, which has a row for each learner or padded window, as a row for each answer."""
     mapping = _PYKT.match(table)
     cells = {role: table.text(column).tolist() for role, column in mapping.items()}
-    each = {role: cells.pop(role) for role in ("learner", "fold") if role in cells}
+    each: dict[str, list[str]] = {
+        role: cells.pop(role) for role in ("learner", "fold") if role in cells
+    }
     frame = _spread(table.name, table.frame.index + table.first_line, each, cells)
     real = frame["correct"].str.strip() != "-1"  # -1 pads a window
     if "selected" in frame:  # overlapping windows mark the answers already given in another

@@ -199,6 +199,10 @@ def choose_blocks(
         logger.info(
             "Feature blocks left out, as the data cannot supply them: %s", ", ".join(left_out)
         )
+    if "columns" in supplied and "columns" not in blocks:
+        logger.warning(
+            "Your further columns are not used: `columns` is not among the feature blocks."
+        )
     return blocks
 
 

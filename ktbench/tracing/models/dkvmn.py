@@ -23,7 +23,8 @@ def recurrence(keep: Tensor, add: Tensor, first: Tensor) -> Tensor:
     keep, add = (
         F.pad(each, (0, 0, 0, -steps % run)).view(count, -1, run, size) for each in (keep, add)
     )
-    kept, added = [], []  # from the start of each run
+    kept: list[Tensor] = []  # these two count from the start of each run
+    added: list[Tensor] = []
     for step_keep, step_add in zip(keep.unbind(2), add.unbind(2), strict=True):
         added.append(torch.addcmul(step_add, step_keep, added[-1]) if added else step_add)
         kept.append(step_keep * kept[-1] if kept else step_keep)

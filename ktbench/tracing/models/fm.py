@@ -65,9 +65,11 @@ class FM(TracingModel, NeuralModel):
         matrix = self._matrix(train.history, train.questions)
         self.rows_, self.width_ = matrix.shape
         size = min(self.batch_size, max(8, self.rows_ // _LEAST_STEPS))
-        validate = valid and partial(
-            self._validate, self._matrix(valid.history, valid.questions), valid.labels
-        )
+        validate = None
+        if valid is not None:
+            validate = partial(
+                self._validate, self._matrix(valid.history, valid.questions), valid.labels
+            )
         self.train_on(
             run, RowBatches(self.rows_, size, partial(entries_of, matrix, train.labels)), validate
         )

@@ -1,7 +1,7 @@
 """Gradient-boosted trees on history features (ours)."""
 
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, Any
 
 import lightgbm
 import numpy as np
@@ -48,7 +48,8 @@ class GBDT(TracingModel):
             self.features_.training_table(codes, train, train.questions), train.labels
         )
         scores: dict[str, dict[str, list[float]]] = {}
-        held_out, callbacks = [], []
+        held_out = []
+        callbacks: list[Any] = []
         if valid is not None:
             held_out = [
                 rows.create_valid(
@@ -61,7 +62,7 @@ class GBDT(TracingModel):
             ]
         booster = lightgbm.train(
             settings, rows, self.trees, held_out, ["valid"], callbacks=callbacks
-        )  # type: ignore[arg-type]
+        )
         self.trees_ = booster.model_to_string()
         if scores:
             losses = enumerate(scores["valid"]["binary_logloss"], 1)

@@ -20,7 +20,7 @@ class Marginal(TracingModel):
 
     def fit(self, codes: Codes, train: Examples, valid: Examples | None, run: Run) -> None:
         skills = train.questions.skills
-        overall = (train.labels.sum(dtype=float) + 1) / (len(train.labels) + 2)
+        self.overall_ = overall = (train.labels.sum(dtype=float) + 1) / (len(train.labels) + 2)
         self.names_, self.answers_ = (
             codes.skills.names,
             np.bincount(skills.indices, minlength=skills.shape[1]),
@@ -35,7 +35,7 @@ class Marginal(TracingModel):
         means = self.means_[1:]
         table = {
             "skill": self.names_,
-            "difficulty": -logit(means),
+            "difficulty": logit(self.overall_) - logit(means),
             "answers": self.answers_[1:],
             "mean": means,
         }
