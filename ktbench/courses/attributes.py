@@ -1,5 +1,6 @@
 """The attributes of students, courses and pairs as integer codes, fitted on training rows."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +14,8 @@ from ktbench.data.columns import plain
 from ktbench.data.enrolments.tables import Enrolments
 from ktbench.data.values import to_numbers
 from ktbench.errors import listing
+
+logger = logging.getLogger(__name__)
 
 UNSEEN = -1
 Side = Literal["student", "course", "pair"]
@@ -45,8 +48,8 @@ class Attribute(Stored):
         if self.values.dtype.kind != "f":
             return self.values.get_indexer(texts).astype(np.int32)[codes]
         numbers, unreadable = to_numbers(pd.Series(texts))
-        found = self.values.get_indexer(_ranges(numbers, self.edges))
-        return np.where(unreadable, UNSEEN, found).astype(np.int32)[codes]
+        numbers = np.where(unreadable, np.nan, numbers)
+        return self.values.get_indexer(_ranges(numbers, self.edges)).astype(np.int32)[codes]
 
 
 def _ranges(numbers: np.ndarray, edges: np.ndarray | None) -> np.ndarray:
@@ -60,10 +63,19 @@ def _fitted(side: Side, cells: pd.Series, bins: int | None) -> Attribute:
     codes, texts = pd.factorize(cells)
     name = str(cells.name)
     numbers, unreadable = to_numbers(pd.Series(texts))
-    if bins is None or unreadable.any():
+    numbers = np.where(unreadable, np.nan, numbers)
+    distinct = len(np.unique(numbers[~np.isnan(numbers)]))
+    # A stray "#DIV/0!" must not turn a measurement into hundreds of categories.
+    if bins is None or (unreadable.any() and (distinct <= bins or unreadable.mean() > 0.1)):
         return Attribute(name, side, name, texts)
+    if unreadable.any():
+        logger.warning(
+            "In '%s', cells that are not numbers are taken as empty (%s). If it holds codes, name "
+            "it in data.category_columns.",
+            *(name, listing(texts[unreadable], most=3)),
+        )
     edges = None
-    if len(np.unique(numbers[~np.isnan(numbers)])) > bins:
+    if distinct > bins:
         edges = np.unique(np.nanquantile(numbers[codes], np.arange(1, bins) / bins))
     return Attribute(name, side, name, pd.Index(_ranges(numbers, edges)).unique(), edges)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -96,7 +97,7 @@ class Candidates:
         """Every pair in order, a bounded number at a time, with no student divided."""
         cuts = self.starts[np.searchsorted(self.starts, np.arange(0, len(self), _CHUNK))]
         cuts = np.unique(np.append(cuts, len(self)))
-        for start, end in zip(cuts[:-1], cuts[1:], strict=True):  # noqa: RUF007
+        for start, end in pairwise(cuts):
             yield self.pairs(np.arange(start, end))
 
     def negative_share(self, most: int) -> float:

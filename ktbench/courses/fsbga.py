@@ -105,7 +105,8 @@ class GeneticSelector(SelectorMixin, BaseEstimator):
         # The array's empty row is repaired to the mask of all features.
         first = [tuple(row) for row in orthogonal_array(X.shape[1]).tolist() if any(row)]
         newcomers = list(dict.fromkeys([everything, *first]))
-        size, population, stale, record = len(newcomers), [], 0, -np.inf
+        population: list[_Individual] = []
+        size, stale, record = len(newcomers), 0, -np.inf
         for generation in range(self.max_generations + 1):
             self._measure(newcomers, rows)
             if not generation:  # the floor keeps noise from being magnified where nothing predicts

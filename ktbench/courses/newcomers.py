@@ -146,10 +146,7 @@ class Newcomers:
 
 
 def _keys(sheet: Sheet, role: str) -> list[str]:
-    """A term column that is wholly empty is as good as none."""
-    return (
-        [role, "term"] if "term" in sheet.mapping and (sheet.frame["term"] != "").any() else [role]
-    )
+    return [role, "term"] if "term" in sheet.mapping else [role]
 
 
 def _with_term(frame: pd.DataFrame) -> pd.DataFrame:

@@ -98,3 +98,12 @@ def test_numbers_are_cut_on_training_students_and_names_are_left_out():
     assert (course.size, age.edges.tolist(), code.size) == (2, [20, 40, 60], 9)
     codes = age.encode(pd.DataFrame({"Age": ["3", "19.0", "21", "99", "", "old"]}))
     assert codes[0] == codes[1] and len(set(codes[1:4])) == 3 and set(codes[4:]) == {UNSEEN}
+
+
+def test_a_stray_word_among_numbers_is_an_empty_cell():
+    students = pd.DataFrame({"student": range(50), "mark": ["#DIV/0!", *range(49)]})
+    taken = pd.DataFrame({"student": range(50), "course": "a"})
+    data = source("enrolments", path=taken, students=students).enrolments()
+    mark = fit_attributes(data, np.ones(50, dtype=bool), bins=4)[1]
+    stray, empty = mark.encode(pd.DataFrame({"mark": ["#DIV/0!", ""]}))
+    assert mark.edges.tolist() == [12, 24, 36] and stray == empty != UNSEEN

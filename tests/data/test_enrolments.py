@@ -148,3 +148,8 @@ def test_oulad_has_its_pairs_and_none_of_its_leaky_columns():
     assert not any(name in out for name in ("final_result", "studied_credits", "prev_attempts"))
     leaky = source("oulad", outcome_columns=["date_registration"]).enrolments()
     assert leaky.origin.leaks == ["outcome_columns"] and "date_registration" in leaky.rows
+
+
+def test_ids_match_whichever_way_their_accents_are_stored():
+    data = read({"path": "student,course,term\na,Caf\u00e9,\n", "courses": "id\nCafe\u0301\nTea\n"})
+    assert data.profile()["enrolments"] == 1 and data.profile()["pairs"] == 2

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from ktbench.courses.stages import Classifier, Rows
-from ktbench.runs.run import Run
+from ktbench.runs.run import Run, available_cores, tree_threads
 
 
 class LightGBM(Classifier):
@@ -50,5 +50,5 @@ class LightGBM(Classifier):
         return lightgbm.Booster(model_str=self.text_.decode())
 
     def logits(self, features: np.ndarray) -> np.ndarray:
-        threads = getattr(self, "_threads", 1)  # a loaded model has no run to ask
+        threads = getattr(self, "_threads", tree_threads(available_cores()))  # loaded: no run
         return np.asarray(self._booster.predict(features, raw_score=True, num_threads=threads))

@@ -133,7 +133,7 @@ class Join:
             group = group_numbers(taken.frame, [role, "term"])
             firsts[role] = np.unique(group, return_index=True)[1][group]
         columns: dict[str, list[str]] = {"student": [], "course": [], "pair": []}
-        unused = []
+        unused: list[str] = []
         for name in taken.attributes:
             if listed and plain(name) not in self.sides:
                 fits = (
@@ -144,7 +144,8 @@ class Join:
         if unused:
             self.origin.note(
                 f"Further columns of the enrolments are not features: {listing(unused)}. "
-                "Attributes belong in data.students and data.courses."
+                "Attributes belong in data.students and data.courses; a column that says whether "
+                "the student enrolled, in data.columns.label."
             )
         return columns
 

@@ -79,16 +79,18 @@ class Sheet:
         schema = _SCHEMAS[kind]
         named = {role: choice for role, choice in columns.items() if role in schema.usual}
         mapping = schema.match(table, preferred=named)
+        if "term" in mapping and (table.text(mapping["term"]) == "").all():
+            ignored = [*ignored, mapping.pop("term")]
         for note in [*table.notes, f"Columns of the {kind}: {describe_mapping(mapping)}"]:
             origin.note(note)
-        cells = {role: table.text(column) for role, column in mapping.items()}
+        cells = {role: _text(table, column) for role, column in mapping.items()}
         parts = [name for choice in named.values() if isinstance(choice, list) for name in choice]
         left_out = {plain(name) for name in [*ignored, *parts]}
         for column in table.columns:
             # The reader numbers a column with no header, which is a spreadsheet's row counter.
             if column not in mapping.values() and plain(column) not in left_out | {"column1"}:
                 name = f"{column} (attribute)" if column in _RESERVED else column
-                cells[name] = table.text(column)
+                cells[name] = _text(table, column)
         account = Account(len(table) + table.empty_rows)
         account.drop("empty", table.empty_rows)
         return cls(kind, table, mapping, pd.DataFrame(cells), account)
@@ -148,6 +150,12 @@ class Sheet:
     def reject(self, column: str, wrong: np.ndarray, reason: str) -> None:
         given = self.mapping.get(column, column.removesuffix(" (attribute)"))
         self.table.reject(given, self.table.frame.index.isin(self.frame.index[wrong]), reason)
+
+
+def _text(table: Table, column: str) -> pd.Series:
+    """Accents in one form, as tables from different systems must agree on their ids."""
+    text = table.text(column)
+    return text if text.str.isascii().all() else text.str.normalize("NFC")
 
 
 def group_numbers(frame: pd.DataFrame, keys: Sequence[str]) -> np.ndarray:
