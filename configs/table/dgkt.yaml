@@ -1,5 +1,5 @@
 title: Dynamic graph-based knowledge tracing (Chanaa and El Faddouli 2020)
-cost: about 10 minutes on two cores
+cost: about 15 minutes on two cores
 metrics: [auc, acc, f1]
 common: [data=assist2009]
 quick: [data=demo, data.learners=40, data.answers=40, task.min_cases=5, trainer.max_epochs=1]
