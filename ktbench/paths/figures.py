@@ -6,6 +6,7 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 
+from ktbench.paths.navigation import NO_FOCUS
 from ktbench.paths.trial import Played, Trial
 from ktbench.runs.panels import Panel
 
@@ -41,27 +42,35 @@ def path_panels(trial: Trial, played: Played, predictions: pd.DataFrame) -> list
     ]
 
 
+def _walks(trial: Trial, played: Played, rows: np.ndarray) -> np.ndarray:
+    """(rows, steps + 1) the paths, each from where its history ended."""
+    focus, paths = trial.view.focus[rows], played.path[rows]
+    return np.column_stack([np.where(focus == NO_FOCUS, paths[:, 0], focus), paths])
+
+
 def _shown(trial: Trial, played: Played, rows: np.ndarray) -> np.ndarray:
     """The skills to draw: all of a small graph, else the paths' and the targets."""
     graph = trial.view.goals.graph
     if len(graph) <= _MOST_DRAWN:
         return np.arange(len(graph))
     targets = trial.view.goals.targets[rows].nonzero()[1]
-    return pd.unique(np.append(played.path[rows].T, targets))[:_MOST_DRAWN]
+    return pd.unique(np.append(_walks(trial, played, rows).T, targets))[:_MOST_DRAWN]
 
 
 def _graph(trial: Trial, played: Played, rows: np.ndarray) -> Panel:
     graph, shown = trial.view.goals.graph, _shown(trial, played, rows)
     walks = {"": graph.edges}
-    for row, path in zip(rows, played.path[rows], strict=True):
-        moves = np.column_stack([np.append(path[0], path[:-1]), path])
+    for row, walk in zip(rows, _walks(trial, played, rows), strict=True):
+        moves = np.column_stack([walk[:-1], walk[1:]])
         walks[f"path of {trial.episodes.learner[row]}"] = moves
     edges = [
         [*graph.names[pair], name]
         for name, pairs in walks.items()
         for pair in pairs[np.isin(pairs, shown).all(axis=1)]
     ]
-    caption = "Grey arrows lead from prerequisites. A coloured arrow is a move along a path."
+    caption = (
+        "Grey arrows lead from prerequisites. Coloured ones follow a path from the history's end."
+    )
     if len(shown) < len(graph):
         caption += f" {len(shown)} of the {len(graph):,} skills are drawn."
     frame = pd.DataFrame(edges, columns=["from", "to", "path"])

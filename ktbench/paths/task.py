@@ -81,6 +81,7 @@ class Paths(Task[World, PathModel]):
             f"Training learners have {len(lengths):,} sessions of {self.sessions.least_answers} "
             f"answers or more, with a median of {np.median(lengths):.0f}."
         )
+        origin.note("Paths are scored in a simulator that is trained on this log, not on people.")
         return LogWorld(origin, graph, data, self.sessions)
 
     def train(self, data: World, model: PathModel, run: Run) -> Outcome:

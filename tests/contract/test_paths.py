@@ -17,7 +17,7 @@ SMALL_KSS = [
 
 
 def overrides(model):
-    updates = {"cseal": 10, "cseal_ncn": 80, "dqn": 80}  # learning is slower with no navigation
+    updates = {"cseal": 10, "cseal_ncn": 80, "dqn": 130}  # learning is slower with no navigation
     agent = [f"model.epoch_updates={updates[model]}", "model.lr=0.01"] if model in updates else []
     return [*SMALL_KSS, "task.dkt_epochs=2", "trainer.max_epochs=2", *agent]
 
