@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import signal
 import sys
 from importlib import import_module
@@ -16,12 +17,12 @@ def main() -> None:
     # collector walks them over and over, for seconds, and once more at exit.
     gc.set_threshold(300_000, 20, 100)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as cleanly as on Ctrl-C
-    code = run(sys.argv[1:])
+    code = run(sys.argv[1:], owns_process=True)
     gc.freeze()
     sys.exit(code)
 
 
-def run(arguments: list[str]) -> int:
+def run(arguments: list[str], owns_process: bool = False) -> int:
     """Run one command, and return its exit code."""
     command, *rest = arguments or ["--help"]
     try:
@@ -45,7 +46,12 @@ def run(arguments: list[str]) -> int:
         cure = ". Choose another place for the output." * users_fault
         return _fail(f"{error}{cure}", 2 if users_fault else 1)
     except KeyboardInterrupt:
-        return _fail("Interrupted.", 1)
+        code = _fail("Interrupted.", 1)
+        if owns_process:
+            # No destructors: a LightGBM model cut off mid-call would be freed twice, and hang.
+            sys.stdout.flush()
+            os._exit(code)
+        return code
     return 0
 
 

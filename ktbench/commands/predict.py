@@ -1,5 +1,6 @@
 """`ktbench predict`: a saved model on new learners or students."""
 
+import logging
 from pathlib import Path
 
 from omegaconf import DictConfig
@@ -10,7 +11,10 @@ from ktbench.component import build, checked_arguments
 from ktbench.data.source import Source
 from ktbench.errors import InputError
 from ktbench.runs.files import write_csv
-from ktbench.runs.saving import load_task
+from ktbench.runs.leaks import explain
+from ktbench.runs.saving import load_task, read_about
+
+logger = logging.getLogger(__name__)
 
 
 def main(arguments: list[str]) -> None:
@@ -23,6 +27,8 @@ def _predict(hydra_config: DictConfig) -> None:
         task = load_task(
             required(config, "run", "ktbench predict run=RUN data.path=new.csv out=DIR")
         )
+        for leak in read_about(config["run"])["leaks"]:
+            logger.warning("This model was trained with a leak. %s.", explain(leak))
         given = {
             key: value
             for key, value in config.items()

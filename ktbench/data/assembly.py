@@ -25,9 +25,12 @@ class Rows:
 def one_hot(codes: np.ndarray, width: int) -> csr_array:
     """A row for each code; a code of -1 makes an empty row."""
     present = codes >= 0
-    indptr = np.concatenate([[0], np.cumsum(present)]).astype(np.int32)
+    indptr = np.zeros(len(codes) + 1, dtype=np.int32)
+    np.cumsum(present, out=indptr[1:])
     ones = np.ones(indptr[-1], dtype=np.float32)
-    return csr_array((ones, codes[present].astype(np.int32), indptr), shape=(len(codes), width))
+    return csr_array(
+        (ones, codes[present].astype(np.int32, copy=False), indptr), shape=(len(codes), width)
+    )
 
 
 def assemble(
@@ -47,14 +50,14 @@ def assemble(
         account.drop(reason, (faulty & keep).sum())
         keep &= ~faulty
 
-    order = _sorted_rows(frame, np.flatnonzero(keep))
+    order = _sorted_rows(frame, np.arange(len(keep), dtype=np.int32)[keep])
     frame, skills = frame.iloc[order].reset_index(drop=True), rows.skills[order]
     begins = _answer_begins(frame, skills, origin)
     if not merge:
         if not begins.all():
             origin.leaks.append("repeated_rows")
         begins[:] = True
-    answer = np.cumsum(begins) - 1
+    answer = np.cumsum(begins, dtype=np.int32) - 1
     if not begins.all():
         account.merged += int((~begins).sum())
         indptr = skills.indptr[np.append(np.flatnonzero(begins), len(begins))]
@@ -73,7 +76,7 @@ def assemble(
     skills = skills[:, used]
     skills.sum_duplicates()
     skills.data[:] = 1
-    answer_of_row = np.full(len(keep), -1)
+    answer_of_row = np.full(len(keep), -1, dtype=np.int32)
     answer_of_row[order] = answer
     log = ResponseLog(frame, skills, rows.skill_names[used], rows.skill_ids[used], rows.known)
     return log, answer_of_row
@@ -88,7 +91,9 @@ def _sorted_rows(frame: pd.DataFrame, rows: np.ndarray) -> np.ndarray:
     learners = frame["learner"].array
     for column in ("order", "time"):
         if column in frame:
-            rows = rows[np.argsort(frame[column].to_numpy()[rows], kind="stable")]
+            values = frame[column].to_numpy()[rows]
+            if not (values[1:] >= values[:-1]).all():
+                rows = rows[np.argsort(values, kind="stable")]
     rank = _portable(learners.categories)
     if len(np.unique(rank)) < len(rank):  # tell the tied learners apart by what they did
         code = learners.codes[rows]
@@ -98,8 +103,8 @@ def _sorted_rows(frame: pd.DataFrame, rows: np.ndarray) -> np.ndarray:
         marks = [np.bincount(code, mark, len(rank)) for mark in (time, right * np.sqrt(step + 2))]
         by_name = pd.factorize(learners.categories, sort=True)[0]
         rank = np.argsort(np.lexsort([by_name, *marks, rank]))
-    key = rank.astype(np.min_scalar_type(len(rank)))[learners.codes[rows]]
-    return rows[np.argsort(key, kind="stable")]
+    # Turning a sparse matrix's rows into columns is a stable counting sort, in linear time.
+    return rows[one_hot(rank.astype(np.int32)[learners.codes[rows]], len(rank)).tocsc().indices]
 
 
 def _by_appearance(values: pd.Categorical) -> pd.Categorical:
@@ -148,21 +153,21 @@ def _answer_begins(frame: pd.DataFrame, skills: csr_array, origin: Origin) -> np
 
 def _split_at_repeated_skills(begins: np.ndarray, skills: csr_array) -> np.ndarray:
     """Within runs of like rows, also begin an answer where one of its skills comes again."""
-    count = len(begins)
     rows = np.flatnonzero(~begins | ~np.append(begins[1:], True))  # those in runs of two or more
-    entries = skills[rows].tocoo()
+    count, entries = len(rows), skills[rows].tocoo()
     by_skill = np.argsort(entries.col, kind="stable")
-    row, skill = rows[entries.row[by_skill]], entries.col[by_skill]
+    row, skill = entries.row[by_skill], entries.col[by_skill]
     again = (skill[1:] == skill[:-1]) & (row[1:] > row[:-1])
     next_repeat = np.full(count, count)
     np.minimum.at(next_repeat, row[:-1][again], row[1:][again])
-    begins = np.append(begins, True)
-    begins[1:] |= next_repeat == np.arange(1, count + 1)  # plain retries, all at once
+    starts = np.append(begins[rows], True)
+    starts[1:] |= next_repeat == np.arange(1, count + 1)  # plain retries, all at once
     # An answer that begins at row r ends at the first repeat of any skill seen from r on.
     end = np.minimum.accumulate(next_repeat[::-1])[::-1]
-    run = np.cumsum(begins)
-    frontier = rows[begins[rows]]
+    run = np.cumsum(starts)
+    frontier = np.flatnonzero(starts[:-1])
     while len(frontier):
         frontier = end[frontier][run[end[frontier]] == run[frontier]]
-        begins[frontier] = True
-    return begins[:-1]
+        starts[frontier] = True
+    begins[rows] = starts[:-1]
+    return begins

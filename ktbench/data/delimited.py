@@ -56,7 +56,7 @@ def split_cells(
         index, score = find_header(rows, recognise)
         trials.append((score, candidate, rows[index:], ends[index]))
     _, separator, rows, header_end = max(trials, key=lambda trial: trial[0])
-    body = text[skipped + len("".join(lines[:header_end]).encode()) :]
+    body = memoryview(text)[skipped + len("".join(lines[:header_end]).encode()) :]
     first_line = text.count(b"\n", 0, skipped) + header_end + 1
     widths = Counter(len(row) for row in rows[1:] if row)
     width = max(widths, key=widths.__getitem__, default=len(rows[0]))
@@ -66,18 +66,20 @@ def split_cells(
         typed = io.StringIO(str(body, "utf-8"), newline="")
         writer = csv.writer(rewritten, delimiter=separator)
         writer.writerows(csv.reader(typed, delimiter=separator, skipinitialspace=True))
-        body = rewritten.getvalue().encode()
+        body = memoryview(rewritten.getvalue().encode())
     try:
         records = _records(body, separator, width)
     except (pa.ArrowInvalid, csv.Error) as error:
         _check_quotes(body, name, separator, first_line)
         raise InputError(f"{name} cannot be split into cells ({error}).") from error
-    if body.count(b"\n", 0, -1) >= len(records):  # some cell spans lines
+    if b'"' in text and text.count(b"\n", 0, -1) - first_line + 1 >= len(
+        records
+    ):  # some cell spans lines
         _check_quotes(body, name, separator, first_line)
     return rows[0], records, first_line
 
 
-def _check_quotes(body: bytes, name: str, separator: str, first_line: int) -> None:
+def _check_quotes(body: memoryview, name: str, separator: str, first_line: int) -> None:
     """A stray quotation mark would swallow the rows below it, up to the next one."""
     lines = io.TextIOWrapper(io.BytesIO(body), "utf-8", newline="")
     reader = csv.reader(lines, delimiter=separator, strict=True)
@@ -94,28 +96,33 @@ def _check_quotes(body: bytes, name: str, separator: str, first_line: int) -> No
                 ) from error
 
 
-def _records(body: bytes, separator: str, width: int) -> pd.DataFrame:
+def _records(body: memoryview, separator: str, width: int) -> pd.DataFrame:
     if not body:
         return pd.DataFrame(columns=range(width), dtype="str")
     ragged: dict[int, str] = {}
 
     def set_aside(row: arrow_csv.InvalidRow) -> str:
-        ragged[row.number - 1] = row.text
+        ragged[(row.number or 0) - 1] = row.text
         return "skip"
 
     names = [str(column) for column in range(width)]
-    frame = arrow_csv.read_csv(
-        pa.BufferReader(body),
-        # Only the one-thread parser knows the numbers of ragged rows.
-        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 25),
-        arrow_csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=True,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
-        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-    ).to_pandas()
+    for use_threads in (True, False):  # only the one-thread parser knows the numbers of ragged rows
+        ragged.clear()
+        frame = arrow_csv.read_csv(
+            pa.BufferReader(pa.py_buffer(body)),
+            arrow_csv.ReadOptions(column_names=names, use_threads=use_threads, block_size=1 << 24),
+            arrow_csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
+            ),
+        ).to_pandas()
+        if not ragged:
+            break
     frame.columns = range(width)
     mended = {
         number: next(csv.reader([line], delimiter=separator, strict=True))

@@ -22,12 +22,17 @@ def read_edges(reader: Reader, source: TableLike, origin: Origin) -> pd.DataFram
     """Columns `from` and `to`, with any duplicates, self-loops and cycles still in them."""
     table = reader.read(source, _EDGES.recognises)
     mapping = _EDGES.match(table)
+    if "list" in mapping:
+        mapping.pop("from", None)
     for note in [*table.notes, f"Columns of the graph: {describe_mapping(mapping)}"]:
         origin.note(note)
-    if "from" in mapping:
+    if "list" in mapping:
+        cells = table.text(mapping["list"])
+        is_one_name = cells.isin(table.text(mapping["to"]))
+        listed = cells.where(is_one_name, cells.str.replace("[,;]", LIST_SEPARATOR, regex=True))
+        before = listed.str.split(LIST_SEPARATOR, regex=False)
+    elif "from" in mapping:
         before = table.text(mapping["from"])
-    elif "list" in mapping:
-        before = table.text(mapping["list"]).str.split(f"[,{LIST_SEPARATOR}]", regex=True)
     else:
         raise _EDGES.missing(table, "from")
     edges = pd.DataFrame({"from": before, "to": table.text(mapping["to"])}).explode("from")

@@ -114,7 +114,7 @@ class LogFile(LogSource):
         mapping = source._mapping(table, like.get("columns", {}), forecast)
         rows, kept = source._parse(table, mapping, origin)
         data = source.assembled(rows, origin, keep_unanswered=forecast)
-        answer_of_row = np.full(len(table), -1)
+        answer_of_row = np.full(len(table), -1, dtype=np.int32)
         answer_of_row[kept] = data.answer_of_row
         chosen = {role: choice for role, choice in self.columns.items() if choice is not None}
         reading = {name: getattr(source, name) for name in _REMEMBERED}
@@ -140,7 +140,7 @@ class LogFile(LogSource):
         if (
             {"skill", "item"} <= mapping.keys()
             and not forecast
-            and (table.text(mapping["skill"]) == "").all()
+            and (table.frame[mapping["skill"]] == "").all()
         ):
             table.notes.append(f"The column '{mapping.pop('skill')}' is empty, and is left out.")
         dates = [column for column in table.columns if plain(column) == "date"]
@@ -196,7 +196,7 @@ class LogFile(LogSource):
         )
         account = Account(len(table) + table.empty_rows)
         account.drop("empty", table.empty_rows)
-        kept = np.arange(len(table))
+        kept = np.arange(len(table), dtype=np.int32)
         if self.missing_skill == "drop":
             kept = np.flatnonzero(np.diff(skills.indptr))
             account.drop("with no skill", len(table) - len(kept))

@@ -151,7 +151,7 @@ class Reader:
             self.limits.check("unpacked_bytes", size, name)
             if is_text:
                 end = b"\n" if b"\n" in chunk else b"\r"
-                count = chunk.count(end)
+                count = int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord(end)))
                 longest = line + (chunk.find(end) if count else len(chunk))
                 self.limits.check("line_bytes", longest, f"{name}, line {lines + 1},")
                 line = len(chunk) - chunk.rfind(end) - 1 if count else longest
@@ -177,16 +177,17 @@ class Reader:
         match = min(
             readings, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None
         )
-        if match is None or "\0" in str(match)[:9999]:
+        if match is None or "\0" in content[:9999].decode(match.encoding, "ignore"):
             raise InputError(
                 f"{name} is not text in {self.encoding or 'any usual encoding'}. {_FORMATS} "
                 "If it is one, name its encoding with data.encoding=."
             )
-        text = str(match).removeprefix("\ufeff")
+        text = content if match.encoding == "utf_8" else str(match).encode()
+        text = text.removeprefix(codecs.BOM_UTF8)
         if not text or text.isspace():
             raise InputError(f"{name} is empty.")
         note = f"{name} was read as {match.encoding}; if names look wrong, set data.encoding=."
-        return text.encode(), [] if match.encoding.startswith(("utf", "ascii")) else [note]
+        return text, [] if match.encoding.startswith(("utf", "ascii")) else [note]
 
     def _parquet(self, name: str, content: bytes) -> Table:
         from pyarrow import parquet
@@ -298,8 +299,9 @@ def _rows_of(frame: pd.DataFrame, values: list[str]) -> np.ndarray:
     """Which rows hold just these values."""
     same = np.ones(len(frame), dtype=bool)
     for (_, cells), value in zip(frame.items(), values, strict=True):
-        if same.any():
-            same &= (cells.str.strip() == value).to_numpy()
+        cells = cells if same.all() else cells[same]
+        found = cells == value
+        same[same] = found if value else found | cells.str.isspace()
     return same
 
 

@@ -35,11 +35,12 @@ class Table:
 
     def categories(self, column: str) -> pd.Categorical:
         """The column's distinct values in order of appearance; an empty cell has code -1."""
-        encoded = pc.dictionary_encode(pa.chunked_array(pa.array(self.text(column))))
+        encoded = pc.dictionary_encode(pa.chunked_array(pa.array(self.frame[column])))
         encoded = encoded.combine_chunks()
-        names = pd.Index(encoded.dictionary.to_pandas(), dtype="str")
-        values = pd.Categorical.from_codes(encoded.indices.to_numpy(), names, validate=False)
-        return values.remove_categories("") if "" in names else values
+        stripped = pd.Series(encoded.dictionary.to_pandas(), dtype="str").str.strip()
+        codes, names = pd.factorize(stripped.mask(stripped == ""))
+        codes = codes.astype(np.int32).take(encoded.indices.to_numpy())
+        return pd.Categorical.from_codes(codes, names, validate=False)
 
     def reject(self, column: str, wrong: np.ndarray | pd.Series, reason: str) -> NoReturn:
         """Raise an error about the first of the rows marked `wrong`."""

@@ -22,16 +22,18 @@ _CURE = 'data.time_format=day_first, month_first or a pattern such as "%d/%m/%Y 
 
 
 def read_times(table: Table, column: str, time_format: str | None) -> np.ndarray:
+    is_pattern = time_format is not None and time_format not in _ORDERS
+    for zone in () if is_pattern else (None, "UTC"):  # clean ISO times need none of the work below
+        with suppress(pa.ArrowInvalid):
+            cells, kind = pa.array(table.frame[column]), pa.timestamp("us", zone)
+            cells[:100].cast(kind)  # fails at once, where the whole column would not
+            return cells.cast(kind).cast(pa.int64()).to_numpy() / 1e6
     text = table.text(column)
-    if time_format and time_format not in _ORDERS:
+    if time_format and is_pattern:
         if "%" not in time_format:
             raise InputError(f"data.time_format={time_format} is not a format. Use {_CURE}.")
         seconds = _seconds(text, time_format)
     else:
-        for zone in (None, "UTC"):  # clean ISO times need none of the work below
-            with suppress(pa.ArrowInvalid):
-                stamps = pa.array(text).cast(pa.timestamp("us", zone))
-                return stamps.cast(pa.int64()).to_numpy() / 1e6
         filled = text[:1000][text[:1000] != ""]
         if not len(filled) or to_numbers(filled)[1].mean() < 0.5:
             return _read_counts(table, column, text)

@@ -41,10 +41,13 @@ class Vocabulary(Stored):
         return cls(log.skill_names[used], log.skill_ids[used])
 
     def lookup(self, names: pd.Index) -> np.ndarray:
-        """Codes for names, or failing that for ids."""
+        """Codes for names. A skill may also go by its id, or by its name in another letter case."""
         codes = self.names.get_indexer(names)
-        if self.ids is not None:
+        if self.ids is not None and (codes < 0).any():
             codes = np.where(codes >= 0, codes, self.ids.get_indexer(names))
+            folded = pd.Series(range(len(self.names)), _folded(self.names))
+            folded = folded[~folded.index.duplicated(keep=False)]
+            codes = np.where(codes >= 0, codes, folded.reindex(_folded(names), fill_value=-1))
         return (codes + 1).astype(np.int32)
 
     def encode(self, values: pd.Series) -> np.ndarray:
@@ -63,8 +66,17 @@ class Vocabulary(Stored):
 
     def skill_codes(self, log: ResponseLog) -> np.ndarray:
         """(the log's skills,) their codes here."""
-        by_name = self.lookup(log.skill_names)
-        return np.where(by_name == UNKNOWN, self.lookup(log.skill_ids), by_name)
+        by_name, by_id = self.lookup(log.skill_names), self.lookup(log.skill_ids)
+        # Another export may use an id for another skill, so it counts only if the names agree as
+        # far as they go: here the skill had no name, or one of the two has its id added.
+        ours = self.names.insert(UNKNOWN, "")[by_id]
+        agree = (ours == log.skill_ids) | (ours + " (" + log.skill_ids + ")" == log.skill_names)
+        agree |= ours == log.skill_names + " (" + log.skill_ids + ")"
+        return np.where((by_name == UNKNOWN) & agree, by_id, by_name)
+
+
+def _folded(names: pd.Index) -> pd.Index:
+    return names.astype("str").str.normalize("NFKC").str.casefold()
 
 
 def warn_of_unknown(kind: str, names: pd.Index, rows: int, fallback: str) -> None:

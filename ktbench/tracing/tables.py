@@ -60,7 +60,9 @@ def difficulty_panels(tables: dict[str, pd.DataFrame]) -> list[Panel]:
     for kind in ("skill", "item"):
         if (table := tables.get(f"{kind}_difficulty")) is not None:
             ends = pd.concat([table.head(_SHOWN), table.tail(_SHOWN)]).drop_duplicates(kind)
-            caption = f"Log-odds of a wrong answer, against the average question. All are in tables/{kind}_difficulty.csv."
+            caption = (
+                f"Log-odds of a wrong answer, less the average. All: tables/{kind}_difficulty.csv."
+            )
             panels.append(
                 Panel("bars", f"Hardest and easiest {kind}s", ends[[kind, "difficulty"]], caption)
             )
