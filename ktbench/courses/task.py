@@ -145,7 +145,7 @@ def _baseline(name: str) -> CoursesModel:
             f"task.baselines: there is no model '{name}'. {suggest(name, options('model'))}"
         )
     config = yaml.safe_load((CONFIGS / "model" / f"{name}.yaml").read_bytes())
-    return build(config["model"], CoursesModel, f"task.baselines.{name}")  # type: ignore[type-abstract]
+    return build(config["model"], CoursesModel, f"task.baselines.{name}")
 
 
 def _ranked(model: CoursesModel, candidates: Candidates) -> tuple[np.ndarray, np.ndarray, Ranking]:
