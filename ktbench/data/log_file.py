@@ -133,6 +133,9 @@ class LogFile(LogSource):
     def _mapping(
         self, table: Table, preferred: Mapping[str, Choice], forecast: bool
     ) -> dict[str, str]:
+        if plain(str(preferred.get("skill"))) not in map(plain, table.columns):
+            # Without the column of ids that it named, this one may be the skill itself.
+            preferred = {role: name for role, name in preferred.items() if role != "skill_name"}
         mapping = LOG_COLUMNS.match(table, self.columns, preferred)
         if "correct" not in mapping and not (forecast and self.columns.get("correct") is False):
             none_yet = " If there are no answers yet, say data.columns.correct=false." * forecast

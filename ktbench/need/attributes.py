@@ -44,6 +44,16 @@ class Attributes(Stored):
                 missing[0],
             )
 
+    def warn_of_other_scales(self, log: ResponseLog) -> None:
+        shifts = np.abs(self.of(log).mean(axis=0))
+        for name in [name for name, shift in zip(self.names, shifts, strict=True) if shift > 3]:
+            if name != "correct":
+                logger.warning(
+                    "'%s' is typically %g here, far from its values in training. Is it in another unit?",
+                    name,
+                    log.frame[name].median(),
+                )
+
 
 def _raw(log: ResponseLog, names: list[str]) -> np.ndarray:
     values = log.frame.reindex(columns=names).to_numpy(dtype=float, copy=True)

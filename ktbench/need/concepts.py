@@ -13,15 +13,7 @@ from ktbench.errors import InputError, suggest
 
 def match_concepts(wanted: pd.Index, log: ResponseLog) -> np.ndarray:
     """Indices of the log's skills, by name, else by id, else by name in any case; -1 for none."""
-    found = Vocabulary(log.skill_names, log.skill_ids).lookup(wanted) - 1
-    folded = pd.Series(range(len(log.skill_names)), _folded(log.skill_names))
-    folded = folded[~folded.index.duplicated(keep=False)]
-    loosely = folded.reindex(_folded(wanted), fill_value=-1).to_numpy()
-    return np.where(found >= 0, found, loosely)
-
-
-def _folded(names: pd.Index) -> pd.Index:
-    return names.str.normalize("NFKC").str.casefold()
+    return Vocabulary(log.skill_names, log.skill_ids).lookup(wanted) - 1
 
 
 def find_concept(name: str, log: ResponseLog, setting: str) -> int:

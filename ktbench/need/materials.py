@@ -18,7 +18,7 @@ _MATERIALS = Schema(
     usual={
         "concept": "(concept|skill|kc|knowledgecomponent)s?(names?)?",
         "material": "(learning)?(material|resource)s?(name|title)?|title",
-        "link": "(material|resource)?(link|url)",
+        "link": ".*(link|url)",
     },
     last_resort={
         "concept": "(concept|skill|kc|knowledgecomponent)s?ids?|(topic|tag)s?(id|name)?",

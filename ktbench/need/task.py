@@ -64,6 +64,8 @@ class Need(Task[LogData, NeedModel]):
         cases = np.bincount(pairs["concept"], pairs["answers"] >= needed, len(log.skill_names))
         counts = pd.Series(cases, log.skill_names).astype(int)
         subject, count, others = "The log", counts.sum(), ""
+        if "item" in log.frame and log.skill_names.isin(log.frame["item"].cat.categories).all():
+            others = " Each item is its own concept here: name the skills with data.columns.skill=."
         if self.concept is not None:
             concept = find_concept(self.concept, log, "task.concept")
             subject, count = f"'{log.skill_names[concept]}'", counts.iloc[concept]
@@ -203,6 +205,7 @@ class Need(Task[LogData, NeedModel]):
 
     def _new_practice(self, log: ResponseLog) -> Practice:
         self.attributes_.warn_of_missing(log)
+        self.attributes_.warn_of_other_scales(log)
         new = (self.concepts_.skill_codes(log) == UNKNOWN) & (log.skills.sum(axis=0) > 0)
         rows = int(np.count_nonzero(log.skills @ new))
         warn_of_unknown("concepts", log.skill_names[new], rows, "They count as average ones.")
@@ -226,6 +229,10 @@ class Need(Task[LogData, NeedModel]):
             offered = read_materials(source.reader(), materials, log, separator, data.origin)
             listed = offered.reindex(need["concept"], fill_value="").to_numpy()
             need["materials"] = pd.Series(listed, dtype="str").where(need["flag"] == 1, "")
+            if len(bare := need.loc[(need["flag"] == 1) & (listed == ""), "concept"].unique()):
+                logger.warning(
+                    "There are no materials for these flagged concepts: %s.", listing(bare)
+                )
         order = ["probability", "learner", "concept"]
         yield "need", need.sort_values(order, ascending=[False, True, True], ignore_index=True)
 

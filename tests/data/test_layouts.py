@@ -19,7 +19,10 @@ def answers(data):
     return list(zip(log.frame["learner"], log.skill_labels(), log.correct, strict=True))
 
 
-HEADER_2009 = "order_id,user_id,problem_id,correct,attempt_count,ms_first_response,position,skill_id,skill_name,hint_count,hint_total\n"
+HEADER_2009 = (
+    "order_id,user_id,problem_id,correct,attempt_count,ms_first_response,position,"
+    "skill_id,skill_name,hint_count,hint_total\n"
+)
 
 
 @pytest.mark.parametrize(

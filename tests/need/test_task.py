@@ -142,3 +142,17 @@ def test_nothing_is_fitted_or_chosen_on_test_learners_and_the_flag_has_the_best_
     second = train("second", "model=need_logistic", *FILE)
     assert (second["valid"], second["flag_from"]) == (first["valid"], first["flag_from"])
     assert set(pd.read_parquet("second/predictions.parquet")["learner"]) <= set(held_out)
+
+
+def test_a_class_file_in_another_letter_case_scores_the_same_and_another_unit_is_noticed(rule):
+    frame = demo_frame(learners=5)
+    task = ktbench.load(rule)
+    as_trained = task.predict(frame, concept="Counting", data=JOINED)
+    lowered = task.predict(
+        frame.assign(skill=frame["skill"].str.lower()), concept="Counting", data=JOINED
+    )
+    pd.testing.assert_frame_equal(
+        lowered.drop(columns="concept"), as_trained.drop(columns="concept")
+    )
+    frame.assign(duration=frame["duration"] * 1000).to_csv("log.csv", index=False)
+    assert "'duration' is typically" in succeed("predict", f"run={rule}", *FILE).err
