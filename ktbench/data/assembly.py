@@ -1,5 +1,6 @@
 """From parsed rows to a response log: ordering them, and merging an answer's repeated rows."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +34,16 @@ def one_hot(codes: np.ndarray, width: int) -> csr_array:
     )
 
 
+def take_rows(skills: csr_array, rows: np.ndarray) -> csr_array:
+    """skills[rows], which is several times quicker if no row has more than one skill."""
+    counts = np.diff(skills.indptr)
+    if counts.max(initial=0) > 1:
+        return skills[rows]
+    codes = np.full(len(counts), -1, dtype=np.int32)
+    codes[counts == 1] = skills.indices
+    return one_hot(codes[rows], skills.shape[1])
+
+
 def assemble(
     rows: Rows, origin: Origin, *, merge: bool, keep_unanswered: bool = False
 ) -> tuple[ResponseLog, np.ndarray]:
@@ -51,7 +62,9 @@ def assemble(
         keep &= ~faulty
 
     order = _sorted_rows(frame, np.arange(len(keep), dtype=np.int32)[keep])
-    frame, skills = frame.iloc[order].reset_index(drop=True), rows.skills[order]
+    with ThreadPoolExecutor(1) as pool:  # both wait on memory, and neither holds the GIL
+        sorted_skills = pool.submit(take_rows, rows.skills, order)
+        frame, skills = frame.take(order).reset_index(drop=True), sorted_skills.result()
     begins = _answer_begins(frame, skills, origin)
     if not merge:
         if not begins.all():
@@ -73,7 +86,11 @@ def assemble(
     for column in frame.select_dtypes("category"):
         frame[column] = _by_appearance(frame[column].array)
     used = _skills_by_appearance(skills, rows.skill_names)
-    skills = skills[:, used]
+    renumbered = np.zeros(skills.shape[1], dtype=skills.indices.dtype)
+    renumbered[used] = np.arange(len(used))
+    skills = csr_array(
+        (skills.data, renumbered[skills.indices], skills.indptr), (len(frame), len(used))
+    )
     skills.sum_duplicates()
     skills.data[:] = 1
     answer_of_row = np.full(len(keep), -1, dtype=np.int32)
@@ -117,9 +134,11 @@ def _by_appearance(values: pd.Categorical) -> pd.Categorical:
 
 
 def _skills_by_appearance(skills: csr_array, names: pd.Index) -> np.ndarray:
-    first = pd.Series(skills.indices).drop_duplicates()
-    first_row = np.searchsorted(skills.indptr, first.index, side="right")
-    used = first.to_numpy()
+    first = np.full(len(names), skills.nnz, dtype=skills.indptr.dtype)
+    np.minimum.at(first, skills.indices, np.arange(skills.nnz, dtype=first.dtype))
+    used = np.flatnonzero(first < skills.nnz)
+    used = used[np.argsort(first[used])]
+    first_row = np.searchsorted(skills.indptr, first[used], side="right")
     return used[np.lexsort([_portable(names)[used], first_row])]
 
 

@@ -67,12 +67,13 @@ def split_cells(
         writer = csv.writer(rewritten, delimiter=separator)
         writer.writerows(csv.reader(typed, delimiter=separator, skipinitialspace=True))
         body = memoryview(rewritten.getvalue().encode())
+    has_quotes = b'"' in text
     try:
-        records = _records(body, separator, width)
+        records = _records(body, separator, width, has_quotes)
     except (pa.ArrowInvalid, csv.Error) as error:
         _check_quotes(body, name, separator, first_line)
         raise InputError(f"{name} cannot be split into cells ({error}).") from error
-    if b'"' in text and text.count(b"\n", 0, -1) - first_line + 1 >= len(
+    if has_quotes and text.count(b"\n", 0, -1) - first_line + 1 >= len(
         records
     ):  # some cell spans lines
         _check_quotes(body, name, separator, first_line)
@@ -96,7 +97,7 @@ def _check_quotes(body: memoryview, name: str, separator: str, first_line: int) 
                 ) from error
 
 
-def _records(body: memoryview, separator: str, width: int) -> pd.DataFrame:
+def _records(body: memoryview, separator: str, width: int, has_quotes: bool) -> pd.DataFrame:
     if not body:
         return pd.DataFrame(columns=range(width), dtype="str")
     ragged: dict[int, str] = {}
@@ -113,7 +114,7 @@ def _records(body: memoryview, separator: str, width: int) -> pd.DataFrame:
             arrow_csv.ReadOptions(column_names=names, use_threads=use_threads, block_size=1 << 24),
             arrow_csv.ParseOptions(
                 delimiter=separator,
-                newlines_in_values=True,
+                newlines_in_values=has_quotes,  # allowing for them halves the speed
                 ignore_empty_lines=False,
                 invalid_row_handler=set_aside,
             ),

@@ -2,11 +2,13 @@
 
 import copy
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pydantic import PositiveInt
 
 from ktbench.data.assembly import Rows
@@ -55,6 +57,7 @@ LOG_COLUMNS = Schema(
     },
     required=["learner"],
 )
+_FRAME_ROLES = ("learner", "item", "session", "correct", "time", "order", *BEHAVIOUR)
 # The settings that a saved model remembers, so that `predict` needs only a path.
 _REMEMBERED = (
     "skill_separator",
@@ -165,27 +168,16 @@ class LogFile(LogSource):
         """The typed rows, and which of the table's rows they are."""
         for note in [*table.notes, f"Columns: {describe_mapping(mapping)}"]:
             origin.note(note)
-        frame = pd.DataFrame(index=range(len(table)))
-        for role in ("learner", "item", "session"):
-            if role in mapping:
-                frame[role] = table.categories(mapping[role])
-        frame["correct"] = (
-            read_answers(table, mapping["correct"], self.threshold)
-            if "correct" in mapping
-            else np.nan
-        )
-        if "time" in mapping:
-            frame["time"] = read_times(table, mapping["time"], self.time_format)
-        if "order" in mapping:
-            frame["order"] = _read_order(table, mapping["order"])
-        for role in BEHAVIOUR:
-            if role in mapping:
-                cure = f"ignore the column with data.columns.{role}=false"
-                values = read_numbers(table, mapping[role], cure).astype(np.float32)
-                if role == "duration" and (negative := values < 0).any():
-                    origin.note(f"{negative.sum():,} negative durations are taken as missing.")
-                    values[negative] = np.nan
-                frame[role] = values
+        roles = [role for role in _FRAME_ROLES if role in mapping]
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:  # Arrow works on a column without the GIL
+            columns = pool.map(lambda role: self._column(table, mapping[role], role), roles)
+            skill_cells = pool.submit(table.categories, mapping.get("skill") or mapping["item"])
+            frame = pd.DataFrame(dict(zip(roles, columns, strict=True)), copy=False)
+        if "correct" not in frame:
+            frame["correct"] = np.float32("nan")
+        if "duration" in frame and (negative := frame["duration"] < 0).any():
+            origin.note(f"{negative.sum():,} negative durations are taken as missing.")
+            frame["duration"] = frame["duration"].mask(negative)
         for role in frame.columns.drop(["learner", "correct"]):
             if frame[role].isna().all():
                 origin.note(f"The column '{mapping[role]}' is empty, and is left out.")
@@ -195,7 +187,7 @@ class LogFile(LogSource):
         known = self._add_further_columns(table, mapping, frame, origin)
 
         skills, names, ids = read_skills(
-            table, mapping, self.skill_separator, self.no_skill, origin
+            skill_cells.result(), table, mapping, self.skill_separator, self.no_skill, origin
         )
         account = Account(len(table) + table.empty_rows)
         account.drop("empty", table.empty_rows)
@@ -208,6 +200,18 @@ class LogFile(LogSource):
         if len(kept) < len(table):
             frame, skills = frame.iloc[kept], skills[kept]
         return Rows(frame, skills, names, ids, account, known), kept
+
+    def _column(self, table: Table, column: str, role: str) -> np.ndarray | pd.Categorical:
+        if role == "correct":
+            return read_answers(table, column, self.threshold)
+        if role == "time":
+            return read_times(table, column, self.time_format)
+        if role == "order":
+            return _read_order(table, column)
+        if role in BEHAVIOUR:
+            cure = f"ignore the column with data.columns.{role}=false"
+            return read_numbers(table, column, cure).astype(np.float32)
+        return table.categories(column)
 
     def _add_further_columns(
         self, table: Table, mapping: dict[str, str], frame: pd.DataFrame, origin: Origin

@@ -168,7 +168,7 @@ class Reader:
                     f"data.encoding={self.encoding} is unknown. {suggest(self.encoding, _ENCODINGS)}"
                 ) from error
         readings = from_bytes(
-            content,
+            content[:1000] if content.isascii() else content,  # more ASCII would tell it no more
             cp_isolation=[re.sub("[-_]sig$", "", self.encoding)] if self.encoding else _ENCODINGS,
             threshold=99,  # ids and symbols look like noise, and must not rule an encoding out
             preemptive_behaviour=False,
@@ -182,7 +182,7 @@ class Reader:
                 f"{name} is not text in {self.encoding or 'any usual encoding'}. {_FORMATS} "
                 "If it is one, name its encoding with data.encoding=."
             )
-        text = content if match.encoding == "utf_8" else str(match).encode()
+        text = content if match.encoding == "utf_8" else content.decode(match.encoding).encode()
         text = text.removeprefix(codecs.BOM_UTF8)
         if not text or text.isspace():
             raise InputError(f"{name} is empty.")
@@ -300,8 +300,10 @@ def _rows_of(frame: pd.DataFrame, values: list[str]) -> np.ndarray:
     same = np.ones(len(frame), dtype=bool)
     for (_, cells), value in zip(frame.items(), values, strict=True):
         cells = cells if same.all() else cells[same]
-        found = cells == value
-        same[same] = found if value else found | cells.str.isspace()
+        found = cells == value if value else (cells == "") | cells.str.isspace()
+        if not found.any():
+            return np.zeros(len(frame), dtype=bool)
+        same[same] = found
     return same
 
 

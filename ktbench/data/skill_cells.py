@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from ktbench.data.assembly import take_rows
 from ktbench.data.origin import Origin
 from ktbench.data.reader import LIST_SEPARATOR
 from ktbench.data.table import Table
@@ -15,17 +16,17 @@ _JOINERS = ("~~", ";", "|", ",", "_", "+", "/")
 
 
 def read_skills(
+    cells: pd.Categorical,
     table: Table,
     mapping: Mapping[str, str],
     separator: str | None,
     no_skill: str | None,
     origin: Origin,
 ) -> tuple[csr_array, pd.Index, pd.Index]:
-    """The (rows, skills) matrix, and the skills' names and ids."""
+    """The (rows, skills) matrix, and the skills' names and ids. `cells` is the skill column."""
     if "skill" not in mapping:
         origin.note("There is no skill column, so each item is its own skill.")
         separator = None
-    cells = table.categories(mapping.get("skill") or mapping["item"])
     distinct = pd.Series(cells.categories, dtype="str")
     if separator is None and "skill" in mapping:
         _hint_at_separator(distinct, origin)
@@ -36,7 +37,7 @@ def read_skills(
     ones = np.ones(len(parts), dtype=np.float32)
     entries = (parts.index.to_numpy(dtype=np.int32), codes.astype(np.int32))
     # The matrix's last row stays empty, for the code -1 of an empty cell.
-    skills = csr_array((ones, entries), shape=(len(distinct) + 1, len(ids)))[cells.codes]
+    skills = take_rows(csr_array((ones, entries), shape=(len(distinct) + 1, len(ids))), cells.codes)
     if "skill_name" not in mapping:
         return skills, ids, ids
     return skills, _names_of(ids, skills, table.text(mapping["skill_name"])), ids

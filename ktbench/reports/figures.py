@@ -154,7 +154,8 @@ def _graph(panel: Panel) -> Axes:
         )
 
     for start, end in graph.edges:
-        arrow(start, end, "#94a3b8", 0, 0.8)
+        skips_a_layer = place[end][0] - place[start][0] > 1  # so must bend round its nodes
+        arrow(start, end, "#94a3b8", -0.12 * skips_a_layer, 0.8)
     walks = edges[edges["path"] != ""].groupby("path", sort=False)
     keys = []
     for number, (colour, (_, walk)) in enumerate(zip(cycle(_COLOURS), walks)):
