@@ -5,3 +5,4 @@ defaults:
   - _self_
 
 _target_: ktbench.tracing.models.ensemble.Ensemble
+trained: {}  # members to take from finished runs of the same split: +model.trained.hybrid=RUN

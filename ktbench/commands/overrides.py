@@ -18,7 +18,7 @@ _PATHS = (
         "data.courses",
         "data.teachers",
     ),
-    *("hydra.run.dir", "hydra.sweep.dir"),
+    *("hydra.run.dir", "hydra.sweep.dir", "model.trained.*"),
 )
 _NAMES = (
     "concept",

@@ -24,6 +24,8 @@ from ktbench.reports.paper_table import PaperTable, Row
 from ktbench.reports.reproduction import Reproduction
 from ktbench.runs.folder import RunFolder
 
+_Plan = dict[str, dict[int, tuple[Job, RunFolder]]]  # by row and fold
+
 
 def main(arguments: list[str]) -> None:
     launch("reproduce", _start, arguments)
@@ -58,29 +60,21 @@ def _reproduce(
     table.check(only or [])
     if raw and not Path(raw).is_file():
         raise InputError(f"There is no file {raw}. raw= is the raw ASSISTments 2009 file.")
-    jobs = {
-        name: [
-            _job(_overrides(table, row, fold, quick, raw))
-            for fold in row.folds[: 1 if quick else None]
-        ]
-        for name, row in table.rows.items()
-    }
-    finished: dict[str, list[FinishedRun]] = {name: [] for name in jobs}
+    plan = _plan(table, Path(runs), quick, raw)
+    chosen = table.with_rows_used(only or list(table.rows))
+    finished: dict[str, list[FinishedRun]] = {name: [] for name in plan}
     failed = []
-    for name, folds in jobs.items():
-        for job in folds:
-            # Named by its config, so that tables share the runs that they have in common.
-            digest = fingerprint(repr(job.config), _stamp(job))[:10]
-            run = RunFolder(Path(runs) / f"{job.names['model']}-{job.names['data']}-{digest}")
-            if only is None or name in only:
+    for name, folds in plan.items():
+        for fold, (job, run) in folds.items():
+            if name in chosen:
                 with suppress(Exception):  # run_once has said why, and the other rows go on
-                    run_once(job, run, f"{name}, fold {job.config['data']['fold']}")
+                    run_once(job, run, f"{name}, fold {fold}")
             if run.is_finished():
                 try:
                     finished[name].append(FinishedRun.read(run).checked())
                 except (OSError, KeyError, ValueError) as error:
                     say(f"{run.path} is damaged ({reason(error)}). Delete it to have it run again.")
-        if len(finished[name]) < len(folds) and (only is None or name in only):
+        if len(finished[name]) < len(folds) and name in chosen:
             failed.append(name)
     stand_ins = {
         name for name, row in table.rows.items() if row.without_raw is not None and not raw
@@ -92,6 +86,19 @@ def _reproduce(
     say(f"Wrote {name}.md, .csv, .tex and .html to {folder}")
     if failed:
         raise RunError(f"These rows failed: {', '.join(failed)}. See above for why.")
+
+
+def _plan(table: PaperTable, runs: Path, quick: bool, raw: str | None) -> _Plan:
+    plan: _Plan = {name: {} for name in table.rows}
+    for name, row in table.rows.items():
+        for fold in row.folds[: 1 if quick else None]:
+            used = [f"{key}={plan[other][fold][1].path}" for key, other in row.uses.items()]
+            job = _job(_overrides(table, row, fold, quick, raw) + [protect(each) for each in used])
+            # Named by its config, so that tables share the runs that they have in common.
+            digest = fingerprint(repr(job.config), _stamp(job))[:10]
+            folder = runs / f"{job.names['model']}-{job.names['data']}-{digest}"
+            plan[name][fold] = job, RunFolder(folder)
+    return plan
 
 
 def _stamp(job: Job) -> str:

@@ -19,6 +19,8 @@ class Row:
     quick: list[str] = field(default_factory=list)  # added in quick mode, after the table's
     # The row needs the user's raw ASSISTments 2009 file; without it, these are added instead.
     without_raw: list[str] | None = None
+    # Settings that take the run folder of an earlier row, on the same fold. Its time is added.
+    uses: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +67,11 @@ class PaperTable:
     claims: list[Claim] = field(default_factory=list)
     figures: list[Figure] = field(default_factory=list)
 
+    def with_rows_used(self, names: list[str]) -> set[str]:
+        """These rows, and all those whose runs they need."""
+        used = [other for name in names for other in self.rows[name].uses.values()]
+        return set(names) | (self.with_rows_used(used) if used else set())
+
     def check(self, chosen: list[str]) -> None:
         """Refuse a reference to a row that is not there, before anything is run."""
         named = [name for claim in self.claims for name in claim.better + claim.than] + chosen
@@ -78,7 +85,12 @@ class PaperTable:
                 raise InputError(
                     f"The pairwise claim '{claim.text}' needs as many rows on each side."
                 )
-        for name, row in self.rows.items():
+        for at, (name, row) in enumerate(self.rows.items()):
+            for used in row.uses.values():
+                if used not in list(self.rows)[:at] or row.folds != self.rows[used].folds:
+                    raise InputError(
+                        f"The row '{name}' uses '{used}', which must be an earlier row with its folds."
+                    )
             if any(each.startswith("data.fold=") for each in self.common + row.train):
                 raise InputError(f"The row '{name}' sets data.fold. Give its `folds` instead.")
             for metric in row.published.keys() - self.metrics:

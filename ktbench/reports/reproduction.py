@@ -61,7 +61,10 @@ class Reproduction:
             run.seconds if metric == "seconds" else run.metrics[run.part].get(metric)
             for run in runs
         ]
-        return pd.Series(values, dtype=float).mean()
+        used = self.table.rows[row].uses.values() if metric == "seconds" else []
+        return pd.Series(values, dtype=float).mean() + sum(
+            self.score(each, metric) for each in used
+        )
 
     def _lines(self, name: str) -> list[dict[str, object]]:
         """A line for each of the row's metrics."""

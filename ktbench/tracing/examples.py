@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from ktbench.component import Stored
 from ktbench.data.assembly import one_hot
 from ktbench.data.log import BEHAVIOUR, EXTRA_PREFIX, ResponseLog
+from ktbench.data.origin import fingerprint
 from ktbench.data.vocabulary import UNKNOWN, Vocabulary, warn_of_unknown
 
 _CHUNK = 500_000
@@ -97,6 +98,17 @@ class Examples:
     history: History
     questions: Questions
     labels: np.ndarray  # (questions,)
+
+
+def examples_fingerprint(*parts: Examples | None) -> str:
+    """The same for two fits only if they were given the same rows, codes and columns."""
+    content: list[pd.DataFrame | np.ndarray | str] = []
+    for each in filter(None, parts):
+        history, questions = each.history, each.questions
+        content += [history.sequence, history.item, history.skills.indices, history.correct]
+        content += [questions.seen, str([list(history.columns), list(questions.columns)])]
+        content += [history.columns] if history.columns.size else []
+    return fingerprint(*content)
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from ktbench.runs.panels import probability_panels
 from ktbench.runs.run import Run
 from ktbench.runs.task import Outcome, Scoring, Task, frame_source
 from ktbench.tracing.audit import audit
-from ktbench.tracing.examples import Codes
+from ktbench.tracing.examples import Codes, examples_fingerprint
 from ktbench.tracing.mastery import current_mastery, mastery_panels
 from ktbench.tracing.model import TracingModel
 
@@ -59,12 +59,10 @@ class Tracing(Task[LogData, TracingModel]):
         self.data_ = TrainingData.of(data, None if by_learner else np.diff(data.log.starts) > 0)
         valid = _with_history(log, (part == VALID) & scored)
         valid_examples = self.codes_.examples(*valid) if valid[1].any() else None
-        model.fit(
-            self.codes_,
-            self.codes_.examples(*_with_history(log, part == TRAIN)),
-            valid_examples,
-            run,
-        )
+        train_examples = self.codes_.examples(*_with_history(log, part == TRAIN))
+        self.fitted_on_ = examples_fingerprint(train_examples, valid_examples)
+        model.fit(self.codes_, train_examples, valid_examples, run)
+        del train_examples  # a large log needs the memory for scoring
 
         if run.test:
             outcome = self._scored(*_with_history(log, (part == TEST) & scored), run.seed)

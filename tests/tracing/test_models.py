@@ -1,4 +1,6 @@
+import shutil
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,7 +14,7 @@ from ktbench.tracing.models.akt import MonotonicAttention
 from ktbench.tracing.models.dkvmn import recurrence
 from ktbench.tracing.models.ensemble import blend_weights
 from ktbench.tracing.models.fm import entries_of
-from tests.support import SMALL_SCHOOL, demo_frame, train
+from tests.support import SMALL_SCHOOL, demo_frame, refuse, train
 
 SHORT = [*SMALL_SCHOOL, "trainer.max_epochs=2", "task.audit=0"]
 
@@ -165,3 +167,16 @@ def test_any_tracing_models_can_be_blended():
     metrics = train("run", "model=ensemble", *swapped, *SHORT)
     members = pd.read_csv("run/tables/members.csv")
     assert len(members) == 3 and metrics["valid"]["auc"] > members["valid auc"].max() - 0.005
+
+
+def test_blending_finished_runs_equals_training_the_members():
+    for model in ("hybrid", "gbdt"):
+        train(f"{model} (mine)", f"model={model}", *SHORT)
+    taken = [f"+model.trained.{model}={model} (mine)" for model in ("hybrid", "gbdt")]
+    assert train("blend", "model=ensemble", *taken, *SHORT) == train(
+        "all", "model=ensemble", *SHORT
+    )
+    assert not Path("blend/checkpoints").exists()
+    assert "same answers" in refuse("train", "model=ensemble", *taken, *SHORT, "data.fold=1")
+    shutil.rmtree("hybrid (mine)")
+    assert ktbench.load("blend").predict(demo_frame())["probability"].between(0, 1).all()

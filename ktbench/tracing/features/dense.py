@@ -91,7 +91,7 @@ class DenseFeatures(Stored):
         ease = effects.rasch.ease(history)
         expected = expit(ease)
         surprise = history.correct - expected  # how much better than an average learner
-        yield from effects.named(earlier["all"])
+        yield from effects.named(history, questions)
         for scope, answers in earlier.items():
             features = [*_scores(answers, surprise, expected, _RATES[scope]), *self._gaps(answers)]
             if scope != "item":

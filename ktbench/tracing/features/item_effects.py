@@ -1,67 +1,91 @@
-"""What training answers say of each question: how easy it is, and how it relates to the one before."""
+"""What training answers say of each question: how easy it is, alone and after what came before."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 
 from ktbench.component import Stored
 from ktbench.data.vocabulary import UNKNOWN
-from ktbench.tracing.examples import Codes, Examples, Rows
-from ktbench.tracing.features.earlier import Earlier
+from ktbench.tracing.examples import Codes, Examples, History, Questions, Rows
 from ktbench.tracing.features.rasch import Rasch
 
-_SMOOTHING = 3.0  # the precision of the prior on a transition's effect
+_PRECISION = 3.0  # of the prior on what a context adds
+_NEWTON_STEPS = 3
+_MOST_TRIES = 6
 
 
 def _identity(rows: Rows) -> np.ndarray:
     """A number for the item or, where that is unknown, for the first skill."""
     first_skill = rows.skills.indices[rows.skills.indptr[:-1]]
-    return np.where(rows.item == UNKNOWN, first_skill, rows.item + rows.skills.shape[1]).astype(
-        np.int64
-    )
+    number = np.where(rows.item == UNKNOWN, first_skill, rows.item + rows.skills.shape[1])
+    return number.astype(np.int64)
 
 
-def _transitions(
-    history: Rows, correct: np.ndarray, questions: Rows, previous: np.ndarray
-) -> np.ndarray:
-    """A key for (the previous question, its answer, this question); `previous` is a row, or -1."""
-    before = np.append(_identity(history) * 2 + correct.astype(np.int64) + 1, 0)[previous]
-    return before << 30 | _identity(questions)
+def _contexts(history: History, questions: Questions) -> Iterator[tuple[str, np.ndarray]]:
+    """By name, a key for each question together with some of what came just before it."""
+    past, coming = _identity(history), _identity(questions)
+    end = history.start_of(questions.sequence) + questions.seen
+
+    def back(values: np.ndarray, steps: int) -> np.ndarray:
+        """A positive value of the answer so many steps back, or 0 if there is none."""
+        return np.where(questions.seen >= steps, values[np.maximum(end - steps, 0)], 0)
+
+    correct, index = history.correct.astype(np.int64), np.arange(len(history))
+    changed = (np.diff(past, prepend=-1) != 0) | (history.position == 0)
+    in_a_row = index + 1 - np.maximum.accumulate(index * changed)
+    tries = back(in_a_row, 1).clip(max=_MOST_TRIES) * (back(past, 1) == coming)
+    pattern = sum(back(correct + 1, steps) * 3 ** (steps - 1) for steps in (1, 2))
+    yield "after the last answer", back(2 * past + correct + 1, 1) << 30 | coming
+    yield "at this try", (9 * tries + pattern) << 30 | coming
+    yield "after the answer before", back(2 * past + correct + 1, 2) << 30 | coming
+
+
+@dataclass(frozen=True)
+class ContextEffect(Stored):
+    keys: np.ndarray  # sorted
+    ease: np.ndarray  # what each adds to the logit
+
+    @classmethod
+    def fit(cls, keys: np.ndarray, logit: np.ndarray, labels: np.ndarray) -> Self:
+        index, distinct = pd.factorize(keys, sort=True)
+        ease = np.zeros(len(distinct), np.float32)
+        for _ in range(_NEWTON_STEPS):
+            expected = expit(logit + ease[index])
+            slope = np.bincount(index, labels - expected) - _PRECISION * ease
+            ease += (slope / (np.bincount(index, expected * (1 - expected)) + _PRECISION)).clip(
+                -1, 1
+            )
+        return cls(distinct, ease)
+
+    def of(self, keys: np.ndarray) -> np.ndarray:
+        at = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
+        return self.ease[at] * (self.keys[at] == keys)
 
 
 @dataclass(frozen=True)
 class ItemEffects(Stored):
     rasch: Rasch
-    transitions: np.ndarray  # sorted keys
-    transition_ease: np.ndarray  # what each adds to the logit
+    contexts: list[ContextEffect]  # each fitted to what those before it leave
 
     @classmethod
     def fit(cls, codes: Codes, train: Examples) -> Self:
-        history, questions = train.history, train.questions
         rasch = Rasch.fit(train, len(codes.items))
-        expected = expit(rasch.ease(questions))
-        previous = np.where(
-            questions.seen > 0, history.start_of(questions.sequence) + questions.seen - 1, -1
-        )
-        keys, index = np.unique(
-            _transitions(history, history.correct, questions, previous), return_inverse=True
-        )
-        ease = np.bincount(index, train.labels - expected) / (
-            np.bincount(index, expected * (1 - expected)) + _SMOOTHING
-        )
-        return cls(rasch, keys, ease.astype(np.float32))
+        logit, contexts = rasch.ease(train.questions).astype(np.float32), []
+        for _, keys in _contexts(train.history, train.questions):
+            contexts.append(ContextEffect.fit(keys, logit, train.labels))
+            logit += contexts[-1].of(keys)
+        return cls(rasch, contexts)
 
-    def named(self, earlier: Earlier) -> Iterator[tuple[str, np.ndarray]]:
-        history, questions = earlier.history, earlier.questions
-        yield "ease", self.rasch.ease(questions)
+    def named(self, history: History, questions: Questions) -> Iterator[tuple[str, np.ndarray]]:
+        ease = self.rasch.ease(questions)
+        yield "ease", ease
         yield "ease of the item", self.rasch.item_ease[questions.item]
-        previous = np.nan_to_num(earlier.last(np.arange(len(history))), nan=-1).astype(np.int64)
-        keys = _transitions(history, history.correct, questions, previous)
-        at = np.searchsorted(self.transitions, keys).clip(max=len(self.transitions) - 1)
-        yield (
-            "ease after the last answer",
-            2 * self.transition_ease[at] * (self.transitions[at] == keys),
-        )
+        for effect, (name, keys) in zip(self.contexts, _contexts(history, questions), strict=True):
+            added = effect.of(keys)
+            ease = ease + added
+            yield f"ease {name}", 2 * added
+        yield "ease in context", ease

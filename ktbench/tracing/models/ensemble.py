@@ -8,11 +8,14 @@ from pydantic import Field
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit, logit
 
+from ktbench.errors import InputError
 from ktbench.runs.metrics import binary_metrics
 from ktbench.runs.panels import Panel
 from ktbench.runs.run import Run
-from ktbench.tracing.examples import Codes, Examples, History, Questions
+from ktbench.runs.saving import load_task
+from ktbench.tracing.examples import Codes, Examples, History, Questions, examples_fingerprint
 from ktbench.tracing.model import TracingModel
+from ktbench.tracing.task import Tracing
 
 
 def blend_weights(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -27,17 +30,31 @@ def blend_weights(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return minimize(loss, equal, jac=True, bounds=[(0, None)] * len(equal)).x
 
 
+def _trained_model(folder: str, examples: str) -> TracingModel:
+    task = load_task(folder)
+    if not isinstance(task, Tracing) or task.fitted_on_ != examples:
+        raise InputError(
+            f"{folder} was not trained on the same answers as this run, and may have seen its test "
+            "learners. Give both runs the same data, data.fold and task settings."
+        )
+    return task.model_
+
+
 class Ensemble(TracingModel):
     """A weighted sum of its members' logits. The weights are fitted on validation data."""
 
     members: Annotated[dict[str, TracingModel], Field(min_length=1)]
+    trained: dict[str, str]  # by member, a finished run to take it from instead of training it
 
     def fit(self, codes: Codes, train: Examples, valid: Examples | None, run: Run) -> None:
-        kinds: list[type] = []
+        for name, folder in self.trained.items():
+            self.members[name] = _trained_model(folder, examples_fingerprint(train, valid))
+        kinds = [type(self.members[name]) for name in self.trained]
         for name, member in self.members.items():
-            # A second member of one kind gets the next seed, or it would repeat the first.
-            member.fit(codes, train, valid, run.at(name, run.seed + kinds.count(type(member))))
-            kinds.append(type(member))
+            if name not in self.trained:
+                # A second member of one kind gets the next seed, or it would repeat the first.
+                member.fit(codes, train, valid, run.at(name, run.seed + kinds.count(type(member))))
+                kinds.append(type(member))
         self.weights_ = np.full(len(self.members), 1 / len(self.members))
         self.scores_: list[float | None] = [None] * len(self.members)
         if valid is not None:
