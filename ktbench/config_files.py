@@ -6,6 +6,8 @@ from typing import Any
 
 import yaml
 
+from ktbench.errors import InputError, suggest
+
 _PACKAGE = Path(__file__).parent
 # A wheel holds the folder inside the package; a checkout has it at the top level.
 CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
@@ -18,6 +20,8 @@ def options(group: str) -> list[str]:
 
 def data_config(name: str) -> dict[str, Any]:
     """A `data` config, merged over those that it extends."""
+    if not (CONFIGS / "data" / f"{name}.yaml").is_file():
+        raise InputError(f"There is no data set '{name}'. {suggest(name, options('data'))}")
     own = yaml.safe_load((CONFIGS / "data" / f"{name}.yaml").read_text(encoding="utf-8"))
     merged: dict[str, Any] = {}
     for parent in own.pop("defaults", []):

@@ -158,6 +158,16 @@ rows:
     group: KES on ASSISTments 2009 with an inferred graph, 20 steps
     train: [model=cseal, data=assist2009, trainer.max_epochs=4]
     quick: [model.epoch_updates=2]
+  kss_early:
+    label: CSEAL, 2 epochs
+    group: KSS after a seventh of the training
+    train: [model=cseal, data=kss, trainer.max_epochs=2]
+    quick: [model.epoch_updates=2]
+  kss_early_ncn:
+    label: CSEAL-NCN, 2 epochs
+    group: KSS after a seventh of the training
+    train: [model=cseal_ncn, data=kss, trainer.max_epochs=2]
+    quick: [model.epoch_updates=2]
   kss_5:
     label: CSEAL, 5 steps
     group: KSS by path length
@@ -212,6 +222,10 @@ claims:
     better: [kss_cseal, kss_cn_random]
     than: [kss_cseal_ncn, kss_random_path]
     pairwise: true
+  - text: Navigation speeds up learning on KSS.
+    metrics: [effectiveness]
+    better: [kss_early]
+    than: [kss_early_ncn]
   - text: Navigation helps on KES of DBE-KT22.
     metrics: [effectiveness]
     better: [dbe_cseal, dbe_cn_random]

@@ -28,7 +28,7 @@ Settings:
   hydra.run.dir=DIR           where a run goes; hydra.sweep.dir=DIR for a sweep
   --config-dir DIR            a folder with your own model/, data/ or experiment/ configs
   --cfg job                   show every setting and its value, and do not train""",
-        ("model", "data", "trainer", "experiment", "search"),
+        ("model", "data", "trainer", "experiment", "search", "selector", "classifier"),
     ),
     "evaluate": (
         "Score a trained model on other labelled data.",
@@ -48,7 +48,7 @@ Settings:
 What it writes depends on the model's task:
   tracing   predictions.csv and mastery.csv; a row with an empty answer is a question to forecast
   need      need.csv; concept=NAME picks one concept, materials=FILE adds learning materials
-  paths     paths.csv; targets=FILE gives each learner's target skills
+  paths     paths.csv; targets=FILE gives each learner's target skills, or targets=[A,B] everyone's
   courses   recommendations.csv; top=N, taken=FILE of courses to leave out, courses=FILE on offer
 
 Settings:

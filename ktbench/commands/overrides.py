@@ -22,6 +22,7 @@ _PATHS = (
 )
 _NAMES = (
     "concept",
+    "targets",  # a list of skills, or else a path
     "task.concept",
     "data.columns.*",
     "data.sheet",

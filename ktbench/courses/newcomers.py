@@ -1,5 +1,6 @@
 """Reading what `predict` is given: new students, the courses on offer, and those already taken."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +18,8 @@ from ktbench.data.source import Source
 from ktbench.data.table import Table
 from ktbench.errors import InputError, listing
 
+logger = logging.getLogger(__name__)
+
 
 @dataclass
 class Newcomers:
@@ -27,6 +30,12 @@ class Newcomers:
     def __post_init__(self) -> None:
         if not isinstance(self.source, LogFile | EnrolmentFiles):
             raise InputError("This needs a table of students, as in data.path=new_students.csv.")
+        for key in ("students", "teachers"):
+            if getattr(self.source, key, None) is not None:
+                raise InputError(
+                    f"predict does not read data.{key}. Give the students as data.path, and any "
+                    "attributes of the teachers as columns of courses=FILE."
+                )
         self.path, self.origin = self.source.required_path(), self.source.new_origin()
         given = {
             "student" if role == "learner" else role: name
@@ -35,6 +44,8 @@ class Newcomers:
         }
         self.named: dict[str, Choice] = {role: given[role] for role in given.keys() & ROLES.keys()}
         self.columns = self.reading["columns"] | self.named
+        if "teacher" not in self.catalogue:  # a labelled table's teacher is a plain attribute
+            self.columns["teacher"] = False
 
     def read(self, courses: TableLike | None) -> Enrolments:
         """The students in their order, each with its candidates."""
@@ -55,6 +66,8 @@ class Newcomers:
 
     def taken(self, source: TableLike) -> pd.DataFrame:
         sheet = self._sheet(self._table(source, "taken"), "taken").with_keys(["student", "course"])
+        if "label" in sheet.mapping:
+            sheet = sheet.without(sheet.labels() != 1, "not labelled as taken")
         taken = sheet.frame[["student", "course"]].drop_duplicates()
         sheet.account.merged += len(sheet.frame) - len(taken)
         self.origin.record("taken", sheet.account)
@@ -111,6 +124,11 @@ class Newcomers:
             if key in courses and key in self.catalogue:
                 absent = [name for name in names if plain(name) not in present]
                 known = self.catalogue.drop_duplicates(key)[[key, *absent]]
+                if absent and (new := courses[key][~courses[key].isin(known[key])].unique()).size:
+                    logger.warning(
+                        "The new %ss (%s) have no %s, as the table lacks those columns.",
+                        *(key, listing(new, most=3), listing(absent)),
+                    )
                 courses = courses.merge(known, "left", key).fillna("")
         return courses
 

@@ -77,6 +77,8 @@ def recommend(
             )
         )
     table = pd.concat(parts, ignore_index=True)
+    if len(done := students.difference(table["student"])):
+        logger.warning("No course is left to recommend to %s.", listing(done))
     return table if (data.students["term"] != "").any() else table.drop(columns="term")
 
 

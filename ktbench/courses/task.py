@@ -145,7 +145,7 @@ def _baseline(name: str) -> CoursesModel:
             f"task.baselines: there is no model '{name}'. {suggest(name, options('model'))}"
         )
     config = yaml.safe_load((CONFIGS / "model" / f"{name}.yaml").read_bytes())
-    return build(config["model"], CoursesModel, f"task.baselines.{name}")
+    return build(config.get("model", config), CoursesModel, f"task.baselines.{name}")
 
 
 def _ranked(model: CoursesModel, candidates: Candidates) -> tuple[np.ndarray, np.ndarray, Ranking]:
@@ -163,11 +163,11 @@ def _repeated(names: pd.Series, rows: np.ndarray) -> pd.Categorical:
 
 
 def _marks(candidates: Candidates) -> np.ndarray:
-    """(students,) a hash of each one's id, term and attributes, by which to know them again."""
+    """(students,) a hash of each one's id and attributes, by which to know them again."""
     codes = {
         f"attribute {at}": candidates.side_codes[at]
         for at, each in enumerate(candidates.attributes)
-        if each.side == "student"
+        if each.side == "student" and each.column != "term"
     }
-    frame = candidates.data.students[["student", "term"]].assign(**codes)
+    frame = candidates.data.students[["student"]].assign(**codes)
     return pd.util.hash_pandas_object(frame, index=False).to_numpy()

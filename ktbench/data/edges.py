@@ -4,7 +4,8 @@ import pandas as pd
 
 from ktbench.data.columns import Schema, describe_mapping
 from ktbench.data.origin import Account, Origin
-from ktbench.data.reader import LIST_SEPARATOR, Reader, TableLike
+from ktbench.data.reader import Reader, TableLike
+from ktbench.data.typed_cells import LIST_SEPARATOR
 
 _EDGES = Schema(
     usual={

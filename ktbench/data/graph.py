@@ -76,6 +76,13 @@ def given_graph(edges: pd.DataFrame, log: ResponseLog, direct: bool, origin: Ori
     for node in [node for node in graph if node >= len(skills.names)]:
         graph.add_edges_from([(a, b) for a in graph.pred[node] for b in graph.succ[node]])
         graph.remove_node(node)
+    if not graph.edges:
+        raise InputError(
+            "No edge of the graph joins two different skills of the log. It has "
+            f"{listing(ends.unique(), 3)}, and the log has {listing(skills.names, 3)}. "
+            "Check its two columns, or leave data.graph out."
+        )
+    origin.note(f"The graph has {len(graph.edges):,} edges between the log's skills.")
     return SkillGraph(skills, np.array(sorted(graph.edges), dtype=np.int64).reshape(-1, 2))
 
 

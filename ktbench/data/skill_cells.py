@@ -9,8 +9,8 @@ from scipy.sparse import csr_array
 
 from ktbench.data.assembly import take_rows
 from ktbench.data.origin import Origin
-from ktbench.data.reader import LIST_SEPARATOR
 from ktbench.data.table import Table
+from ktbench.data.typed_cells import LIST_SEPARATOR
 
 _JOINERS = ("~~", ";", "|", ",", "_", "+", "/")
 

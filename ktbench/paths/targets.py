@@ -11,9 +11,10 @@ from ktbench.data.graph import SkillGraph
 from ktbench.data.log import ResponseLog
 from ktbench.data.log_file import LOG_COLUMNS
 from ktbench.data.origin import Account
-from ktbench.data.reader import LIST_SEPARATOR, Reader, TableLike
+from ktbench.data.reader import Reader, TableLike
 from ktbench.data.source import LogData
 from ktbench.data.table import Table
+from ktbench.data.typed_cells import LIST_SEPARATOR
 from ktbench.data.vocabulary import UNKNOWN, warn_of_unknown
 from ktbench.errors import InputError, listing, suggest
 from ktbench.paths.episodes import Answers, Episodes
@@ -38,17 +39,10 @@ _TARGETS = Schema(
 def skill_numbers(names: list[str], graph: SkillGraph) -> np.ndarray:
     """The graph's numbers for skills given by name or id."""
     given = pd.Index([str(name).strip() for name in names], dtype="str")
-    codes = _codes(given, graph)
+    codes = graph.skills.lookup(given)
     for name in given[codes == UNKNOWN]:
         raise InputError(f"'{name}' {_not_a_skill(name, graph)}")
     return codes.astype(np.int64) - 1
-
-
-def _codes(names: pd.Index, graph: SkillGraph) -> np.ndarray:
-    """The vocabulary's codes, however a name's accents are stored."""
-    spellings = [names, names.str.normalize("NFC"), names.str.normalize("NFD")]
-    codes = [graph.skills.lookup(each) for each in spellings]
-    return np.select([each != UNKNOWN for each in codes], codes, UNKNOWN)
 
 
 def _not_a_skill(name: str, graph: SkillGraph) -> str:
@@ -100,7 +94,7 @@ def episodes_to_plan(
 
 
 def _same_for_all(count: int, targets: list[str], graph: SkillGraph) -> np.ndarray:
-    if isinstance(targets, str) or not len(targets):
+    if targets is None or isinstance(targets, str) or not len(targets):
         raise InputError(f"Give a list of one target or more, as in targets=['{graph.names[-1]}'].")
     wanted = np.zeros((count, len(graph)), dtype=bool)
     wanted[:, skill_numbers(targets, graph)] = True
@@ -119,6 +113,11 @@ def _read_targets(
         data.origin.note(note)
     if "learner" not in mapping and len(table.columns) > 1:
         raise _TARGETS.missing(table, "learner")
+    if unused := [name for name in table.columns if name not in mapping.values()]:
+        logger.warning(
+            "Only '%s' is read as targets, not %s. Give further targets a row each.",
+            *(mapping["target"], listing(unused)),
+        )
     separator = data.reading.get("skill_separator") or ";"
     row, skill = _skills_in(table, mapping["target"], separator, graph)
     account = Account(len(table) + table.empty_rows)
@@ -144,11 +143,11 @@ def _skills_in(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The row and the number of each skill in a column. A cell is split unless it is a skill's name."""
     cells = table.text(column).reset_index(drop=True)
-    whole = _codes(pd.Index(cells), graph) != UNKNOWN
+    whole = graph.skills.lookup(pd.Index(cells)) != UNKNOWN
     listed = cells.mask(~whole, cells.str.replace(separator, LIST_SEPARATOR, regex=False))
     names = listed.str.split(LIST_SEPARATOR, regex=False).explode().astype("str").str.strip()
     names = names[names != ""]
-    codes = _codes(pd.Index(names), graph)
+    codes = graph.skills.lookup(pd.Index(names))
     if len(unknown := names[codes == UNKNOWN]):
         name = unknown.iloc[0]
         part = "" if name == cells[unknown.index[0]] else f"has '{name}', which "

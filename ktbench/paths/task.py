@@ -217,7 +217,7 @@ class Paths(Task[World, PathModel]):
         from ktbench.paths.environment import StudyEnv
 
         if isinstance(data, str):
-            source = build(data_config(data) | settings, Source, "data")  # type: ignore[type-abstract]
+            source: Source = build(data_config(data) | settings, Source, "data")
         else:
             source = frame_source(data, settings)
         return StudyEnv(self.simulators_[0], self._held_out(source)[1].episodes, self.steps)

@@ -49,7 +49,7 @@ class Tutor:
 
     def record(self, skill: str, correct: bool) -> None:
         """Take in an answer, on the skill that was recommended or on any other."""
-        if correct not in (0, 1):
+        if correct is pd.NA or correct not in (0, 1):
             raise InputError(f"correct={correct!r} is not an answer. Give True or False.")
         number = skill_numbers([skill], self._graph)
         self._view, self._next = self._view.after(number, np.array([bool(correct)])), None

@@ -14,6 +14,7 @@ from ktbench.runs.panels import Panel
 def write_run_report(folder: RunFolder) -> None:
     record, metrics = folder.record(), folder.metrics()
     scored = "test" if metrics["test"] else "validation"
+    notes = " ".join(note.removesuffix(".") + "." for note in record["data"]["notes"])
     document = Document(
         run_title(record),
         f"The figures show the {scored} data.",
@@ -22,7 +23,7 @@ def write_run_report(folder: RunFolder) -> None:
             Panel("table", "Metrics", metrics_table(metrics)),
             *_learning_curves(folder.history(), record["scoring"]["headline"]),
             *folder.panels(),
-            Panel("table", "This run", _facts(record, metrics), " ".join(record["data"]["notes"])),
+            Panel("table", "This run", _facts(record, metrics), notes),
         ],
     )
     write_text(folder.path / "report.html", render(document))

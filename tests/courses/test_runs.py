@@ -143,6 +143,13 @@ def test_recommends_for_next_term_and_scores_new_courses_from_their_attributes()
 
     succeed(*predict, "top=3", "out=known")
     assert len(pd.read_csv("known/recommendations.csv")) == 3
+    assert "does not read data.students" in refuse(
+        *predict[:3], "data=enrolments", FILES[2], "out=no"
+    )
+    taken = student[["student"]].merge(pd.read_csv("courses.csv")[["course"]], "cross")
+    taken.assign(label=taken.index > 0).to_csv("done.csv", index=False)
+    succeed(*predict, "taken=done.csv", "out=rest")
+    assert pd.read_csv("rest/recommendations.csv")["course"].tolist() == [taken["course"][0]]
     student.drop(columns="year").to_csv("new.csv", index=False)
     assert "no column 'year'" in refuse(*predict[:3], "out=lacking")
 

@@ -38,6 +38,33 @@ def test_joins_four_tables_whose_columns_are_named_differently():
     assert data.profile()["pairs"] == 2 + 2 + 1 and data.origin.leaks == []
 
 
+def labelled_pairs():
+    pairs = pd.MultiIndex.from_product([range(30), list("wxyz")], names=["student", "course"])
+    frame = pairs.to_frame(index=False)
+    return frame.assign(year=frame["student"] % 3, label=(frame.index % 3 == 0).astype(int))
+
+
+def test_a_column_filled_in_only_for_enrolments_is_left_out():
+    frame = labelled_pairs()
+    frame["grade"] = frame.index.astype(str).where(frame["label"] == 1, "")
+    data = read({"path": frame.to_csv(index=False)})
+    assert "year" in data.students
+    assert "grade" not in [*data.students, *data.courses, *data.rows]
+    assert any("give the label away" in note for note in data.origin.notes)
+
+
+def test_one_stray_cell_is_refused_and_does_not_change_what_its_column_describes():
+    frame = labelled_pairs()
+    frame.loc[5, "year"] = 9
+    with pytest.raises(InputError, match="year"):
+        read({"path": frame.to_csv(index=False)})
+
+
+def test_warns_of_a_column_that_looks_like_the_label(caplog):
+    read({"path": labelled_pairs().rename(columns={"label": "went"}).to_csv(index=False)})
+    assert "If 'went' says whether the student enrolled" in caplog.text
+
+
 def test_tables_with_no_term_hold_in_every_term():
     data = read(
         {"path": TABLES["path"], "students": "id,x\n7,a\n007,b\n", "courses": "id\nart\nlaw\nbio\n"}

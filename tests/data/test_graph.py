@@ -35,6 +35,11 @@ def test_refuses_a_cycle_by_naming_it():
         checked("ab bc cd db", log_of("abcd"))
 
 
+def test_refuses_a_graph_that_links_no_two_skills_of_the_log():
+    with pytest.raises(InputError, match="No edge of the graph joins"):
+        checked("ax by", log_of("abc"))
+
+
 def test_directs_related_pairs_from_the_skill_met_first():
     edges, origin = checked("ab ba bc cb ac cx", log_of("ccbba", "cba", "bca"), direct=True)
     assert edges == {"cb", "ba", "ca"}

@@ -111,6 +111,9 @@ def test_predict_writes_a_path_for_each_learner_with_targets(predict):
     succeed(*predict("skill\nShapes\n"), "steps=2")
     paths = pd.read_csv("out/paths.csv")
     assert paths["skill"].tolist() == ["Shapes"] * 6  # nothing else leads to it
+    succeed(*predict(""), "steps=2", "targets=[shapes]")
+    assert pd.read_csv("out/paths.csv").equals(paths)
+    assert "not 'also'" in succeed(*predict("learner,skill,also\na,Area,Shapes\n")).err
 
 
 @pytest.mark.parametrize(
@@ -144,6 +147,10 @@ def test_a_tutors_answers_count_as_history_does(kes_run):
     assert stepped.next_skill() == whole.next_skill()
     with pytest.raises(InputError, match="'Aria' is not a skill"):
         task.tutor(["Aria"])
+    with pytest.raises(InputError, match="is not an answer"):
+        whole.record("Area", pd.NA)
+    with pytest.raises(InputError, match="Did you mean 'kss'"):
+        task.environment("ksss")
     with pytest.raises(InputError, match="follows one learner"):
         task.tutor(["Area"], history.assign(learner=["a", "b"]))
 

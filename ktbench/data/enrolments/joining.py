@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ktbench.data.columns import plain
 from ktbench.data.enrolments.order import canonical_order
-from ktbench.data.enrolments.sheets import Kind, Sheet, differs, group_numbers, row_numbers
+from ktbench.data.enrolments.sheets import Kind, Sheet, row_numbers
+from ktbench.data.enrolments.sides import columns_by_side
 from ktbench.data.enrolments.tables import Enrolments
 from ktbench.data.origin import Origin, fingerprint
 from ktbench.errors import InputError, listing
@@ -41,7 +41,7 @@ class Join:
                 f"{taken.table.name} has no usable enrolment: {taken.account}. Check that the "
                 "tables write their ids and terms alike."
             )
-        columns = self._by_side(taken, listed)
+        columns = columns_by_side(taken, listed, self.sides, self.origin)
         rows = taken.distinct(keys, [*(["label"] if listed else []), *columns["pair"]])
         taken.account.merged += len(taken.frame) - len(rows)
         students, courses = (
@@ -125,29 +125,6 @@ class Join:
                 listing(taken.frame[role][strangers].unique(), most=3),
             )
         return taken.without(strangers, f"not in the {role} table")
-
-    def _by_side(self, taken: Sheet, listed: bool) -> dict[str, list[str]]:
-        """The further columns of the enrolments, by what they describe."""
-        firsts = {}
-        for role in ("course", "student") if listed else ():
-            group = group_numbers(taken.frame, [role, "term"])
-            firsts[role] = np.unique(group, return_index=True)[1][group]
-        columns: dict[str, list[str]] = {"student": [], "course": [], "pair": []}
-        unused: list[str] = []
-        for name in taken.attributes:
-            if listed and plain(name) not in self.sides:
-                fits = (
-                    side for side, at in firsts.items() if not differs(taken.frame[name], at).any()
-                )
-                self.sides[plain(name)] = next(fits, "pair")
-            columns.get(self.sides.get(plain(name), ""), unused).append(name)
-        if unused:
-            self.origin.note(
-                f"Further columns of the enrolments are not features: {listing(unused)}. "
-                "Attributes belong in data.students and data.courses; a column that says whether "
-                "the student enrolled, in data.columns.label."
-            )
-        return columns
 
     def _attributes(
         self, taken: Sheet, role: str, own: list[str], table: pd.DataFrame | None, listed: bool

@@ -28,7 +28,7 @@ _VAGUER = {
     "teacher": "(teacher|instructor|lecturer)name",
 }
 _RESERVED = (*ROLES, "enrolled")
-_YES, _NO = ["true", "t", "yes", "y"], ["false", "f", "no", "n"]
+YES, NO = ["true", "t", "yes", "y"], ["false", "f", "no", "n"]
 
 
 def _schema(required: list[str], optional: list[str], own: str = "") -> Schema:
@@ -45,7 +45,7 @@ _SCHEMAS: dict[Kind, Schema] = {
     "students": _schema(["student"], ["term"], own="student"),
     "courses": _schema(["course"], ["term", "teacher"], own="course"),
     "teachers": _schema([], ["teacher", "course", "term"], own="teacher"),
-    "taken": _schema(["student", "course"], []),
+    "taken": _schema(["student", "course"], ["label"]),
 }
 
 
@@ -136,7 +136,7 @@ class Sheet:
     def labels(self) -> np.ndarray:
         """1, 0, or NaN for an empty cell."""
         codes, words = pd.factorize(self.frame["label"].str.lower())
-        text = pd.Series(words).mask(words.isin(_YES), "1").mask(words.isin(_NO), "0")
+        text = pd.Series(words).mask(words.isin(YES), "1").mask(words.isin(NO), "0")
         values, unreadable = to_numbers(text)
         if (wrong := unreadable | ~(np.isin(values, [0, 1]) | np.isnan(values))).any():
             self.reject(
