@@ -58,7 +58,7 @@ class Job:
                 if run.trainer.accelerator == "gpu":
                     run.trainer.device()  # a missing GPU is refused before any data is read
                 source = build(self.config["data"], Source, "data")
-                task = build(self.config["task"], Task, "task")
+                task: Task[Any, Any] = build(self.config["task"], Task, "task")
             with record.timing("read"):
                 data = task.read(source)
             record.use_data(data.origin)
@@ -89,7 +89,7 @@ class Job:
         """Refuse to take a finished run for this job if a file of the user's has changed since."""
         if any(self.config["data"].get(key) for key in ("path", "graph")):
             with logging_to_console(logging.ERROR):
-                task = build(self.config["task"], Task, "task")
+                task: Task[Any, Any] = build(self.config["task"], Task, "task")
                 origin = task.read(build(self.config["data"], Source, "data")).origin
             Record(finished, finished.record()).check_data(origin)
 

@@ -191,7 +191,7 @@ class LogFile(LogSource):
         )
         account = Account(len(table) + table.empty_rows)
         account.drop("empty", table.empty_rows)
-        kept = np.arange(len(table), dtype=np.int32)
+        kept: np.ndarray = np.arange(len(table), dtype=np.int32)
         if self.missing_skill == "drop":
             kept = np.flatnonzero(np.diff(skills.indptr))
             account.drop("with no skill", len(table) - len(kept))

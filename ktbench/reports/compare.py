@@ -100,7 +100,7 @@ def compare(
         document.warnings.append("Scores on simulated data say nothing about real learners.")
     if any(run.leaks for run in runs):
         document.warnings.append("Leaky runs score too high. They are marked, and never ranked.")
-    tables = []
+    tables: list[pd.DataFrame] = []
     for related in _grouped(runs, lambda run: (run.data_label, run.task, run.part)):
         # Only runs of one task, set up alike on the same data, can be ranked together.
         pools = _grouped(

@@ -101,8 +101,11 @@ class DenseFeatures(Stored):
                 ]
             for name, values in features:
                 yield f"{name} ({scope})", answers.per_question(np.nan_to_num(values))
+        everything, peers = earlier["all"], effects.audience.ability_of(history)
+        yield "ability of recent peers", 3 * _fading_mean(everything, peers, 0.8)
+        yield "ability of peers", (3 * everything.total(peers) / (everything.count + 1)).round(5)
         for back in (2, 3):
-            yield f"surprise {back} back", earlier["all"].last(surprise, back)
+            yield f"surprise {back} back", everything.last(surprise, back)
         yield "number of skills", np.log(np.diff(questions.skills.indptr))
         for column in self.columns:
             if column.known and not column.categories:

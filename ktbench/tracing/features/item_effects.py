@@ -67,23 +67,61 @@ class ContextEffect(Stored):
 
 
 @dataclass(frozen=True)
+class Audience(Stored):
+    """Who is asked each question. Classmates get the same ones, so it hints at ability."""
+
+    ability: np.ndarray  # the mean of the training learners who were asked it
+    discrimination: np.ndarray  # how much more than usual their ability counted
+    popularity: np.ndarray  # from its share of the answers, so that it suits a fit on fewer
+
+    @classmethod
+    def fit(cls, codes: Codes, train: Examples, ease: np.ndarray) -> Self:
+        learner, asked = train.questions.sequence, _identity(train.questions)
+        ability = ContextEffect.fit(learner, ease, train.labels).of(learner)
+        expected = expit(ease + ability)
+
+        def total(values: np.ndarray | None) -> np.ndarray:
+            return np.bincount(asked, values, len(codes.skills) + len(codes.items))
+
+        curvature = total(ability**2 * expected * (1 - expected))
+        count = total(None)
+        return cls(
+            total(ability) / (count + _PRECISION),
+            total(ability * (train.labels - expected)) / (curvature + _PRECISION),
+            np.log1p(count * (1e5 / len(asked))) / 3,
+        )
+
+    def ability_of(self, rows: Rows) -> np.ndarray:
+        return self.ability[_identity(rows)]
+
+    def named(self, questions: Questions) -> Iterator[tuple[str, np.ndarray]]:
+        asked = _identity(questions)
+        yield "ability of those asked", 3 * self.ability[asked]
+        yield "discrimination", 3 * self.discrimination[asked]
+        yield "popularity", self.popularity[asked]
+
+
+@dataclass(frozen=True)
 class ItemEffects(Stored):
     rasch: Rasch
+    audience: Audience
     contexts: list[ContextEffect]  # each fitted to what those before it leave
 
     @classmethod
     def fit(cls, codes: Codes, train: Examples) -> Self:
         rasch = Rasch.fit(train, len(codes.items))
         logit, contexts = rasch.ease(train.questions).astype(np.float32), []
+        audience = Audience.fit(codes, train, logit)
         for _, keys in _contexts(train.history, train.questions):
             contexts.append(ContextEffect.fit(keys, logit, train.labels))
             logit += contexts[-1].of(keys)
-        return cls(rasch, contexts)
+        return cls(rasch, audience, contexts)
 
     def named(self, history: History, questions: Questions) -> Iterator[tuple[str, np.ndarray]]:
         ease = self.rasch.ease(questions)
         yield "ease", ease
         yield "ease of the item", self.rasch.item_ease[questions.item]
+        yield from self.audience.named(questions)
         for effect, (name, keys) in zip(self.contexts, _contexts(history, questions), strict=True):
             added = effect.of(keys)
             ease = ease + added
