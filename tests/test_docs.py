@@ -43,6 +43,13 @@ def test_from_an_export_to_a_result():
     assert len(pd.read_csv("forecast/predictions.csv").dropna()) == len(frame)
 
 
+def test_a_table_of_your_own():
+    Path("my_configs/table").mkdir(parents=True)
+    Path("my_configs/table/mine.yaml").write_text(blocks("docs/reproduce.md", "yaml")[0])
+    succeed("reproduce", "--config-dir", "my_configs", "table=mine")
+    assert "| BKT beats the marginal. | held |" in Path("outputs/tables/mine.md").read_text("utf-8")
+
+
 def test_links_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
         for path, heading in re.findall(

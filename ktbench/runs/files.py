@@ -68,5 +68,8 @@ def write_csv(path: Path, frame: pd.DataFrame) -> None:
 
 
 def _inert(column: pd.Series) -> pd.Series:
+    if isinstance(column.dtype, pd.CategoricalDtype):  # each name once, as rows can be millions
+        names = column.cat.categories
+        return column.map(dict(zip(names, _inert(pd.Series(names)), strict=True)))
     text = column.astype("str")
     return text.mask(text.str.match(_FORMULA) & ~text.str.fullmatch(_NUMBER), "'" + text)
