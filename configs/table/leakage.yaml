@@ -1,5 +1,5 @@
 title: What each leak adds to the AUC
-cost: about 4 minutes on two cores
+cost: about 2 minutes on two cores
 metrics: [auc, log_loss]
 quick: [data=demo, data.learners=30, data.answers=20, trainer.max_epochs=1]
 notes:
