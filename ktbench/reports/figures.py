@@ -31,12 +31,14 @@ _STYLE = {
     "legend.fontsize": 8,
 }
 _WIDTH = 4.6  # inches; wide panels take two of these
+_ROW_LETTERS = 100  # a table with more text in a row is wide
 
 
 def is_wide(panel: Panel) -> bool:
-    return panel.kind in ("heatmap", "graph") or (
-        panel.kind == "table" and panel.frame.shape[1] > 4
-    )
+    if panel.kind != "table":
+        return panel.kind in ("heatmap", "graph")
+    letters = panel.frame.map(lambda cell: len(cell) if isinstance(cell, str) else 0)
+    return panel.frame.shape[1] > 4 or letters.to_numpy(int).sum(1).max(initial=0) > _ROW_LETTERS
 
 
 def draw(panel: Panel) -> str:
