@@ -9,6 +9,10 @@ from scipy.sparse import csr_array
 
 from ktbench.data.log import ResponseLog
 from ktbench.data.origin import Account, Origin
+from ktbench.errors import InputError
+
+# Rows of one question that disagree, up to this number or share, are taken for slips in the log.
+_STRAY_ROWS, _STRAY_SHARE = 30, 0.05
 
 
 @dataclass
@@ -149,14 +153,15 @@ def _answer_begins(frame: pd.DataFrame, skills: csr_array, origin: Origin) -> np
         return np.append(False, values[1:] == values[:-1])[: len(values)]
 
     same_learner = same(frame["learner"].array.codes)
-    alike = same_learner & same(frame["correct"].fillna(-1).to_numpy())
+    same_answer = same(frame["correct"].fillna(-1).to_numpy())
+    same_question = same_learner
     if "item" in frame:
-        alike &= same(frame["item"].array.codes)
+        same_question = same_learner & same(frame["item"].array.codes)
     has_id = np.zeros(len(frame), dtype=bool)
     repeats = has_id
     if "order" in frame:
         same_id = same_learner & same(frame["order"].to_numpy())
-        if (same_id & ~alike).any():
+        if (same_id & ~(same_question & same_answer)).any():
             origin.note(
                 "Different answers share a value of the order column, so it is used for sorting "
                 "only, not as an answer's id."
@@ -166,8 +171,25 @@ def _answer_begins(frame: pd.DataFrame, skills: csr_array, origin: Origin) -> np
     if "item" not in frame:
         return ~repeats
     has_skill = np.diff(skills.indptr) > 0
-    follows = alike & ~has_id & frame["item"].notna().to_numpy() & has_skill & same(has_skill)
-    return ~repeats & _split_at_repeated_skills(~follows, skills)
+    follows = same_question & ~has_id & frame["item"].notna().to_numpy()
+    follows &= has_skill & same(has_skill)
+    answered = frame["correct"].notna().to_numpy()
+    _refuse_parts(follows & answered & same(answered), same_answer, skills, origin)
+    return ~repeats & _split_at_repeated_skills(~(follows & same_answer), skills)
+
+
+def _refuse_parts(
+    follows: np.ndarray, same_answer: np.ndarray, skills: csr_array, origin: Origin
+) -> None:
+    """Merging only the parts that agree would leave each other part the opposite of the one before."""
+    further = ~_split_at_repeated_skills(~follows, skills)
+    differing = np.count_nonzero(further & ~same_answer)
+    if differing > max(_STRAY_ROWS, _STRAY_SHARE * further.sum()):
+        raise InputError(
+            f"In {origin.name}, {differing:,} rows go on with the item above on another skill and "
+            "have another answer, so they are parts of a question, not repeats of one answer. "
+            "Make each part an item, by naming both columns in data.columns.item=[ITEM,SKILL]."
+        )
 
 
 def _split_at_repeated_skills(begins: np.ndarray, skills: csr_array) -> np.ndarray:

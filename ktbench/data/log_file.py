@@ -113,7 +113,7 @@ class LogFile(LogSource):
 
     def _load(self, table: Table, like: Mapping[str, Any], forecast: bool) -> LogData:
         origin = self.new_origin()
-        source = self._filled_from(like, origin)
+        source = self._filled_from(like, table, origin)
         mapping = source._mapping(table, like.get("columns", {}), forecast)
         rows, kept = source._parse(table, mapping, origin)
         data = source.assembled(rows, origin, keep_unanswered=forecast)
@@ -125,12 +125,17 @@ class LogFile(LogSource):
             data, answer_of_row=answer_of_row, reading=reading | {"columns": mapping | chosen}
         )
 
-    def _filled_from(self, like: Mapping[str, Any], origin: Origin) -> Self:
-        source = copy.copy(self)
+    def _filled_from(self, like: Mapping[str, Any], table: Table, origin: Origin) -> Self:
+        source, present = copy.copy(self), set(map(plain, table.columns))
         for name in _REMEMBERED:
-            if getattr(self, name) in (None, []) and like.get(name) not in (None, []):
-                setattr(source, name, like[name])
-                origin.note(f"As in training: data.{name}={like[name]}")
+            value = like.get(name)
+            if isinstance(value, list):  # of further columns, by name or role; a file may lack some
+                value = [
+                    each for each in value if plain(str(like["columns"].get(each, each))) in present
+                ]
+            if getattr(self, name) in (None, []) and value not in (None, []):
+                setattr(source, name, value)
+                origin.note(f"As in training: data.{name}={value}")
         return source
 
     def _mapping(

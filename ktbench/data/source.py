@@ -1,5 +1,6 @@
 """What a `data` config builds. A task asks a source for the tables that it needs."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -17,6 +18,10 @@ from ktbench.data.origin import Origin, fingerprint
 from ktbench.data.reader import Reader
 from ktbench.data.splits import parts_of, seeded_folds
 from ktbench.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+_FEWEST_RETRIES = 30  # to judge a column by
 
 
 @dataclass(frozen=True)
@@ -90,6 +95,7 @@ class LogSource(Source):
         origin.record("answers", rows.account)
         if not len(log):
             raise InputError(f"{origin.name} has no usable rows: {rows.account}.")
+        _warn_of_totals_on_every_try(log)
         folds = log.frame.pop("fold").to_numpy()[log.starts[:-1]] if "fold" in log.frame else None
         origin.fingerprint = log.fingerprint()
         return LogData(log, origin, answer_of_row, folds, self.fold)
@@ -106,6 +112,20 @@ class LogSource(Source):
         data = self.load()
         edges = self.prerequisites(data.origin)
         return data.log.profile() | ({} if edges is None else {"prerequisite edges": len(edges)})
+
+
+def _warn_of_totals_on_every_try(log: ResponseLog) -> None:
+    if not {"item", "attempts"} <= set(log.frame):
+        return
+    item, attempts = log.frame["item"].array.codes, log.frame["attempts"].to_numpy()
+    retries = np.flatnonzero((log.position[1:] > 0) & (item[1:] == item[:-1]) & (item[1:] >= 0))
+    unchanged = (attempts[retries] == attempts[retries + 1]) & (attempts[retries] > 1)
+    if len(retries) >= _FEWEST_RETRIES and unchanged.mean() > 0.5:
+        logger.warning(
+            "The count of attempts is the same on each try of a question. If it is the final total, "
+            "it gives the next try away: leave it out with data.columns.attempts=false, and "
+            "likewise any total of hints or time."
+        )
 
 
 def log_source(source: Source) -> LogSource:

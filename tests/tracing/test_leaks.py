@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from tests.contract.models import every_model
-from tests.support import SMALL_SCHOOL, read_json, succeed, train
+from tests.support import SMALL_SCHOOL, read_json, refuse, succeed, train
 
 
 @pytest.mark.parametrize("reads", ["answer", "later", "hints", "earlier"])
@@ -65,3 +65,22 @@ def test_the_leaky_settings_do_predict_them_and_are_marked(settings, leaks, coin
 def test_a_split_within_learners_is_marked(split):
     settings = [f"task.split={split}", "task.split_window=10", "trainer.max_epochs=1"]
     assert train("run", "model=fm", *SMALL_SCHOOL, *settings)["leaks"] == [f"{split}_split"]
+
+
+def test_the_parts_of_a_question_are_not_merged_where_they_happen_to_agree():
+    row = np.arange(20_000)
+    parts = {"learner": row // 40, "item": row // 2 % 50, "skill": np.tile(["a", "b"], 10_000)}
+    coins = np.random.default_rng(0).integers(0, 2, len(row))
+    pd.DataFrame(parts).assign(correct=coins).to_csv("log.csv", index=False)
+    arguments = ["model=gbdt", "data=file", "data.path=log.csv"]
+    assert "parts of a question" in refuse("train", *arguments)
+    scores = train("run", *arguments, "data.columns.item=[item,skill]")["test"]
+    assert scores["count"] == 100 * 39 and 0.47 < scores["auc"] < 0.53
+
+
+@pytest.mark.parametrize("is_total", [True, False])
+def test_a_total_of_attempts_on_every_try_draws_a_warning(is_total):
+    row = np.arange(300)
+    tries = {"learner": row // 30, "item": row // 3, "correct": (row % 3 == 2) * 1}
+    pd.DataFrame(tries).assign(attempts=3 if is_total else row % 3 + 1).to_csv("log.csv")
+    assert ("final total" in succeed("data", "data=file", "data.path=log.csv").err) == is_total
