@@ -17,6 +17,7 @@ from ktbench.data.source import Source
 
 ROOT = Path(__file__).parent.parent
 SMALL_SCHOOL = ["data.learners=60", "data.answers=30"]
+SHORT = [*SMALL_SCHOOL, "trainer.max_epochs=2", "task.audit=0"]
 
 
 @dataclass

@@ -1,5 +1,5 @@
 title: FOCoR (Wang, Chen and Li 2022)
-cost: about 8 minutes on two cores
+cost: about 4 minutes on two cores
 metrics: [log_loss, precision, recall, f1, auc, recall@1, recall@10]
 quick: [data=demo, data.learners=60, trainer.max_epochs=1]
 notes:

@@ -77,7 +77,7 @@ class Job:
                 )
             leaks = list(dict.fromkeys(data.origin.leaks + outcome.leaks))
             about = {"data": data.origin.name, "simulated": data.origin.simulated, "leaks": leaks}
-            save_task(folder.path / "model", task, {"names": self.names, **about})
+            save_task(folder.path / "model", task, {"names": self.names, "seed": run.seed, **about})
             neural = "torch" in sys.modules and folder.has_checkpoint()
             record.facts |= {
                 "device": run.trainer.device() if neural else "cpu",

@@ -135,27 +135,24 @@ class Reproduction:
             if claim.pairwise
             else product(claim.better, claim.than)
         )
+        if not all(self._has(row, claim.metrics) for pair in pairs for row in pair):
+            return {"claim": claim.text, "verdict": "not run", "published": claim.published}
         held, evidence = [], []
         for metric in claim.metrics:
             sign = -1 if lower_is_better(metric) else 1
             scores = np.array([[self.score(row, metric) for row in pair] for pair in pairs])
-            complete = self.quick or all(
-                len(self.runs[row]) == len(self.table.rows[row].folds)
-                for pair in pairs
-                for row in pair
-            )
-            if np.isnan(scores).any() or not complete:
-                return {"claim": claim.text, "verdict": "not run", "published": claim.published}
             margins = sign * (scores[:, 0] - scores[:, 1])
-            held.append(margins.min() > 0)
+            beaten = margins > 0  # not where a metric is undefined, as precision with no positive
+            held.append(beaten.all())
             # Where it holds, the closest pair shows by how much; where not, every pair that fails.
-            for at in [margins.argmin()] if held[-1] else np.flatnonzero(margins <= 0):
-                (ours, theirs), (one, other) = (
-                    scores[at],
-                    (self.table.rows[row].label for row in pairs[at]),
+            for at in [margins.argmin()] if held[-1] else np.flatnonzero(~beaten):
+                ours, theirs = scores[at]
+                sides = ", ".join(
+                    f"{self.table.rows[row].label} {'undefined' if np.isnan(x) else f'{x:.4f}'}"
+                    for row, x in zip(pairs[at], scores[at], strict=True)
                 )
-                change = f" ({ours / theirs - 1:+.1%})" if theirs > 0 else ""
-                evidence.append(f"{metric}: {one} {ours:.4f}, {other} {theirs:.4f}{change}")
+                change = f" ({ours / theirs - 1:+.1%})" if theirs > 0 and pd.notna(ours) else ""
+                evidence.append(f"{metric}: {sides}{change}")
         verdict = "not judged" if self.quick else "held" if all(held) else "did not hold"
         return {
             "claim": claim.text,
@@ -163,6 +160,12 @@ class Reproduction:
             "ours": "; ".join(evidence),
             "published": claim.published,
         }
+
+    def _has(self, row: str, metrics: list[str]) -> bool:
+        runs = self.runs[row]
+        return len(runs) == (1 if self.quick else len(self.table.rows[row].folds)) and all(
+            set(metrics) <= {*run.metrics[run.part], "seconds"} for run in runs
+        )
 
     def _drawn(self, figure: Figure) -> list[Panel]:
         runs = {

@@ -35,7 +35,7 @@ def _model_folder(run: str | PathLike[str]) -> Path:
 
 
 def read_about(run: str | PathLike[str]) -> dict[str, Any]:
-    """The names, data and leaks of the run that trained a saved model."""
+    """The names, seed, data and leaks of the run that trained a saved model."""
     try:
         about = read_json(_model_folder(run) / "model.json")
     except ValueError as error:

@@ -54,6 +54,10 @@ class History(Rows):
         """The first row of each of these sequences."""
         return np.searchsorted(self.sequence, sequence.astype(self.sequence.dtype))
 
+    def row_of(self, questions: "Questions") -> np.ndarray:
+        """The row just after the last answer that each question has seen."""
+        return self.start_of(questions.sequence) + questions.seen
+
     def as_questions(self, known: Iterable[str]) -> "Questions":
         """Each answer as it was asked, with those of the `known` columns that it has."""
         columns = self.columns[self.columns.columns.intersection(list(known), sort=False)]

@@ -69,7 +69,7 @@ class SequenceModel(TracingModel, NeuralModel):
         return F.binary_cross_entropy_with_logits(self(batch), batch.label)
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
-        for layer in self.children():
+        for layer in self.modules():
             if isinstance(layer, ItemEmbedding):
                 layer.penalise()
 

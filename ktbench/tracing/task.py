@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from pydantic import NonNegativeInt, PositiveInt
 
-from ktbench.data.log import ResponseLog
+from ktbench.data.log import EXTRA_PREFIX, ResponseLog
 from ktbench.data.log_file import log_file
 from ktbench.data.origin import Origin
 from ktbench.data.source import LogData, Source, log_source
@@ -56,6 +56,7 @@ class Tracing(Task[LogData, TracingModel]):
         by_learner = self.split == "learner"
         self.model_ = model
         self.codes_ = Codes.of(log.take(part == TRAIN), learners=self.split == "row")
+        self.columns_ = list(log.frame.columns.drop("session", errors="ignore"))
         self.data_ = TrainingData.of(data, None if by_learner else np.diff(data.log.starts) > 0)
         valid = _with_history(log, (part == VALID) & scored)
         valid_examples = self.codes_.examples(*valid) if valid[1].any() else None
@@ -128,15 +129,27 @@ class Tracing(Task[LogData, TracingModel]):
                 )
         return outcome
 
+    def _warn_of_differences(self, log: ResponseLog) -> None:
+        self.codes_.warn_of_new_ids(log)
+        missing = [
+            each.removeprefix(EXTRA_PREFIX) for each in self.columns_ if each not in log.frame
+        ]
+        if missing:
+            logger.warning(
+                "Training had columns that this log lacks: %s. A model that uses them will do "
+                "worse than one trained without them.",
+                ", ".join(missing),
+            )
+
     def evaluate(self, source: Source) -> tuple[Origin, Outcome]:
         data = log_source(source).load(self.data_.reading)
         log = self.data_.log_to_evaluate(data)
-        self.codes_.warn_of_new_ids(log)
+        self._warn_of_differences(log)
         return data.origin, self._scored(log, log.position > 0, seed=0)
 
     def outputs(self, source: Source) -> Iterator[tuple[str, pd.DataFrame]]:
         data, given = log_file(source).load_to_forecast(self.data_.reading)
-        self.codes_.warn_of_new_ids(data.log)
+        self._warn_of_differences(data.log)
         probability = self.model_.predict(*self.codes_.encode(data.log))
         if "probability" in given:
             given = given.rename(columns={"probability": "probability (input)"})

@@ -78,6 +78,20 @@ def test_a_failed_row_leaves_the_rest_of_the_table():
     ]
 
 
+def test_a_claim_on_an_undefined_metric_does_not_hold():
+    write_table("""
+title: Nobody is predicted to enrol
+cost: seconds
+metrics: [precision]
+rows:
+  a: {label: A, train: [model=popularity, data=university, data.student_count=60, data.course_count=400]}
+claims:
+  - {text: A wins., metrics: [precision], better: [a], than: [a]}
+""")
+    succeed(*MINE)
+    assert "| did not hold | precision: A undefined" in Path("out/paper.md").read_text("utf-8")
+
+
 def test_a_published_figure_needs_its_source():
     write_table(OWN_TABLE.replace(", source: Table 2", ""))
     assert "needs a source" in refuse(*MINE)

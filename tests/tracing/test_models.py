@@ -1,22 +1,18 @@
-import shutil
 from itertools import combinations
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 from scipy.sparse import random_array
+from torch.nn import functional as F
 
 import ktbench
+from ktbench.tracing.batches import SequenceBatches
 from ktbench.tracing.layers import dropout
-from ktbench.tracing.models.akt import MonotonicAttention
 from ktbench.tracing.models.dkvmn import recurrence
-from ktbench.tracing.models.ensemble import blend_weights
 from ktbench.tracing.models.fm import entries_of
-from tests.support import SMALL_SCHOOL, demo_frame, refuse, train
-
-SHORT = [*SMALL_SCHOOL, "trainer.max_epochs=2", "task.audit=0"]
+from tests.support import SHORT, demo_frame, source, train
 
 
 def test_the_fm_equals_the_explicit_sum_over_pairs():
@@ -110,32 +106,6 @@ def test_dkt_in_batches_equals_one_step_at_a_time_with_the_full_output_layer(cel
     np.testing.assert_allclose(task.predict(frame)["probability"], expected, atol=1e-5)
 
 
-def test_attention_reads_at_least_half_a_window_and_at_most_a_whole_one():
-    train("run", "model=sakt", "model.window=8", *SHORT)
-    task, frame = ktbench.load("run"), demo_frame(learners=1, answers=60)[:30]
-    flipped = frame.assign(correct=frame["correct"].mask(frame.index == 9, 1 - frame["correct"]))
-    moved = np.flatnonzero(
-        (task.predict(frame)["probability"] - task.predict(flipped)["probability"]).abs() > 1e-7
-    )
-    assert {10, 11, 12, 13} <= set(moved) <= set(range(10, 18))
-
-
-def test_akts_decay_equals_the_formula():
-    torch.manual_seed(0)
-    attention, query, key = MonotonicAttention(4, 1, 0.0), torch.randn(4), torch.randn(5, 4)
-    scores = key[:3] @ query / 2  # three of the five steps are seen
-    mass = scores.softmax(0)
-    distance = torch.tensor([3 * (mass[1] + mass[2]), 2 * mass[2], 0])
-    expected = scores * torch.exp(
-        -torch.nn.functional.softplus(attention.rates.squeeze()) * distance
-    )
-    added = attention.mask(
-        query.view(1, 1, 1, 4), key.view(1, 1, 5, 4), 2 - torch.arange(5).view(1, 1, 1, 5)
-    ).flatten()
-    torch.testing.assert_close(scores + added[:3], expected)
-    assert added[3:].isneginf().all()
-
-
 @pytest.mark.parametrize("steps", [1, 2, 9, 23])
 def test_dkvmns_memory_equals_a_loop(steps):
     torch.manual_seed(0)
@@ -151,32 +121,21 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
     assert ((dropped == 0).float().mean(), dropped.mean()) == pytest.approx((0.3, 1), abs=0.01)
 
 
-def test_the_blend_finds_the_true_weights():
-    rng = np.random.default_rng(0)
-    logits = rng.normal(size=(20_000, 3))
-    labels = (rng.logistic(size=20_000) < logits @ [0.7, 0.3, -0.5]) * 1.0
-    assert blend_weights(logits, labels) == pytest.approx([0.67, 0.29, 0], abs=0.05)
-
-
-def test_any_tracing_models_can_be_blended():
-    swapped = [
-        "model@model.members.hybrid=bkt",
-        "model@model.members.gbdt=marginal",
-        "+model@model.members.third=dkt",
-    ]
-    metrics = train("run", "model=ensemble", *swapped, *SHORT)
-    members = pd.read_csv("run/tables/members.csv")
-    assert len(members) == 3 and metrics["valid"]["auc"] > members["valid auc"].max() - 0.005
-
-
-def test_blending_finished_runs_equals_training_the_members():
-    for model in ("hybrid", "gbdt"):
-        train(f"{model} (mine)", f"model={model}", *SHORT)
-    taken = [f"+model.trained.{model}={model} (mine)" for model in ("hybrid", "gbdt")]
-    assert train("blend", "model=ensemble", *taken, *SHORT) == train(
-        "all", "model=ensemble", *SHORT
+def test_dkt_plus_has_the_papers_loss():
+    train("run", "model=dkt_plus", *SHORT)
+    task, frame = ktbench.load("run"), demo_frame(learners=1).drop(columns="item")
+    frame["skill"] = frame["skill"].str.partition(";")[0]
+    examples = task.codes_.examples(source(path=frame).load().log)
+    batches = SequenceBatches(examples.history, examples.questions, 999, labels=examples.labels)
+    model, ((_, batch),) = task.model_, batches.in_order()
+    skill, right = torch.tensor(examples.history.skills.indices), torch.tensor(examples.labels)
+    states = model.advance(skill[None, :-1].long(), right[None, :-1].long())[0][0]
+    outputs = model.skill_logits(F.pad(states, (0, 0, 1, 0))).sigmoid()  # before each answer
+    steps, change = torch.arange(len(skill)), outputs[1:].diff(dim=0)
+    expected = (
+        F.binary_cross_entropy(outputs[steps, skill], right)
+        + 0.1 * F.binary_cross_entropy(outputs[steps[1:], skill[:-1]], right[:-1])
+        + 0.003 * change.abs().mean()
+        + 3 * change.square().mean()
     )
-    assert not Path("blend/checkpoints").exists()
-    assert "same answers" in refuse("train", "model=ensemble", *taken, *SHORT, "data.fold=1")
-    shutil.rmtree("hybrid (mine)")
-    assert ktbench.load("blend").predict(demo_frame())["probability"].between(0, 1).all()
+    torch.testing.assert_close(model.training_step(batch), expected)

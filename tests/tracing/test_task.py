@@ -112,3 +112,13 @@ def test_evaluate_scores_new_learners_and_owns_up_to_old_ones(frame):
     metrics = read_json("other/metrics.json")
     assert (metrics["test"]["count"], metrics["leaks"]) == (len(other) - 60, [])
     assert read_json("same/metrics.json")["leaks"] == ["training_learners"]
+
+
+def test_predict_names_the_columns_of_training_that_a_file_lacks(frame):
+    frame.assign(grade=frame.index % 3).to_csv("log.csv", index=False)
+    train("run", "model=fm", *FILE, "data.known_columns=[grade]", "trainer.max_epochs=1")
+    frame.drop(columns=["item", "hints"]).to_csv("new.csv", index=False)
+    assert "lacks" not in succeed("predict", "run=run", "data.path=log.csv", "out=a").err
+    warned = succeed("predict", "run=run", "data.path=new.csv", "out=b").err
+    assert "lacks: item, hints, grade." in warned
+    assert pd.read_csv("b/predictions.csv")["probability"].between(0, 1).all()

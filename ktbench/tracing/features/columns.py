@@ -60,7 +60,7 @@ class Column(Stored):
         if len(words):
             raise InputError(
                 f"The column '{self.label}' held numbers in training, and here holds '{words[0]}'. "
-                f"Correct it, or train with model.categorical_columns=[{self.label}]."
+                "Correct it, or empty the cell."
             )
         if self.centre is not None:
             values = ((_compressed(values) - self.centre) / self.spread).clip(-5, 5)

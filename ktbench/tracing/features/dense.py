@@ -1,5 +1,6 @@
 """A dense table of history features, for trees and for networks."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
@@ -14,6 +15,8 @@ from ktbench.tracing.examples import Codes, Examples, History, Questions, in_chu
 from ktbench.tracing.features.columns import Column
 from ktbench.tracing.features.earlier import Earlier, Scope
 from ktbench.tracing.features.item_effects import ItemEffects
+
+logger = logging.getLogger(__name__)
 
 _RATES: dict[Scope, tuple[float, ...]] = {
     "all": (0.5, 0.8, 0.95, 0.99),
@@ -42,6 +45,8 @@ class DenseFeatures(Stored):
             for name in frame
             if name != "time"
         ]
+        if unused := [column.label for column in columns if column.categories]:
+            logger.info("Categorical columns are left out (fm can use them): %s", ", ".join(unused))
         return cls(
             ItemEffects.fit(codes, train), columns, bool(len(codes.items.names)), "time" in frame
         )

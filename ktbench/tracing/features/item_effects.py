@@ -28,7 +28,7 @@ def _identity(rows: Rows) -> np.ndarray:
 def _contexts(history: History, questions: Questions) -> Iterator[tuple[str, np.ndarray]]:
     """By name, a key for each question together with some of what came just before it."""
     past, coming = _identity(history), _identity(questions)
-    end = history.start_of(questions.sequence) + questions.seen
+    end = history.row_of(questions)
 
     def back(values: np.ndarray, steps: int) -> np.ndarray:
         """A positive value of the answer so many steps back, or 0 if there is none."""

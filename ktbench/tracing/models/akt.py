@@ -13,8 +13,10 @@ from ktbench.tracing.layers import ItemEmbedding, SkillEmbedding, answer_vectors
 class MonotonicAttention(Attention):
     """Scores fade with distance, which is the steps back times the attention that lies between."""
 
-    def __init__(self, size: int, heads: int, dropout: float) -> None:
+    def __init__(self, size: int, heads: int, dropout: float, nearest: int = 1) -> None:
+        """`nearest` is how many steps lie between a query and the last key that it sees."""
         super().__init__(size, heads, dropout, tied=True)
+        self.nearest = nearest
         self.rates = nn.Parameter(torch.linspace(-3, 0, heads)[:, None, None])
 
     def mask(self, query: Tensor, key: Tensor, back: Tensor) -> Tensor:
@@ -22,7 +24,7 @@ class MonotonicAttention(Attention):
         hidden = torch.where(back < 0, -torch.inf, 0.0)
         with torch.no_grad():
             between = 1 - (scores + hidden).softmax(-1).cumsum(-1)
-            distance = between.clamp_(min=0).mul_(back.clamp(min=0) + 1)
+            distance = between.clamp_(min=0).mul_(back.clamp(min=0) + self.nearest)
         # Added to the scores, this leaves them multiplied by the decay.
         return torch.addcmul(hidden, scores, torch.exp(distance * -F.softplus(self.rates)) - 1)
 
@@ -42,7 +44,7 @@ class AKT(AttentionModel):
         self.responses = nn.Parameter(torch.randn(2, self.size) * 0.5)
         self.difficulty = ItemEmbedding(self.item_count_, 1, self.item_l2 / self.training_rows_)
         self.question_encoder, self.answer_encoder, self.retriever = (
-            MonotonicAttention(self.size, self.heads, self.dropout) for _ in range(3)
+            MonotonicAttention(self.size, self.heads, self.dropout, gap) for gap in (1, 0, 1)
         )
         self.output = self.head()
 

@@ -1,5 +1,6 @@
 """A blend of any tracing models (ours)."""
 
+from itertools import count
 from typing import Annotated
 
 import numpy as np
@@ -8,11 +9,11 @@ from pydantic import Field
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit, logit
 
-from ktbench.errors import InputError
+from ktbench.errors import InputError, suggest
 from ktbench.runs.metrics import binary_metrics
 from ktbench.runs.panels import Panel
 from ktbench.runs.run import Run
-from ktbench.runs.saving import load_task
+from ktbench.runs.saving import load_task, read_about
 from ktbench.tracing.examples import Codes, Examples, History, Questions, examples_fingerprint
 from ktbench.tracing.model import TracingModel
 from ktbench.tracing.task import Tracing
@@ -30,12 +31,17 @@ def blend_weights(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return minimize(loss, equal, jac=True, bounds=[(0, None)] * len(equal)).x
 
 
-def _trained_model(folder: str, examples: str) -> TracingModel:
+def _trained_model(folder: str, kind: type, examples: str) -> TracingModel:
     task = load_task(folder)
     if not isinstance(task, Tracing) or task.fitted_on_ != examples:
         raise InputError(
             f"{folder} was not trained on the same answers as this run, and may have seen its test "
             "learners. Give both runs the same data, data.fold and task settings."
+        )
+    if type(task.model_) is not kind:
+        raise InputError(
+            f"{folder} holds a {type(task.model_).__name__}, and the member that it is given for is "
+            f"a {kind.__name__}. Add a member for it with +model@model.members.NAME=MODEL."
         )
     return task.model_
 
@@ -46,15 +52,22 @@ class Ensemble(TracingModel):
     members: Annotated[dict[str, TracingModel], Field(min_length=1)]
     trained: dict[str, str]  # by member, a finished run to take it from instead of training it
 
+    def __post_init__(self) -> None:
+        for name in self.trained.keys() - self.members.keys():
+            raise InputError(f"model.trained.{name} is no member. {suggest(name, self.members)}")
+
     def fit(self, codes: Codes, train: Examples, valid: Examples | None, run: Run) -> None:
+        seeded = set()
         for name, folder in self.trained.items():
-            self.members[name] = _trained_model(folder, examples_fingerprint(train, valid))
-        kinds = [type(self.members[name]) for name in self.trained]
+            kind = type(self.members[name])
+            self.members[name] = _trained_model(folder, kind, examples_fingerprint(train, valid))
+            seeded.add((kind, read_about(folder)["seed"]))
         for name, member in self.members.items():
             if name not in self.trained:
                 # A second member of one kind gets the next seed, or it would repeat the first.
-                member.fit(codes, train, valid, run.at(name, run.seed + kinds.count(type(member))))
-                kinds.append(type(member))
+                seed = next(each for each in count(run.seed) if (type(member), each) not in seeded)
+                member.fit(codes, train, valid, run.at(name, seed))
+                seeded.add((type(member), seed))
         self.weights_ = np.full(len(self.members), 1 / len(self.members))
         self.scores_: list[float | None] = [None] * len(self.members)
         if valid is not None:
@@ -71,7 +84,11 @@ class Ensemble(TracingModel):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         table = {"member": list(self.members), "weight": self.weights_, "valid auc": self.scores_}
-        return {"members": pd.DataFrame(table)}
+        return {"members": pd.DataFrame(table)} | {
+            f"{name}_{title}": own
+            for name, member in self.members.items()
+            for title, own in member.tables().items()
+        }
 
     def panels(self) -> list[Panel]:
         return [Panel("table", "Members", self.tables()["members"])]

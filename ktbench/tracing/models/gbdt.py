@@ -63,7 +63,7 @@ class GBDT(TracingModel):
         booster = lightgbm.train(
             settings, rows, self.trees, held_out, ["valid"], callbacks=callbacks
         )
-        self.trees_ = booster.model_to_string()
+        self.trees_, self._threads = booster.model_to_string(), run.tree_threads
         if scores:
             losses = enumerate(scores["valid"]["binary_logloss"], 1)
             run.write_history([{"epoch": tree, "valid_log_loss": loss} for tree, loss in losses])
@@ -74,7 +74,7 @@ class GBDT(TracingModel):
 
     def predict(self, history: History, questions: Questions) -> np.ndarray:
         tables = (self.features_.table(*chunk) for chunk in in_chunks(history, questions))
-        threads = tree_threads(available_cores())
+        threads = getattr(self, "_threads", tree_threads(available_cores()))  # loaded: no run
         return np.concatenate(
             [np.asarray(self._booster.predict(table, num_threads=threads)) for table in tables]
         )

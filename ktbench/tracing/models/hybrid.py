@@ -1,6 +1,5 @@
 """A recurrent network that is also given history features (ours)."""
 
-import numpy as np
 import torch
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
@@ -32,23 +31,18 @@ class Hybrid(SequenceModel):
 
     def training_features(self, codes: Codes, train: Examples) -> Features:
         self.features_ = DenseFeatures.fit(codes, train)
-        past = self.features_.training_table(
-            codes, train, train.history.as_questions(train.questions.columns)
-        )
+        past = self.features_.training_table(codes, train, self._as_asked(train.history))
         self.feature_count_ = past.shape[1]
-        return Features(
-            past,
-            past[_rows_asked(train.history, train.questions)]
-            if len(train.questions) < len(past)
-            else past,
-        )
+        all_asked = len(train.questions) == len(past)  # then one table serves both, uncopied
+        return Features(past, past if all_asked else past[train.history.row_of(train.questions)])
 
     def features(self, history: History, questions: Questions) -> Features:
-        past = self.features_.table(
-            history,
-            history.as_questions(["time", *(c.name for c in self.features_.columns if c.known)]),
-        )
+        past = self.features_.table(history, self._as_asked(history))
         return Features(past, self.features_.table(history, questions))
+
+    def _as_asked(self, history: History) -> Questions:
+        known = [column.name for column in self.features_.columns if column.known]
+        return history.as_questions(["time", *known])
 
     def build_layers(self) -> None:
         size = self.hidden_size
@@ -81,7 +75,3 @@ class Hybrid(SequenceModel):
         question = dropout(question, self.dropout, self.training)
         hidden = self.compare(torch.cat([state, question, state * question], -1)).relu()
         return (self.output(hidden) + self.direct(inputs)).squeeze(-1)
-
-
-def _rows_asked(history: History, questions: Questions) -> np.ndarray:
-    return history.start_of(questions.sequence) + questions.seen

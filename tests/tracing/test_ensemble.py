@@ -1,0 +1,51 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ktbench
+from ktbench.tracing.models.ensemble import blend_weights
+from tests.support import SHORT, demo_frame, refuse, train
+
+
+def test_the_blend_finds_the_true_weights():
+    rng = np.random.default_rng(0)
+    logits = rng.normal(size=(20_000, 3))
+    labels = (rng.logistic(size=20_000) < logits @ [0.7, 0.3, -0.5]) * 1.0
+    assert blend_weights(logits, labels) == pytest.approx([0.67, 0.29, 0], abs=0.05)
+
+
+def test_any_tracing_models_can_be_blended():
+    swapped = [
+        "model@model.members.hybrid=bkt",
+        "model@model.members.gbdt=marginal",
+        "+model@model.members.third=dkt",
+    ]
+    metrics = train("run", "model=ensemble", *swapped, *SHORT)
+    members = pd.read_csv("run/tables/members.csv")
+    assert len(members) == 3 and metrics["valid"]["auc"] > members["valid auc"].max() - 0.005
+
+
+def test_blending_finished_runs_equals_training_the_members():
+    for model in ("hybrid", "gbdt"):
+        train(f"{model} (mine)", f"model={model}", *SHORT)
+    taken = [f"+model.trained.{model}={model} (mine)" for model in ("hybrid", "gbdt")]
+    assert train("blend", "model=ensemble", *taken, *SHORT) == train(
+        "all", "model=ensemble", *SHORT
+    )
+    assert not Path("blend/checkpoints").exists()
+    assert "same answers" in refuse("train", "model=ensemble", *taken, *SHORT, "data.fold=1")
+    shutil.rmtree("hybrid (mine)")
+    assert ktbench.load("blend").predict(demo_frame())["probability"].between(0, 1).all()
+
+
+def test_a_finished_run_must_suit_its_member_and_is_not_repeated_by_another():
+    train("trees", "model=gbdt", "seed=1", *SHORT)
+    blend = ["model=ensemble", *SHORT]
+    assert "Did you mean 'gbdt'" in refuse("train", *blend, "+model.trained.gdbt=trees")
+    assert "holds a GBDT" in refuse("train", *blend, "+model.trained.hybrid=trees")
+    train("run", *blend, "model@model.members.hybrid=gbdt", "+model.trained.gbdt=trees", "seed=1")
+    assert pd.read_csv("run/tables/members.csv")["valid auc"].is_unique
+    assert Path("run/tables/gbdt_feature_importance.csv").exists()
