@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -65,30 +66,33 @@ def assemble(
         account.drop(reason, (faulty & keep).sum())
         keep &= ~faulty
 
-    order = _sorted_rows(frame, np.arange(len(keep), dtype=np.int32)[keep])
-    with ThreadPoolExecutor(1) as pool:  # both wait on memory, and neither holds the GIL
+    order = _sorted_rows(frame, keep)
+    answer_of_row = np.full(len(keep), -1, dtype=np.int32)
+    with ThreadPoolExecutor() as pool:  # these wait on memory, and none holds the GIL
+        placed = pool.submit(answer_of_row.put, order, np.arange(len(order), dtype=np.int32))
         sorted_skills = pool.submit(take_rows, rows.skills, order)
-        frame, skills = frame.take(order).reset_index(drop=True), sorted_skills.result()
+        columns = pool.map(partial(_taken, rows=order), [frame[name] for name in frame])
+        frame = pd.DataFrame(dict(zip(frame, columns, strict=True)), copy=False)
+    placed.result()
+    skills = sorted_skills.result()
     begins = _answer_begins(frame, skills, origin)
     if not merge:
         if not begins.all():
             origin.leaks.append("repeated_rows")
         begins[:] = True
-    answer = np.cumsum(begins, dtype=np.int32) - 1
     if not begins.all():
+        answer_of_row[order] = np.cumsum(begins, dtype=np.int32) - 1
         account.merged += int((~begins).sum())
         indptr = skills.indptr[np.append(np.flatnonzero(begins), len(begins))]
         skills = csr_array(
             (skills.data, skills.indices, indptr), (len(indptr) - 1, skills.shape[1])
         )
-        frame = frame[begins].reset_index(drop=True)
+        firsts = np.flatnonzero(begins)
+        frame = pd.DataFrame({name: _taken(frame[name], firsts) for name in frame}, copy=False)
     frame = frame.drop(columns="order", errors="ignore")
     if "time" in frame and keep_unanswered:  # a question with no time is asked right now
         frame["time"] = frame.groupby("learner", observed=True)["time"].ffill().fillna(0.0)
 
-    # Numbering by first appearance makes the log the same whatever the row order or the encoding.
-    for column in frame.select_dtypes("category"):
-        frame[column] = _by_appearance(frame[column].array)
     used = _skills_by_appearance(skills, rows.skill_names)
     renumbered = np.zeros(skills.shape[1], dtype=skills.indices.dtype)
     renumbered[used] = np.arange(len(used))
@@ -97,8 +101,6 @@ def assemble(
     )
     skills.sum_duplicates()
     skills.data[:] = 1
-    answer_of_row = np.full(len(keep), -1, dtype=np.int32)
-    answer_of_row[order] = answer
     log = ResponseLog(frame, skills, rows.skill_names[used], rows.skill_ids[used], rows.known)
     return log, answer_of_row
 
@@ -108,15 +110,16 @@ def _portable(names: pd.Index) -> np.ndarray:
     return pd.factorize(names.where(names.str.isascii(), ""), sort=True)[0]
 
 
-def _sorted_rows(frame: pd.DataFrame, rows: np.ndarray) -> np.ndarray:
+def _sorted_rows(frame: pd.DataFrame, keep: np.ndarray) -> np.ndarray:
     learners = frame["learner"].array
+    rows: np.ndarray | slice = slice(None) if keep.all() else np.flatnonzero(keep)  # spares copies
     for column in ("order", "time"):
         if column in frame:
             values = frame[column].to_numpy()[rows]
             if not (values[1:] >= values[:-1]).all():
-                rows = rows[np.argsort(values, kind="stable")]
+                rows = np.arange(len(keep))[rows][np.argsort(values, kind="stable")]
     rank = _portable(learners.categories)
-    if len(np.unique(rank)) < len(rank):  # tell the tied learners apart by what they did
+    if rank.max(initial=-1) + 1 < len(rank):  # tell the tied learners apart by what they did
         code = learners.codes[rows]
         step = pd.Series(code).groupby(code).cumcount().to_numpy()
         right = np.nan_to_num(frame["correct"].to_numpy()[rows])
@@ -124,17 +127,24 @@ def _sorted_rows(frame: pd.DataFrame, rows: np.ndarray) -> np.ndarray:
         marks = [np.bincount(code, mark, len(rank)) for mark in (time, right * np.sqrt(step + 2))]
         by_name = pd.factorize(learners.categories, sort=True)[0]
         rank = np.argsort(np.lexsort([by_name, *marks, rank]))
-    # Turning a sparse matrix's rows into columns is a stable counting sort, in linear time.
-    return rows[one_hot(rank.astype(np.int32)[learners.codes[rows]], len(rank)).tocsc().indices]
+    # With the position in the low bits, a plain sort is stable, and far quicker than an argsort.
+    keys = (rank.astype(np.int64) << 32)[learners.codes[rows]]
+    keys |= np.arange(len(keys), dtype=np.uint32)
+    keys.sort()
+    keys &= 0xFFFFFFFF
+    return keys if isinstance(rows, slice) else rows[keys]
 
 
-def _by_appearance(values: pd.Categorical) -> pd.Categorical:
-    used = pd.unique(values.codes[values.codes >= 0])
-    renumbered = np.full(len(values.categories) + 1, -1, dtype=values.codes.dtype)
+def _taken(column: pd.Series, rows: np.ndarray) -> np.ndarray | pd.Categorical:
+    """Numbering by first appearance makes the log the same whatever the row order or the encoding."""
+    if not isinstance(values := column.array, pd.Categorical):
+        return column.to_numpy().take(rows)
+    codes = values.codes.take(rows)
+    used = pd.unique(codes)
+    used = used[used >= 0]
+    renumbered = np.full(len(values.categories) + 1, -1, dtype=codes.dtype)
     renumbered[used] = np.arange(len(used))
-    return pd.Categorical.from_codes(
-        renumbered[values.codes], values.categories[used], validate=False
-    )
+    return pd.Categorical.from_codes(renumbered[codes], values.categories[used], validate=False)
 
 
 def _skills_by_appearance(skills: csr_array, names: pd.Index) -> np.ndarray:

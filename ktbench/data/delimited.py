@@ -56,7 +56,8 @@ def split_cells(
         index, score = find_header(rows, recognise)
         trials.append((score, candidate, rows[index:], ends[index]))
     _, separator, rows, header_end = max(trials, key=lambda trial: trial[0])
-    body = memoryview(text)[skipped + len("".join(lines[:header_end]).encode()) :]
+    body_start = skipped + len("".join(lines[:header_end]).encode())
+    body = memoryview(text)[body_start:]
     first_line = text.count(b"\n", 0, skipped) + header_end + 1
     widths = Counter(len(row) for row in rows[1:] if row)
     width = max(widths, key=widths.__getitem__, default=len(rows[0]))
@@ -67,15 +68,14 @@ def split_cells(
         writer = csv.writer(rewritten, delimiter=separator)
         writer.writerows(csv.reader(typed, delimiter=separator, skipinitialspace=True))
         body = memoryview(rewritten.getvalue().encode())
-    has_quotes = b'"' in text
+    has_quotes = text.find(b'"', body_start) >= 0
     try:
         records = _records(body, separator, width, has_quotes)
     except (pa.ArrowInvalid, csv.Error) as error:
         _check_quotes(body, name, separator, first_line)
         raise InputError(f"{name} cannot be split into cells ({error}).") from error
-    if has_quotes and text.count(b"\n", 0, -1) - first_line + 1 >= len(
-        records
-    ):  # some cell spans lines
+    some_cell_spans_lines = has_quotes and text.count(b"\n", body_start, -1) >= len(records)
+    if some_cell_spans_lines:
         _check_quotes(body, name, separator, first_line)
     return rows[0], records, first_line
 

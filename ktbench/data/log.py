@@ -1,5 +1,6 @@
 """The response log: one validated row for each answer, under the user's own ids."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -95,8 +96,17 @@ class ResponseLog:
         return pd.util.hash_pandas_object(marks, index=False).to_numpy()
 
     def fingerprint(self) -> str:
-        indptr, indices = self.skills.indptr.astype(np.int64), self.skills.indices.astype(np.int64)
-        return fingerprint(self.frame, indptr, indices, self.skill_names)
+        """Codes are numbered by first appearance, so equal logs have equal arrays."""
+        parts: list[np.ndarray | pd.Index] = [self.skill_names]
+        for numbers in (self.skills.indptr, self.skills.indices):
+            parts.append(numbers.astype(np.int32, copy=False))
+        for _, column in self.frame.items():
+            if isinstance(values := column.array, pd.Categorical):
+                parts += [values.codes, values.categories]
+            else:
+                parts.append(column.to_numpy())
+        with ThreadPoolExecutor() as pool:
+            return fingerprint(*pool.map(fingerprint, parts))
 
     def profile(self) -> dict[str, Any]:
         lengths = np.diff(self.starts)

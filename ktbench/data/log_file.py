@@ -117,8 +117,10 @@ class LogFile(LogSource):
         mapping = source._mapping(table, like.get("columns", {}), forecast)
         rows, kept = source._parse(table, mapping, origin)
         data = source.assembled(rows, origin, keep_unanswered=forecast)
-        answer_of_row = np.full(len(table), -1, dtype=np.int32)
-        answer_of_row[kept] = data.answer_of_row
+        answer_of_row = data.answer_of_row
+        if len(kept) < len(table):
+            answer_of_row = np.full(len(table), -1, dtype=np.int32)
+            answer_of_row[kept] = data.answer_of_row
         chosen = {role: choice for role, choice in self.columns.items() if choice is not None}
         reading = {name: getattr(source, name) for name in _REMEMBERED}
         return replace(

@@ -5,9 +5,8 @@ from typing import NoReturn
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
+from ktbench.data.distinct import distinct_texts
 from ktbench.errors import InputError
 
 
@@ -35,11 +34,10 @@ class Table:
 
     def categories(self, column: str) -> pd.Categorical:
         """The column's distinct values in order of appearance; an empty cell has code -1."""
-        encoded = pc.dictionary_encode(pa.chunked_array(pa.array(self.frame[column])))
-        encoded = encoded.combine_chunks()
-        stripped = pd.Series(encoded.dictionary.to_pandas(), dtype="str").str.strip()
+        cell_codes, distinct = distinct_texts(self.frame[column])
+        stripped = distinct.str.strip()
         codes, names = pd.factorize(stripped.mask(stripped == ""))
-        codes = codes.astype(np.int32).take(encoded.indices.to_numpy())
+        codes = codes.astype(np.int32)[cell_codes]
         return pd.Categorical.from_codes(codes, names, validate=False)
 
     def reject(self, column: str, wrong: np.ndarray | pd.Series, reason: str) -> NoReturn:
