@@ -11,3 +11,4 @@ optimizer: adam
 lr: 0.01
 weight_decay: 0.0
 average_decay: 0.98
+monitor: log_loss  # or auc, which goes on for more epochs and gains less than 0.001

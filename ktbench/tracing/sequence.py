@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from functools import partial
+from typing import Literal
 
 import numpy as np
 import torch
@@ -28,6 +29,7 @@ class SequenceModel(TracingModel, NeuralModel):
     window: PositiveInt
     batch_answers: PositiveInt
     batch_sequences: PositiveInt | None = None  # a fixed number of windows instead, as papers have
+    monitor: Literal["auc", "log_loss"] = "auc"  # the validation metric that picks the epoch
 
     @abstractmethod
     def forward(self, batch: Batch) -> Tensor:
@@ -63,7 +65,7 @@ class SequenceModel(TracingModel, NeuralModel):
         if valid is not None and len(valid.labels):
             scored = self.scoring_batches(valid.history, valid.questions)
             validate = partial(self._validate, scored, valid.labels)
-        self.train_on(run, batches, validate)
+        self.train_on(run, batches, validate, self.monitor)
 
     def training_step(self, batch: Batch) -> Tensor:
         return F.binary_cross_entropy_with_logits(self(batch), batch.label)
