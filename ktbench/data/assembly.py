@@ -31,12 +31,12 @@ class Rows:
 def one_hot(codes: np.ndarray, width: int) -> csr_array:
     """A row for each code; a code of -1 makes an empty row."""
     present = codes >= 0
-    indptr = np.zeros(len(codes) + 1, dtype=np.int32)
-    np.cumsum(present, out=indptr[1:])
-    ones = np.ones(indptr[-1], dtype=np.float32)
-    return csr_array(
-        (ones, codes[present].astype(np.int32, copy=False), indptr), shape=(len(codes), width)
-    )
+    indptr = np.arange(len(codes) + 1, dtype=np.int32)
+    if not present.all():
+        np.cumsum(present, out=indptr[1:])
+        codes = codes[present]
+    ones = np.ones(len(codes), dtype=np.float32)
+    return csr_array((ones, codes.astype(np.int32), indptr), shape=(len(present), width))
 
 
 def take_rows(skills: csr_array, rows: np.ndarray) -> csr_array:
@@ -44,7 +44,8 @@ def take_rows(skills: csr_array, rows: np.ndarray) -> csr_array:
     counts = np.diff(skills.indptr)
     if counts.max(initial=0) > 1:
         return skills[rows]
-    codes = np.full(len(counts), -1, dtype=np.int32)
+    # The narrower the codes, the more of them stay in the cache.
+    codes = np.full(len(counts), -1, dtype=np.min_scalar_type(-skills.shape[1] - 1))
     codes[counts == 1] = skills.indices
     return one_hot(codes[rows], skills.shape[1])
 
