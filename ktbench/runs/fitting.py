@@ -50,6 +50,7 @@ def fit(
                 )
             except SystemExit as stop:  # how Lightning passes on Ctrl-C and SIGTERM
                 raise KeyboardInterrupt from stop
+        del epochs.batches, epochs.validate  # the module keeps its Trainer, and so all the data
     module.load_state_dict(_progress(run)["best_weights"])
 
 
