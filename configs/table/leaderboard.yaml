@@ -1,5 +1,5 @@
 title: Next-answer leaderboard
-cost: about 60 minutes on two cores
+cost: about two hours on two cores
 metrics: [auc, acc, log_loss, seconds]
 quick: [data=demo, data.learners=40, data.answers=30, trainer.max_epochs=1]
 notes:

@@ -177,8 +177,10 @@ class LogFile(LogSource):
             origin.note(note)
         roles = [role for role in _FRAME_ROLES if role in mapping]
         with ThreadPoolExecutor(pa.cpu_count()) as pool:  # Arrow works on a column without the GIL
+            skill_column = pool.submit(
+                read_skills, table, mapping, self.skill_separator, self.no_skill, origin
+            )
             columns = pool.map(lambda role: self._column(table, mapping[role], role), roles)
-            skill_cells = pool.submit(table.categories, mapping.get("skill") or mapping["item"])
             frame = pd.DataFrame(dict(zip(roles, columns, strict=True)), copy=False)
         if "correct" not in frame:
             frame["correct"] = np.float32("nan")
@@ -193,9 +195,7 @@ class LogFile(LogSource):
             origin.note("There is no time or order column, so the file's order is used.")
         known = self._add_further_columns(table, mapping, frame, origin)
 
-        skills, names, ids = read_skills(
-            skill_cells.result(), table, mapping, self.skill_separator, self.no_skill, origin
-        )
+        skills, names, ids = skill_column.result()
         account = Account(len(table) + table.empty_rows)
         account.drop("empty", table.empty_rows)
         kept: np.ndarray = np.arange(len(table), dtype=np.int32)

@@ -16,14 +16,14 @@ _JOINERS = ("~~", ";", "|", ",", "_", "+", "/")
 
 
 def read_skills(
-    cells: pd.Categorical,
     table: Table,
     mapping: Mapping[str, str],
     separator: str | None,
     no_skill: str | None,
     origin: Origin,
 ) -> tuple[csr_array, pd.Index, pd.Index]:
-    """The (rows, skills) matrix, and the skills' names and ids. `cells` is the skill column."""
+    """The (rows, skills) matrix, and the skills' names and ids."""
+    cells = table.categories(mapping.get("skill") or mapping["item"])
     if "skill" not in mapping:
         origin.note("There is no skill column, so each item is its own skill.")
         separator = None
