@@ -30,12 +30,12 @@ class Table:
 
     def text(self, column: str) -> pd.Series:
         """The column without the spaces around its values."""
-        return self.frame[column].str.strip()
+        return _plainly_spaced(self.frame[column])
 
     def categories(self, column: str) -> pd.Categorical:
         """The column's distinct values in order of appearance; an empty cell has code -1."""
         cell_codes, distinct = distinct_texts(self.frame[column])
-        stripped = distinct.str.strip()
+        stripped = _plainly_spaced(distinct)
         codes, names = pd.factorize(stripped.mask(stripped == ""))
         codes = codes.astype(np.int32)[cell_codes]
         return pd.Categorical.from_codes(codes, names, validate=False)
@@ -52,3 +52,8 @@ class Table:
         raise InputError(
             f"{self.name}, {self.unit} {line}, column '{column}': '{value}' {reason}{others}"
         )
+
+
+def _plainly_spaced(cells: pd.Series) -> pd.Series:
+    """Text pasted from a web page has no-break spaces, which nobody can tell from plain ones."""
+    return cells.str.strip().str.replace("\xa0", " ")

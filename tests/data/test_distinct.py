@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from ktbench.data.distinct import distinct_texts
+from ktbench.data.table import Table
 
 
 @pytest.mark.parametrize("longest", [0, 1, 2, 8, 9, 20])
@@ -20,3 +21,9 @@ def test_distinct_texts_match_a_dictionary(longest, letters):
 
     assert list(distinct) == list(dict.fromkeys(texts[7:]))
     assert list(distinct.iloc[codes]) == texts[7:]
+
+
+def test_a_no_break_space_does_not_make_another_name():
+    table = Table("pasted", pd.DataFrame({"skill": ["long sums", "long\xa0sums\xa0"]}))
+
+    assert list(table.categories("skill")) == list(table.text("skill")) == ["long sums"] * 2
