@@ -16,7 +16,7 @@ from ktbench.data.logs.source import LogSource, log_source
 from ktbench.data.source import Source
 from ktbench.errors import InputError, suggest
 from ktbench.experiment import Experiment
-from ktbench.predictor import Table, is_catalogue_name
+from ktbench.predictor import Table, as_settings, is_catalogue_name
 from ktbench.result import Result
 from ktbench.storage.folder import RunFolder
 from ktbench.storage.saving import load_predictor, warn_of_leaks
@@ -91,6 +91,8 @@ def train(
     experiment = Experiment(
         config, {key: names[key] for key in ("model", "data", "task")}, overrides
     )
+    if not isinstance(out, str | PathLike | None):
+        raise InputError(f"out={out!r} is not allowed: it should be the path of a folder.")
     folder = None if out is None else RunFolder(Path(out).expanduser())
     experiment.check(folder)
     return experiment.run(folder)
@@ -110,7 +112,7 @@ def _choices_and_values(
     settings: Mapping[str, Any] | None,
 ) -> tuple[dict[str, str], dict[str, Any]]:
     """The options chosen for whole groups, as in `trainer=cpu`, and the other settings."""
-    given = {key.lstrip("+"): value for key, value in (settings or {}).items()}
+    given = {key.lstrip("+"): value for key, value in as_settings(settings, "settings").items()}
     chosen = {key: given.pop(key) for key in GROUPS if isinstance(given.get(key), str)}
     return chosen, given
 

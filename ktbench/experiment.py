@@ -1,11 +1,9 @@
 """One run, from its settings to a Result. The command line and `ktbench.train` both call this."""
 
-import logging
-import pkgutil
 import re
 import shlex
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -17,7 +15,8 @@ from ktbench.component import build, checked_arguments, components_in
 from ktbench.data.origin import fingerprint
 from ktbench.data.source import Source
 from ktbench.errors import InputError, RunError, suggest
-from ktbench.result import Result
+from ktbench.messages import collecting_warnings, warn
+from ktbench.result import Result, checked_metrics
 from ktbench.storage.folder import RunFolder
 from ktbench.storage.record import RunRecord
 from ktbench.storage.recording import recorded
@@ -28,8 +27,6 @@ from ktbench.training.context import has_few_learners
 from ktbench.training.metrics import Metric
 from ktbench.training.model import Model
 from ktbench.training.run import Run, TrainerSettings, available_cores
-
-logger = logging.getLogger(__name__)
 
 _USERS_FILES = ("path", "graph", "folds")
 # How torch on a CPU, torch on a GPU and the C++ libraries say it, none with a MemoryError.
@@ -112,6 +109,12 @@ class Experiment:
         return None
 
     def _train(self, record: RunRecord, folder: RunFolder | None) -> Result[Any]:
+        with collecting_warnings() as warnings:
+            result = self._fit_and_score(record, folder)
+        result.add_warnings(warnings)
+        return result
+
+    def _fit_and_score(self, record: RunRecord, folder: RunFolder | None) -> Result[Any]:
         settings, source, task, model, metrics, seconds = self._checked or self._set_up(folder)
         self._checked = None  # its model is about to be fitted
         record.timings["setup"] = record.timings.get("setup", 0) + seconds
@@ -120,7 +123,7 @@ class Experiment:
         record.check_data(data.origin)
         is_going_on, record.data = record.data is not None, data.origin.as_json()
         with record.timing("setup"):
-            warnings = _take_code(record, code_fingerprint(model), is_going_on)
+            _take_code(record, code_fingerprint(model), is_going_on)
         if folder:
             folder.write_record(record.as_json())
 
@@ -135,7 +138,8 @@ class Experiment:
             run.write_history([{"step": 1} | scores])
 
         record.device, record.threads = run.progress.device, run.threads
-        outcome.warnings = warnings + run.progress.warnings + outcome.warnings
+        record.cut_short = run.progress.cut_short
+        outcome.warnings = run.progress.warnings + outcome.warnings
         predictor = outcome.predictor or task.as_predictor()  # a task of 0.1.0 hands back none
         if outcome.has_other_folds and has_few_learners(outcome, task.scoring):
             record.five_folds = self._five_folds()
@@ -148,7 +152,7 @@ class Experiment:
     def _set_up(self, folder: RunFolder | None) -> _Setup:
         started = time.perf_counter()
         settings, source, task = self._settings(), self.source(), self.task()
-        metrics, model = _own_metrics(settings.metrics, task), self._model(task)
+        metrics, model = checked_metrics(settings.metrics, task.scoring), self._model(task)
         trainer, parts = settings.trainer, list(components_in(model))
         if trainer.accelerator == "gpu":
             trainer.device()  # refuses a missing GPU
@@ -225,33 +229,15 @@ class Experiment:
         return shlex.join(["ktbench", "train", "-m", *self.flags, *kept, "data.fold=range(5)"])
 
 
-def _take_code(record: RunRecord, code: str, is_going_on: bool) -> list[str]:
+def _take_code(record: RunRecord, code: str, is_going_on: bool) -> None:
     """Record the model's code, with a warning if the run began under other code."""
     began_with, record.code = record.code, code
     if not is_going_on or began_with == code:
-        return []
+        return
     record.code = fingerprint(began_with or "", code)  # so that it is pooled with neither's runs
     warning = "The model's code has changed since this run began, so it was trained partly by each."
     if began_with is None:
         warning = (
             "This run began before its model's code was recorded, which may since have changed."
         )
-    logger.warning(warning)
-    return [f"{warning} For a clean run, start it afresh with repeat=."]
-
-
-def _own_metrics(given: Sequence[Any], task: Task[Any, Any, Any, Any]) -> list[Metric]:
-    """The user's metrics, each given as an object or by its dotted name."""
-    if given and task.scoring.label is None:
-        raise InputError("metrics= scores probabilities of labels, and this task predicts none.")
-    metrics = []
-    for each in given:
-        with suppress(ImportError, AttributeError, ValueError):
-            each = pkgutil.resolve_name(each) if isinstance(each, str) else each
-        if not isinstance(each, Metric):
-            raise InputError(
-                f"metrics= names {each}, which is not a ktbench.Metric that can be imported. "
-                "Give its module and its name, as in metrics=[my_metrics.BRIER]."
-            )
-        metrics.append(each)
-    return metrics
+    warn(f"{warning} For a clean run, start it afresh with repeat=.")

@@ -12,7 +12,9 @@ from ktbench.component import Stored, build, checked_arguments, is_fitted_name
 from ktbench.config_files import data_config, options, with_settings
 from ktbench.data.origin import Origin
 from ktbench.data.source import Source
-from ktbench.result import Result
+from ktbench.errors import InputError
+from ktbench.messages import collecting_warnings
+from ktbench.result import Result, checked_metrics
 from ktbench.storage.record import RunRecord
 from ktbench.training.bootstrap import Scoring
 from ktbench.training.metrics import Metric
@@ -41,6 +43,8 @@ class Predictor(Stored, ABC):
     # The fields whose attribute in 0.1.0 was not their own name with an underscore.
     old_names: ClassVar[dict[str, str]] = {}
 
+    main_name: ClassVar[str]  # of the first of `outputs`
+
     task: Evaluator  # which `evaluate` hands the scoring to
     model: Model
     baseline: Model | None = None  # the task's simplest rule, fitted beside the model
@@ -54,6 +58,10 @@ class Predictor(Stored, ABC):
 
         Keyword-only parameters that a subclass adds are options of the command.
         """
+
+    def output_names(self, options: Mapping[str, Any]) -> list[str]:
+        """The names that `outputs` will give under these options."""
+        return [self.main_name]
 
     def main_table(self, frame: Table, data: Settings | None, **given: Any) -> pd.DataFrame:
         """The first of `outputs`, for a `predict` to return."""
@@ -78,7 +86,7 @@ class Predictor(Stored, ABC):
         """
         if isinstance(source, Source):
             return self.task.score_on(self, source)
-        name, config = self.task.file_layout, {"path": source, **(data or {})}
+        name, config = self.task.file_layout, {"path": source, **as_settings(data, "data")}
         if is_catalogue_name(source):
             name, config = str(source), dict(data or {})
         config = with_settings(data_config(name), config)
@@ -86,11 +94,14 @@ class Predictor(Stored, ABC):
         record = RunRecord.begun(
             "evaluate", {"model": name_of(self.model), "data": name, "task": task}
         )
-        with record.timing("evaluate"):
+        own_metrics = checked_metrics(metrics, self.task.scoring)
+        with record.timing("evaluate"), collecting_warnings() as warnings:
             origin, outcome = self.task.score_on(self, build(config, Source, "data"))
-        return Result.of(
-            self, {"data": config}, record, origin, outcome, self.task.scoring, metrics
+        result = Result.of(
+            self, {"data": config}, record, origin, outcome, self.task.scoring, own_metrics
         )
+        result.add_warnings(warnings)
+        return result
 
     @classmethod
     def field_for(cls, fitted_name: str) -> str:
@@ -116,6 +127,17 @@ class Predictor(Stored, ABC):
         return f"<{type(self).__name__} of {name_of(self.model)}>"
 
 
+def as_settings(given: object, name: str) -> dict[str, Any]:
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping) or not all(isinstance(key, str) for key in given):
+        raise InputError(
+            f"{name}={given!r} is not allowed: it should be a dict of settings by name, as in "
+            + ("{'seed': 1}." if name == "settings" else "{'skill_separator': ';'}.")
+        )
+    return dict(given)
+
+
 def is_catalogue_name(data: object) -> bool:
     return isinstance(data, str) and data in options("data") and "about" in data_config(data)
 
@@ -123,5 +145,7 @@ def is_catalogue_name(data: object) -> bool:
 def frame_source(frame: Table, settings: Settings | None = None) -> Source:
     """`data=file`, with a data frame in place of the file."""
     return build(
-        with_settings(data_config("file"), {**(settings or {}), "path": frame}), Source, "data"
+        with_settings(data_config("file"), {**as_settings(settings, "data"), "path": frame}),
+        Source,
+        "data",
     )

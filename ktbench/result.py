@@ -1,7 +1,9 @@
 """What a run gives. Storage writes it, and reports draw it."""
 
 import html
+import pkgutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -9,7 +11,7 @@ from typing import Any, Generic, NotRequired, TypedDict, TypeVar, cast
 
 import pandas as pd
 
-from ktbench.data.files.writing import as_json, write_csv, write_text
+from ktbench.data.files.writing import as_json
 from ktbench.data.origin import Origin, fingerprint
 from ktbench.errors import InputError
 from ktbench.storage.folder import RunFolder
@@ -97,6 +99,10 @@ class Result(Generic[P]):
 
         return run_warnings(self.record.as_json(), self.metrics)
 
+    def add_warnings(self, warnings: list[str]) -> None:
+        """Those that arose on the way, which come before the doubts about the scores."""
+        self.metrics["warnings"] = list(dict.fromkeys(warnings + self.metrics["warnings"]))
+
     def save(self, folder: str | PathLike[str]) -> Path:
         """Write a run folder, which `ktbench.load` and every command can open."""
         target = RunFolder(Path(folder).expanduser())
@@ -106,9 +112,9 @@ class Result(Generic[P]):
             target.write_record(replace(self.record, status="running").as_json())
             target.write_config(self.config)
             if len(self.history):
-                write_csv(target.path / "history.csv", self.history)
-            notes = [*(self.record.data or {})["notes"], *self.warnings]
-            write_text(target.path / "train.log", "".join(f"{note}\n" for note in notes))
+                target.outputs.write_csv("history.csv", self.history)
+            notes = dict.fromkeys([*(self.record.data or {})["notes"], *self.warnings])
+            target.outputs.write_text("train.log", "".join(f"{note}\n" for note in notes))
             self.finish(target)
         return target.path
 
@@ -121,7 +127,7 @@ class Result(Generic[P]):
             save_predictor(folder.path / "model", self.predictor, about | {"leaks": self.leaks})
         folder.write_results(self.metrics, self.predictions, self.tables, self.panels)
         with record.timing("report"):
-            write_text(folder.path / "report.html", self.report())
+            folder.outputs.write_text("report.html", self.report())
         record.status = "finished"
         folder.write_record(record.as_json())
 
@@ -143,6 +149,26 @@ class Result(Generic[P]):
         page = f'<iframe srcdoc="{html.escape(self.report())}" width="100%" height="640"></iframe>'
         summary = metrics_html(self.record.as_json(), self.metrics)
         return f"{summary}<details><summary>The whole report</summary>{page}</details>"
+
+
+def checked_metrics(given: Any, scoring: Scoring) -> list[Metric]:
+    """The user's metrics, each given as an object or by its dotted name."""
+    if not isinstance(given, list | tuple):
+        given = [] if given is None else [given]
+    if given and scoring.label is None:
+        raise InputError("metrics= scores probabilities of labels, and this task predicts none.")
+    metrics = []
+    for each in given:
+        with suppress(ImportError, AttributeError, ValueError):
+            each = pkgutil.resolve_name(each) if isinstance(each, str) else each
+        if not isinstance(each, Metric):
+            raise InputError(
+                f"metrics= names {each}, which is not a ktbench.Metric that can be imported. The usual "
+                "metrics are always given. For one of your own, give the object, or its module and "
+                "its name, as in metrics=[my_metrics.BRIER]."
+            )
+        metrics.append(each)
+    return metrics
 
 
 def _add_metrics(metrics: Sequence[Metric], outcome: Outcome, scoring: Scoring) -> None:

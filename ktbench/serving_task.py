@@ -40,6 +40,9 @@ class ServingTask(Component, ABC, Generic[D, M]):
     @abstractmethod
     def outputs(self, source: Source) -> Iterator[tuple[str, pd.DataFrame]]: ...
 
+    def output_names(self, options: object) -> list[str]:
+        return []  # each is checked as it is written
+
     def predict(self, frame: pd.DataFrame, **options: Any) -> pd.DataFrame:
         source = frame_source(frame, options.pop("data", None))
         return next(self.outputs(source, **checked_arguments(self.outputs, options, "")))[1]

@@ -4,6 +4,7 @@ encoding: null  # of any file that you give; null: detect it
 separator: null  # between cells; null: detect it
 decimal: null  # "." or ",", where 8.155 or 8,155 could be either; null: as the other numbers show
 sheet: null  # of a workbook; null: the one whose header fits
+reading_rules: 2  # the version of the reader's rules, which a stored run keeps
 limits:  # larger input is refused before it is loaded
   unpacked_bytes: 4_000_000_000
   rows: 100_000_000

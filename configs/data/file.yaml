@@ -28,7 +28,7 @@ columns:  # null: find it by its name; false: do without; a list: join those col
   boredom: null
   confusion: null
   concentration: null
-skill_separator: null  # between several skills in one cell
+skill_separator: null  # between several skills in one cell; null: detect ; | or ~~; false: none
 threshold: null  # with partial credit, the lowest score that counts as right; a share of any maximum
 right: []  # the values of a right answer, where they are not the usual ones
 wrong: []  # if only `right` is given: all the others

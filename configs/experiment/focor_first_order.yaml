@@ -3,6 +3,9 @@
 defaults:
   - override /model: focor
 
+task:
+  use_protected: true  # as the paper uses gender and age
+
 model:
   crosses: 0
   selector:

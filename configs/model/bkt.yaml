@@ -3,3 +3,5 @@ iterations: 100
 tolerance: 0.001  # stop once no probability moves by more
 smoothing: 5.0  # answers' worth of the values over all skills
 longest_chain: 500  # of a learner's answers on one skill, fit only the first so many
+max_guess: 0.3  # the most that a fit may give
+max_slip: 0.3

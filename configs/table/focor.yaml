@@ -6,6 +6,7 @@ notes:
   - The paper's table of 437,616 rows is private. OULAD stands in for it, split by student.
   - The figures of its tables were not available, so the claims of its text are tested instead.
   - The rows of the paper's pipeline have first-order features only. Each filter keeps half of them.
+  - Those rows use protected columns such as gender and age, as the paper does (task.use_protected=true). Ours leave them out, unless they say so.
 rows:
   fsbga:
     label: FSBGA
@@ -15,19 +16,19 @@ rows:
   mutual_information:
     label: Mutual information
     group: Selectors, before LightGBM
-    train: [model=focor, data=oulad, model.crosses=0, model.classifier.goss=true, selector=mutual_information]
+    train: [model=focor, data=oulad, task.use_protected=true, model.crosses=0, model.classifier.goss=true, selector=mutual_information]
   f_test:
     label: F-test
     group: Selectors, before LightGBM
-    train: [model=focor, data=oulad, model.crosses=0, model.classifier.goss=true, selector=f_test]
+    train: [model=focor, data=oulad, task.use_protected=true, model.crosses=0, model.classifier.goss=true, selector=f_test]
   lightgbm_all:
     label: No selection
     group: Selectors, before LightGBM
-    train: [model=focor, data=oulad, model.crosses=0, model.classifier.goss=true, selector=none]
+    train: [model=focor, data=oulad, task.use_protected=true, model.crosses=0, model.classifier.goss=true, selector=none]
   xgboost_all:
     label: XGBoost
     group: Other classifiers, without and with FSBGA
-    train: [model=focor, data=oulad, model.crosses=0, classifier=xgboost, selector=none]
+    train: [model=focor, data=oulad, task.use_protected=true, model.crosses=0, classifier=xgboost, selector=none]
   xgboost_fsbga:
     label: XGBoost with FSBGA
     group: Other classifiers, without and with FSBGA
@@ -36,7 +37,7 @@ rows:
   decision_tree_all:
     label: Decision tree
     group: Other classifiers, without and with FSBGA
-    train: [model=focor, data=oulad, model.crosses=0, classifier=decision_tree, selector=none]
+    train: [model=focor, data=oulad, task.use_protected=true, model.crosses=0, classifier=decision_tree, selector=none]
   decision_tree_fsbga:
     label: Decision tree with FSBGA
     group: Other classifiers, without and with FSBGA
@@ -45,7 +46,7 @@ rows:
   random_forest_all:
     label: Random forest
     group: Other classifiers, without and with FSBGA
-    train: [model=focor, data=oulad, model.crosses=0, classifier=random_forest, selector=none]
+    train: [model=focor, data=oulad, task.use_protected=true, model.crosses=0, classifier=random_forest, selector=none]
   random_forest_fsbga:
     label: Random forest with FSBGA
     group: Other classifiers, without and with FSBGA
@@ -54,7 +55,7 @@ rows:
   logistic_all:
     label: Logistic regression
     group: Other classifiers, without and with FSBGA
-    train: [model=focor, data=oulad, model.crosses=0, classifier=logistic, selector=none]
+    train: [model=focor, data=oulad, task.use_protected=true, model.crosses=0, classifier=logistic, selector=none]
   logistic_fsbga:
     label: Logistic regression with FSBGA
     group: Other classifiers, without and with FSBGA
@@ -63,7 +64,7 @@ rows:
   dnn_all:
     label: DNN
     group: Other classifiers, without and with FSBGA
-    train: [model=focor, data=oulad, model.crosses=0, classifier=dnn, selector=none]
+    train: [model=focor, data=oulad, task.use_protected=true, model.crosses=0, classifier=dnn, selector=none]
   dnn_fsbga:
     label: DNN with FSBGA
     group: Other classifiers, without and with FSBGA
@@ -76,6 +77,11 @@ rows:
     label: FOCoR with crosses (the default)
     group: Ours, on OULAD
     train: [model=focor, data=oulad]
+    quick: *short
+  with_protected:
+    label: The default, with protected columns
+    group: Ours, on OULAD
+    train: [model=focor, data=oulad, task.use_protected=true]
     quick: *short
   no_crosses:
     label: The default without crosses

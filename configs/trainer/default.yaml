@@ -1,6 +1,6 @@
-accelerator: auto  # a GPU if there is one
+accelerator: auto  # an NVIDIA GPU if there is one, and else the CPU
 devices: 1
-max_epochs: 50
+max_epochs: null  # null: the model's own limit if it has one, and else 50
 patience: 2  # epochs with no better validation score before stopping; null: never stop early
 gradient_clip_val: null
 threads: null  # null: this job's share of the cores

@@ -12,6 +12,7 @@ from ktbench.data.logs.assembly import one_hot
 from ktbench.data.logs.graph import SkillGraph, given_graph
 from ktbench.data.logs.log import ResponseLog
 from ktbench.data.logs.log_file import LogFile
+from ktbench.data.logs.recency import latest_activity
 from ktbench.data.logs.source import LogData, LogSource
 
 ALL_QUESTIONS = "All questions"  # the one skill of a quiz that names none
@@ -96,7 +97,7 @@ class Course:
     @cached_property
     def times(self) -> np.ndarray | None:
         """(all answers,) in seconds, if the log has dates."""
-        if "time" not in self.log.frame or self.log.frame["time"].min() < _YEAR_2000:
+        if "time" not in self.log.frame or self.log.frame["time"].median() < _YEAR_2000:
             return None
         return self.log.frame["time"].to_numpy()
 
@@ -114,12 +115,15 @@ class Course:
         """(class,) when each last answered, if the log has dates."""
         return None if self.times is None else self.times[self.log.starts[self.members + 1] - 1]
 
+    @cached_property
+    def up_to(self) -> float | None:
+        """When the class was last at work, if the log has dates."""
+        return None if self.times is None else latest_activity(self.log, self.members)
+
     @property
     def current_from(self) -> float:
         """When the last weeks that the class's answers cover begin."""
-        if self.last_times is None:
-            return -np.inf
-        return self.last_times.max() - CURRENT_WEEKS * 7 * _DAY
+        return -np.inf if self.up_to is None else self.up_to - CURRENT_WEEKS * 7 * _DAY
 
     @cached_property
     def is_current(self) -> np.ndarray:
@@ -138,15 +142,21 @@ class Course:
 
 
 def read_course(
-    source: LogSource, learners: TableLike | None = None, direct_edges: bool = False
+    source: LogSource,
+    learners: TableLike | None = None,
+    direct_edges: bool = False,
+    id_column: str | None = None,
 ) -> Course:
-    """`learners` is the class list. `direct_edges` takes the graph's edges to have no direction."""
+    """`learners` is the class list, with the log's ids in `id_column` if that is given.
+
+    `direct_edges` takes the graph's edges to have no direction.
+    """
     data = source.load()
     log, origin = data.log, data.origin
     members = np.arange(len(log.learner_names))
     names, absent = np.full(len(members), "", dtype=object), []
     if learners is not None:
-        listed = read_class_list(source.reader(), learners, log.learner_names, origin)
+        listed = read_class_list(source.reader(), learners, log.learner_names, origin, id_column)
         present = listed[listed["code"] >= 0].sort_values("code")
         members, names = present["code"].to_numpy(), present["name"].to_numpy(dtype=object)
         missing = listed[listed["code"] < 0]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ktbench.data.files.answers import comparable
-from ktbench.data.files.columns import plain
+from ktbench.data.files.columns import find_column, plain
 from ktbench.data.files.reader import Reader, TableLike
 from ktbench.data.files.table import Table
 from ktbench.data.logs.roles import LOG_COLUMNS
@@ -20,7 +20,11 @@ _FIRST_NAMES, _LAST_NAMES = ("(first|given|fore)name",), ("(last|family|sur)name
 
 
 def read_class_list(
-    reader: Reader, source: TableLike, learners: pd.Index, origin: Origin
+    reader: Reader,
+    source: TableLike,
+    learners: pd.Index,
+    origin: Origin,
+    id_column: str | None = None,
 ) -> pd.DataFrame:
     """A row for each learner listed: `id`, `name` or "", and `code` in `learners` or -1."""
     table = reader.read(source, _is_class_heading)
@@ -28,12 +32,19 @@ def read_class_list(
     if (_codes(pd.Series(headings), learners) >= 0).any() or all(map(str.isdigit, headings)):
         first = pd.DataFrame([headings], columns=headings, dtype="str")  # the list has no header
         table.frame = pd.concat([first, table.frame], ignore_index=True)
-    column = _column_of_ids(table, learners, "learner")
-    if column is None:
+    named = table.columns if id_column is None else [find_column(table, id_column, "id_column")]
+    fitting = _columns_of_ids(table, named, learners, "learner")
+    if not fitting:
         raise InputError(
             f"{table.name} names no learner of the log. It begins "
             f"{listing([*table.columns[:1], *table.frame.iloc[:2, 0]])}, and the log has "
             f"{listing(learners, 3)}. Spell them alike, or leave learners= out."
+        )
+    column, *others = fitting
+    if rivals := [each for each in others if _disagree(table, column, each, learners)]:
+        raise InputError(
+            f"In {table.name}, the columns '{column}' and '{rivals[0]}' both have ids of the log, and "
+            f'give them to different learners. Say which is the log\'s, as in id_column="{column}".'
         )
     ids = table.text(column)
     listed = pd.DataFrame({"id": ids, "name": _names(table, column), "code": _codes(ids, learners)})
@@ -52,7 +63,7 @@ def read_question_texts(
     """(items,) the text that the item table has for each, or ""."""
     table = reader.read(source, LOG_COLUMNS.recognises)
     texts = np.full(len(items), "", dtype=object)
-    ids = _column_of_ids(table, items, "item")
+    ids = next(iter(_columns_of_ids(table, table.columns, items, "item")), None)
     column = _column_called(table, _TEXTS, other_than=ids)
     if ids is not None and column is not None:
         codes, cells = _codes(table.text(ids), items), table.text(column).to_numpy()
@@ -76,16 +87,37 @@ def _codes(cells: pd.Series, names: pd.Index) -> np.ndarray:
     return codes
 
 
-def _column_of_ids(table: Table, names: pd.Index, role: str) -> str | None:
-    """The column with most of `names`. A heading that fits comes first, and row numbers last."""
+def _matches(table: Table, column: str, names: pd.Index) -> int:
+    """How many of `names` the column has."""
+    codes = _codes(table.text(column), names)
+    return len(np.unique(codes[codes >= 0]))
+
+
+def _columns_of_ids(table: Table, among: list[str], names: pd.Index, role: str) -> list[str]:
+    """The column with most of `names`, and then any with over half as many.
+
+    Row numbers and marks match small ids by chance, so they count only if no other column has any.
+    """
     row_numbers = [str(number + 1) for number in range(len(table))]
-    fits = {}
-    for column in table.columns:
-        codes = _codes(table.text(column), names)
-        if found := len(np.unique(codes[codes >= 0])):
-            has_role, is_id = LOG_COLUMNS.role_of(column) == role, plain(column) == "id"
-            fits[column] = (has_role, is_id, table.text(column).tolist() != row_numbers, found)
-    return max(fits, key=fits.__getitem__, default=None)
+    matches = {column: _matches(table, column, names) for column in among}
+    columns = [column for column in among if matches[column]]
+
+    def is_called_id(column: str) -> bool:
+        return LOG_COLUMNS.role_of(column) == role or plain(column) == "id"
+
+    def could_be_ids(column: str) -> bool:
+        cells = table.text(column)
+        is_distinct = cells.nunique() >= 0.9 * (cells != "").sum()
+        return is_called_id(column) or (is_distinct and cells.tolist() != row_numbers)
+
+    columns = list(filter(could_be_ids, columns)) or columns
+    columns.sort(key=lambda column: (matches[column], is_called_id(column)), reverse=True)
+    return [column for column in columns if 2 * matches[column] > matches[columns[0]]]
+
+
+def _disagree(table: Table, first: str, second: str, names: pd.Index) -> bool:
+    ours, theirs = (_codes(table.text(column), names) for column in (first, second))
+    return bool(((theirs >= 0) & (theirs != ours)).any())
 
 
 def _column_called(table: Table, patterns: tuple[str, ...], other_than: str | None) -> str | None:

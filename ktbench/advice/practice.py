@@ -101,6 +101,8 @@ def _chosen(candidates: pd.DataFrame, top: int) -> pd.DataFrame:
         same_skill = left["skill"].to_numpy() == taken["skill"].to_numpy()
         left = left.assign(turn=left["turn"] + same_skill)
         left = left[left["item"].to_numpy() != taken["item"].to_numpy()]
+        if left.empty:
+            break
     return pd.concat(picks)[["learner", "skill", "item", "chance", "tries", "turn"]]
 
 

@@ -1,7 +1,5 @@
 """`ktbench advise`: from a class's answers to a page for its teacher."""
 
-import logging
-from pathlib import Path
 from typing import Any
 
 from omegaconf import DictConfig
@@ -13,13 +11,11 @@ from ktbench.advice.page import render
 from ktbench.commands.console import say
 from ktbench.commands.launch import launch, output_folder, plain
 from ktbench.component import build, checked_arguments
-from ktbench.data.files.writing import write_csv, write_text
+from ktbench.data.files.outputs import Outputs
 from ktbench.data.logs.source import LogSource, log_source
 from ktbench.data.source import Source
 from ktbench.errors import InputError
 from ktbench.storage.saving import load_predictor, warn_of_leaks
-
-logger = logging.getLogger(__name__)
 
 _FILES = ("class.html", "mastery.csv", "items.csv", "next.csv")
 
@@ -31,15 +27,16 @@ def main(arguments: list[str]) -> None:
 def _advise(hydra_config: DictConfig) -> None:
     config = plain(hydra_config)
     with output_folder() as folder:
-        _protect_inputs(folder, [*config["data"].values(), config["learners"]])
-        given = {key: config[key] for key in ("learners", "need", "paths", "top", "see")}
+        outputs = Outputs(folder, "ktbench advise")
+        outputs.check(_FILES, inputs=[*config["data"].values(), config["learners"]])
+        given = {key: value for key, value in config.items() if key not in ("out", "data", "task")}
         options = checked_arguments(_advice, given | config["task"], "")
         advice = _advice(log_source(build(config["data"], Source, "data")), **options)
         page = render(advice)
         for name, table in advice.tables().items():
-            write_csv(folder / f"{name}.csv", table)
+            outputs.write_csv(f"{name}.csv", table)
             say(f"Wrote {len(table):,} rows to {folder / name}.csv")
-        write_text(folder / "class.html", page)
+        outputs.write_text("class.html", page)
         say(f"{advice.trust.verdict} {advice.trust.evidence}")
         say(f"Open {folder / 'class.html'}")
 
@@ -48,6 +45,7 @@ def _advice(
     source: LogSource,
     *,
     learners: str | None,
+    id_column: str | None,
     need: str | None,
     paths: str | None,
     top: PositiveInt,
@@ -55,7 +53,9 @@ def _advice(
     direct_edges: bool,
 ) -> Advice:
     need_model, paths_model = _predictor(need, "need"), _predictor(paths, "paths")
-    return advise(read_course(source, learners, direct_edges), need_model, paths_model, top, see)
+    return advise(
+        read_course(source, learners, direct_edges, id_column), need_model, paths_model, top, see
+    )
 
 
 def _predictor(run: str | None, task: str) -> Any:
@@ -69,12 +69,3 @@ def _predictor(run: str | None, task: str) -> Any:
         )
     warn_of_leaks(run, f"The {task} model")
     return predictor
-
-
-def _protect_inputs(folder: Path, settings: list[Any]) -> None:
-    inputs = {Path(each).resolve() for each in settings if isinstance(each, str)}
-    for name in _FILES:
-        if (folder / name).resolve() in inputs:
-            raise InputError(
-                f"{folder / name} is an input, and would be overwritten. Choose another out=."
-            )

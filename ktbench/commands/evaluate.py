@@ -7,6 +7,7 @@ from ktbench.commands.console import show_results
 from ktbench.commands.launch import launch, output_folder, plain, required
 from ktbench.component import build
 from ktbench.data.source import Source
+from ktbench.messages import collecting_warnings
 from ktbench.result import Result
 from ktbench.storage.folder import RunFolder
 from ktbench.storage.record import RunRecord
@@ -32,8 +33,10 @@ def _evaluate(hydra_config: DictConfig) -> None:
         )
         record.overrides, record.code = list(hydra.overrides.task), about.get("code")
         with recorded(folder, config, record) as record:
-            with record.timing("evaluate"):
+            with record.timing("evaluate"), collecting_warnings() as warnings:
                 predictor = load_predictor(run)
                 origin, outcome = predictor.evaluate(build(config["data"], Source, "data"))
-            Result.of(predictor, config, record, origin, outcome, predictor.scoring).finish(folder)
+            result = Result.of(predictor, config, record, origin, outcome, predictor.scoring)
+            result.add_warnings(warnings)
+            result.finish(folder)
         show_results(folder)

@@ -30,8 +30,8 @@ def _call_for_pickling(job: Callable[[], JobReturn]) -> Any:
 class _Pool:
     """Workers that each take one job at a time, and are kept, as importing torch takes seconds."""
 
-    def __init__(self, sweep: Path, threads: int) -> None:
-        self.sweep, self.closed, self.lock = sweep, threading.Event(), threading.Lock()
+    def __init__(self, journals: Path, threads: int) -> None:
+        self.journals, self.closed, self.lock = journals, threading.Event(), threading.Lock()
         names = ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
         self.environment = {name: os.environ.get(name, str(threads)) for name in names}
         self.idle: list[Worker] = []
@@ -57,7 +57,9 @@ class _Pool:
             number, overrides = job.args[:2]  # as the launcher passes them
             returned = JobReturn(overrides=list(overrides), status=JobStatus.FAILED)
             label = f"[{number}] {' '.join(overrides)}"
-            returned.return_value = fail_lost_job(Journal.of(self.sweep, number), label, str(loss))
+            returned.return_value = fail_lost_job(
+                Journal.of(self.journals, number), label, str(loss)
+            )
         with self.lock:
             self.busy.remove(worker)
             self.idle.append(worker)
@@ -73,7 +75,7 @@ class _Pool:
 
 
 @contextmanager
-def own_joblib_workers(sweep: Path, threads: int) -> Iterator[None]:
+def own_joblib_workers(journals: Path, threads: int) -> Iterator[None]:
     """Meanwhile, joblib's threads hand their jobs to our workers.
 
     The launcher insists on the backend named loky. When one of loky's workers dies, it kills the
@@ -84,7 +86,7 @@ def own_joblib_workers(sweep: Path, threads: int) -> Iterator[None]:
     """
     from joblib.parallel import BACKENDS, ThreadingBackend, register_parallel_backend
 
-    pool, loky = _Pool(sweep, threads), BACKENDS["loky"]
+    pool, loky = _Pool(journals, threads), BACKENDS["loky"]
 
     class Backend(ThreadingBackend):
         def submit(self, func: Any, callback: Any = None) -> Any:

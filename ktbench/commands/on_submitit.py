@@ -47,7 +47,7 @@ def saved_so_far(folder: RunFolder) -> str:
 
 
 @contextmanager
-def outliving_lost_jobs(sweep: Path) -> Iterator[None]:
+def outliving_lost_jobs(journals: Path) -> Iterator[None]:
     """Meanwhile, a submitted job that ends with no result is one failed job.
 
     The launcher asks each job for its results in turn, and would stop at the first that has none.
@@ -62,7 +62,7 @@ def outliving_lost_jobs(sweep: Path) -> Iterator[None]:
             return results(job)
         except UncompletedJobError:
             cause = f"It ended with no result, in the state {job.state}. See {job.paths.stderr}."
-        journal, label = Journal.with_fact(sweep, "id", job.job_id), f"Job {job.job_id}"
+        journal, label = Journal.with_fact(journals, "id", job.job_id), f"Job {job.job_id}"
         failed = JobReturn(overrides=[label], status=JobStatus.FAILED)
         if journal is None:  # it never started
             say(f"{label}: FAILED. {cause}")

@@ -22,6 +22,7 @@ _NAMES = (
     "task.concept",
     "data.columns.*",
     "data.sheet",
+    "id_column",
     "model.group_by",
 )
 _LISTS = (

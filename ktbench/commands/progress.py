@@ -1,12 +1,12 @@
 """How the jobs of a sweep tell the terminal of their progress, from other processes and machines.
 
-Each job appends to a file of its own in the sweep's folder, which is all that they share.
+Each job appends to a file of its own in the sweep's folder, which is all that they share. Each command
+has its own subfolder of these, as another may be at work on the same sweep.
 """
 
 import json
 import logging
 import re
-import shutil
 import threading
 import time
 from collections import Counter
@@ -23,6 +23,10 @@ _STEP = re.compile(r"(\S+: )?(epoch|generation) \d+")  # how a fit's line in the
 _MOST_SHOWN = 6
 
 
+def journals_of(sweep: Path, command_id: str) -> Path:
+    return sweep / _FOLDER / command_id
+
+
 @dataclass(frozen=True)
 class Journal:
     """Lines of JSON, each with some facts about a job. A `line` among them is for the terminal."""
@@ -30,17 +34,17 @@ class Journal:
     path: Path
 
     @classmethod
-    def of(cls, sweep: Path, job: int) -> Self:
-        return cls(sweep / _FOLDER / f"{job}.jsonl")
+    def of(cls, journals: Path, job: int) -> Self:
+        return cls(journals / f"{job}.jsonl")
 
     @classmethod
-    def with_fact(cls, sweep: Path, name: str, value: Any) -> Self | None:
-        journals = map(cls, (sweep / _FOLDER).glob("*.jsonl"))
+    def with_fact(cls, folder: Path, name: str, value: Any) -> Self | None:
+        journals = map(cls, folder.glob("*.jsonl"))
         return next((each for each in journals if each.facts().get(name) == value), None)
 
     def add(self, **facts: Any) -> None:
         with suppress(OSError):  # no job fails for want of a progress report
-            self.path.parent.mkdir(exist_ok=True)
+            self.path.parent.mkdir(parents=True, exist_ok=True)
             with self.path.open("ab") as file:
                 file.write(json.dumps(facts).encode() + b"\n")
 
@@ -138,10 +142,9 @@ class _Watcher:
 
 
 @contextmanager
-def watching(sweep: Path, total: int | None) -> Iterator[None]:
+def watching(journals: Path, total: int | None) -> Iterator[None]:
     """Meanwhile, show each job's lines, and now and then how far all of them have come."""
-    shutil.rmtree(sweep / _FOLDER, ignore_errors=True)  # an earlier command's
-    watcher, stop = _Watcher(sweep / _FOLDER, total), threading.Event()
+    watcher, stop = _Watcher(journals, total), threading.Event()
     thread = threading.Thread(target=watcher.watch, args=(stop,), daemon=True)
     thread.start()
     try:

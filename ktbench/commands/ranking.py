@@ -10,6 +10,7 @@ from ktbench.reports.collect import FinishedRun, Problem, collect
 from ktbench.reports.settings import settings_of
 from ktbench.training.metrics import lower_is_better
 
+REPEAT_KEYS = ("seed", "data.fold", "data.seed")  # these change only a run's luck
 _PROTOCOL = ("task.split", "task.test_from", "task.horizon", "task.score_first")  # ranked apart
 
 
@@ -28,14 +29,27 @@ def summarise(
     for problem in problems:
         say(f"Job {problem.folder.name} is {problem.status}. {problem.reason}")
     if runs and is_search:
-        best = runs[table.index[0]]
-        of_the_search = ("search=", "optimize=", "test=")
-        settings = [each for each in best.record["overrides"] if not each.startswith(of_the_search)]
-        arguments = dict.fromkeys([f"model={best.model}", *settings])
+        arguments = _best_settings([runs[at] for at in table.index], table, optimize)
         say("Best trial: " + shlex.join(["ktbench", "train", *flags, *arguments]))
     if runs or problems:
         say(f"Sweep folder: {sweep}")
     return problems
+
+
+def _best_settings(runs: list[FinishedRun], table: pd.DataFrame, optimize: str | None) -> list[str]:
+    """Those with the best mean over any seeds and folds. `runs` are in the order of the table."""
+    repeats = [key for key in REPEAT_KEYS if len({run.settings.get(key) for run in runs}) > 1]
+    left_out = ("search", "optimize", "test", *repeats)
+    commands = []
+    for run in runs:
+        typed = [f"model={run.model}", *run.record["overrides"]]
+        kept = [each for each in typed if each.lstrip("+").partition("=")[0] not in left_out]
+        commands.append(shlex.join(dict.fromkeys(kept)))
+    best = commands[0]
+    if repeats:
+        means = table["valid"].groupby(commands).mean()
+        best = means.sort_values(ascending=is_lower_better(runs[0], optimize or "")).index[0]
+    return shlex.split(best)
 
 
 def _ranked(runs: list[FinishedRun], optimize: str | None) -> pd.DataFrame:

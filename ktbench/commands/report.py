@@ -7,10 +7,11 @@ from omegaconf import DictConfig
 
 from ktbench.commands.console import say, show_tables
 from ktbench.commands.launch import launch, output_folder, plain
+from ktbench.data.files.outputs import Outputs
 from ktbench.errors import InputError
 from ktbench.reports.collect import collect
 from ktbench.reports.compare import compare_pools
-from ktbench.reports.formats import write_document
+from ktbench.reports.formats import document_files, write_document
 from ktbench.reports.paper import check_choices, paper_of
 from ktbench.reports.paper_formats import write_paper
 from ktbench.reports.pools import pools_of
@@ -25,11 +26,15 @@ def _report(hydra_config: DictConfig) -> None:
     with output_folder() as folder:
         if not (isinstance(config["resamples"], int) and config["resamples"] > 0):
             raise InputError(f"resamples={config['resamples']} is not a positive whole number.")
+        if config["runs"] is None:
+            raise InputError("Give the folder of the runs, as in: ktbench report runs=outputs")
         if (folder / "run.json").exists():
             raise InputError(
                 f"{folder} is a run, whose report would be overwritten. Choose another out=."
             )
-        runs, problems = collect(Path(config["runs"]), check_predictions=True)
+        outputs = Outputs(folder, "ktbench report")
+        outputs.check(["paper.tex", "paper.md", *document_files("report")])
+        runs, problems = collect(Path(str(config["runs"])), check_predictions=True)
         if not runs and not problems:
             raise InputError(
                 f"There are no runs under {config['runs']}. Give their folder as runs=DIR."
@@ -41,7 +46,7 @@ def _report(hydra_config: DictConfig) -> None:
         document, rows = compare_pools(pools, problems)
         document.panels += [table.differences() for table in paper.tables]
         document.warnings += paper.left_out
-        write_paper(paper, folder)
+        write_paper(paper, outputs)
         write_document(document, rows, folder, "report")
         show_tables(document)
         say(f"Wrote report.md, report.csv, report.tex and report.html to {folder}")

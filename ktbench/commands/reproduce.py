@@ -16,15 +16,17 @@ from ktbench.commands.overrides import protect
 from ktbench.commands.sweep import place, run_once
 from ktbench.commands.train import experiment_of
 from ktbench.component import checked_arguments
+from ktbench.data.files.outputs import Outputs
 from ktbench.data.origin import fingerprint
 from ktbench.errors import InputError, RunError, reason
 from ktbench.experiment import Experiment
 from ktbench.reports.collect import FinishedRun
-from ktbench.reports.formats import write_document
+from ktbench.reports.formats import document_files, write_document
 from ktbench.reports.paper_table import PaperTable, Row
 from ktbench.reports.reproduction import Reproduction
 from ktbench.storage.folder import RunFolder
 
+_COMMAND = "ktbench reproduce"
 _Plan = dict[str, dict[int, tuple[Experiment, RunFolder]]]  # by row and fold
 
 
@@ -61,6 +63,8 @@ def _reproduce(
     table.check(only or [])
     if raw and not Path(raw).is_file():
         raise InputError(f"There is no file {raw}. raw= is the raw ASSISTments 2009 file.")
+    title = HydraConfig.get().runtime.choices["table"] + ("-quick" if quick else "")
+    Outputs(folder, _COMMAND).check(document_files(title))
     plan = _plan(table, Path(runs), quick, raw)
     chosen = table.with_rows_used(only or list(table.rows))
     finished: dict[str, list[FinishedRun]] = {name: [] for name in plan}
@@ -81,12 +85,9 @@ def _reproduce(
         name for name, row in table.rows.items() if row.without_raw is not None and not raw
     }
     document, rows = Reproduction(table, finished, quick, stand_ins).document()
-    name = HydraConfig.get().runtime.choices["table"]
-    if quick:
-        name += "-quick"
-    write_document(document, rows, folder, name)
+    write_document(document, rows, folder, title, _COMMAND)
     show_tables(document)
-    say(f"Wrote {name}.md, .csv, .tex and .html to {folder}")
+    say(f"Wrote {title}.md, .csv, .tex and .html to {folder}")
     if failed:
         raise RunError(f"These rows failed: {', '.join(failed)}. See above for why.")
 

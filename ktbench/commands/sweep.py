@@ -8,8 +8,10 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
+from filelock import AcquireReturnProxy, FileLock, Timeout
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
 from hydra.core.utils import JobReturn, JobStatus
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig
@@ -25,8 +27,9 @@ from ktbench.commands.launchers import (
 )
 from ktbench.commands.on_joblib import own_joblib_workers
 from ktbench.commands.on_submitit import allow_requeues, outliving_lost_jobs, saved_so_far
-from ktbench.commands.progress import Journal, watching
-from ktbench.commands.ranking import is_lower_better, summarise
+from ktbench.commands.progress import Journal, journals_of, watching
+from ktbench.commands.ranking import REPEAT_KEYS, is_lower_better, summarise
+from ktbench.data.files.outputs import RECEIPTS
 from ktbench.data.files.writing import read_json, replace_file, write_json
 from ktbench.data.origin import fingerprint
 from ktbench.errors import InputError, RunError, reason, suggest
@@ -34,7 +37,7 @@ from ktbench.experiment import Experiment
 from ktbench.reports.collect import FinishedRun, Problem
 from ktbench.storage.damage import DamagedFile, reading
 from ktbench.storage.folder import RunFolder
-from ktbench.storage.search_files import mend_search
+from ktbench.storage.search_files import claim_sweep_folder
 from ktbench.storage.stored_config import mean_the_same
 
 
@@ -44,7 +47,11 @@ class SweepRefused(BaseException):
 
 def is_search(hydra: DictConfig, optimize: str | None) -> bool:
     """Any sweeper but the plain grid picks settings by their scores."""
-    return bool(optimize) or not str(hydra.sweeper._target_).endswith("BasicSweeper")
+    return bool(optimize) or not _is_grid(hydra)
+
+
+def _is_grid(hydra: DictConfig) -> bool:
+    return str(hydra.sweeper._target_).endswith("BasicSweeper")
 
 
 def job_label(experiment: Experiment, path: Path) -> str:
@@ -54,15 +61,26 @@ def job_label(experiment: Experiment, path: Path) -> str:
 def run_in_sweep(experiment: Experiment, path: Path, journal: Journal | None = None) -> RunFolder:
     """A job that runs away from the terminal has a journal to tell of its progress."""
     tell = journal.say if journal else say
-    folder = place(experiment, path, sorted(path.parent.iterdir()), tell)
-    label = job_label(experiment, folder.path)
-    if journal:
-        journal.add(folder=str(folder.path), label=label, saved=saved_so_far(folder))
-    if folder.is_finished():
-        with logging_to_console(logging.ERROR):
-            experiment.check_data(folder)
-    run_once(experiment, folder, label, tell)
+    with _turn_at(path, tell):
+        folder = place(experiment, path, sorted(path.parent.iterdir()), tell)
+        label = job_label(experiment, folder.path)
+        if journal:
+            journal.add(folder=str(folder.path), label=label, saved=saved_so_far(folder))
+        if folder.is_finished():
+            with logging_to_console(logging.ERROR):
+                experiment.check_data(folder)
+        run_once(experiment, folder, label, tell)
     return folder
+
+
+def _turn_at(job: Path, tell: Callable[[str], None]) -> AcquireReturnProxy:
+    """Wait for any other command that is at this job, as when a running sweep is repeated."""
+    lock = FileLock(job.parent / RECEIPTS / f"{job.name}.lock")
+    try:
+        return lock.acquire(timeout=0)
+    except Timeout:
+        tell(f"[{job.name}] is being run by another command. Waiting for it.")
+        return lock.acquire()
 
 
 def run_trial(
@@ -177,26 +195,35 @@ class Sweep(Callback):
     """Learns from Hydra where a sweep goes, so as to sum it up when it ends, however it ends."""
 
     started: ClassVar[_Started | None] = None
+    _command_id: ClassVar[str] = ""
     _meanwhile: ClassVar[ExitStack] = ExitStack()
 
     def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
         hydra = config.hydra
         if fault := launcher_fault(hydra):
             raise SweepRefused(fault)
+        if not _is_grid(hydra) and (key := _swept_repeat(hydra)):
+            raise SweepRefused(
+                f"A search would pick the luckiest {key}, which is no setting to tune. Search with "
+                f"one {key}, then sweep the best trial's command over them with -m."
+            )
         if uses_slurm(hydra):
             allow_requeues(hydra)
         folder = Path(hydra.sweep.dir).resolve()
         folder.mkdir(parents=True, exist_ok=True)  # a search's database goes here
         searching = is_search(hydra, config.optimize)
-        if searching:
-            mend_search(folder)
+        try:
+            self._meanwhile.enter_context(claim_sweep_folder(folder, searching))
+        except InputError as error:
+            raise SweepRefused(str(error)) from error
         Sweep.started = _Started(folder, config.optimize, searching, uses_slurm(hydra))
+        journals = journals_of(folder, self._command_id)
         if uses_joblib(hydra) or uses_submitit(hydra):
-            self._meanwhile.enter_context(watching(folder, _job_count(hydra)))
+            self._meanwhile.enter_context(watching(journals, _job_count(hydra)))
         if uses_submitit(hydra):
-            self._meanwhile.enter_context(outliving_lost_jobs(folder))
+            self._meanwhile.enter_context(outliving_lost_jobs(journals))
         if uses_joblib(hydra) and joblib_workers(hydra) > 1:
-            self._meanwhile.enter_context(own_joblib_workers(folder, share_of_cores(hydra)))
+            self._meanwhile.enter_context(own_joblib_workers(journals, share_of_cores(hydra)))
 
     def on_job_end(self, config: DictConfig, job_return: JobReturn, **_: Any) -> None:
         """Have the sweeper raise a refusal that a job gave back."""
@@ -206,8 +233,8 @@ class Sweep(Callback):
 
     @classmethod
     @contextmanager
-    def summarised(cls, flags: list[str]) -> Iterator[None]:
-        cls.started = None
+    def summarised(cls, flags: list[str], command_id: str) -> Iterator[None]:
+        cls.started, cls._command_id = None, command_id
         try:
             with cls._meanwhile:
                 yield
@@ -231,16 +258,22 @@ class Sweep(Callback):
             cls.started.summarise(flags)
 
 
+def _swept(hydra: DictConfig) -> dict[str, Override]:
+    """The overrides of the sweeper's own config and of the command, by key. The command's win."""
+    given = [f"{key}={values}" for key, values in (hydra.sweeper.get("params") or {}).items()]
+    parser = OverridesParser.create(GlobalHydra.instance().config_loader())
+    overrides = parser.parse_overrides([*given, *hydra.overrides.task])
+    by_key = {each.key_or_group: each for each in overrides}
+    return {key: each for key, each in by_key.items() if each.is_sweep_override()}
+
+
+def _swept_repeat(hydra: DictConfig) -> str | None:
+    return next((key for key in _swept(hydra) if key in REPEAT_KEYS), None)
+
+
 def _job_count(hydra: DictConfig) -> int | None:
     """How many jobs the sweeper will launch, if that can be told."""
-    if not str(hydra.sweeper._target_).endswith("BasicSweeper"):
+    if not _is_grid(hydra):
         return hydra.sweeper.get("n_trials")
-    given = [f"{key}={values}" for key, values in (hydra.sweeper.params or {}).items()]
-    parser = OverridesParser.create(GlobalHydra.instance().config_loader())
-    sizes = {
-        each.get_key_element(): len([*each.sweep_string_iterator()])
-        if each.is_discrete_sweep()
-        else 1
-        for each in parser.parse_overrides([*given, *hydra.overrides.task])
-    }
-    return math.prod(sizes.values())
+    discrete = [each for each in _swept(hydra).values() if each.is_discrete_sweep()]
+    return math.prod(len([*each.sweep_string_iterator()]) for each in discrete)

@@ -5,6 +5,7 @@ from contextlib import chdir, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
@@ -15,7 +16,7 @@ from ktbench.commands.launch import launch, output_folder, plain
 from ktbench.commands.launchers import share_of_cores, uses_joblib, uses_submitit
 from ktbench.commands.on_submitit import under_submitit
 from ktbench.commands.overrides import split_arguments
-from ktbench.commands.progress import Journal
+from ktbench.commands.progress import Journal, journals_of
 from ktbench.commands.sweep import (
     Sweep,
     SweepRefused,
@@ -40,8 +41,9 @@ _NOT_SETTINGS = ("resume", "repeat", "optimize", "hydra")
 
 def main(arguments: list[str]) -> None:
     flags = [flag for flag in split_arguments(arguments)[0] if flag not in ("-m", "--multirun")]
-    with Sweep.summarised(flags):
-        launch("train", partial(_train, flags), _open_to_own_models(arguments))
+    command_id = uuid4().hex
+    with Sweep.summarised(flags, command_id):
+        launch("train", partial(_train, flags, command_id), _open_to_own_models(arguments))
 
 
 def _open_to_own_models(arguments: list[str]) -> list[str]:
@@ -78,7 +80,7 @@ def _add_class_defaults(settings: dict[str, Any], names: dict[str, str], typed: 
             settings["trainer"][key] = value
 
 
-def _train(flags: list[str], config: DictConfig) -> float | SweepRefused | None:
+def _train(flags: list[str], command_id: str, config: DictConfig) -> float | SweepRefused | None:
     hydra: DictConfig = HydraConfig.get()  # type: ignore[assignment]
     with output_folder() as path:
         folder = RunFolder(path)
@@ -94,13 +96,13 @@ def _train(flags: list[str], config: DictConfig) -> float | SweepRefused | None:
             experiment = experiment_of(config, hydra)
             experiment.flags = flags
             if hydra.mode == RunMode.MULTIRUN:
-                return _run_job(experiment, path, config.optimize, hydra)
+                return _run_job(experiment, path, config.optimize, hydra, command_id)
             _run(experiment, folder)
     return None
 
 
 def _run_job(
-    experiment: Experiment, path: Path, optimize: str | None, hydra: DictConfig
+    experiment: Experiment, path: Path, optimize: str | None, hydra: DictConfig, command_id: str
 ) -> float | SweepRefused | None:
     """One job of a sweep. A search wants its validation score back."""
     if node_count(experiment.config["trainer"].get("lightning")) > 1:
@@ -108,7 +110,8 @@ def _run_job(
     experiment.cores = share_of_cores(hydra)
     journal = None
     if uses_joblib(hydra) or uses_submitit(hydra):
-        journal = Journal.of(Path(hydra.runtime.cwd, hydra.sweep.dir), int(hydra.job.num))
+        journals = journals_of(Path(hydra.runtime.cwd, hydra.sweep.dir), command_id)
+        journal = Journal.of(journals, int(hydra.job.num))
     minimising = None
     if is_search(hydra, optimize):
         minimising = "minimize" in str(hydra.sweeper.get("direction"))

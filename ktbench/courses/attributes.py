@@ -1,6 +1,5 @@
 """The attributes of students, courses and pairs as integer codes, fitted on training rows."""
 
-import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,8 +13,7 @@ from ktbench.data.enrolments.tables import Enrolments
 from ktbench.data.files.columns import plain
 from ktbench.data.files.values import to_numbers
 from ktbench.errors import listing
-
-logger = logging.getLogger(__name__)
+from ktbench.messages import warn
 
 UNSEEN = -1
 Side = Literal["student", "course", "pair"]
@@ -83,7 +81,7 @@ def _fitted(side: Side, cells: pd.Series, bins: int | None) -> Attribute:
     if bins is None or (unreadable.any() and (distinct <= bins or unreadable.mean() > 0.1)):
         return Attribute(name, side, name, texts)
     if unreadable.any():
-        logger.warning(
+        warn(
             "In '%s', cells that are not numbers are taken as empty (%s). If it holds codes, name "
             "it in data.category_columns.",
             *(name, listing(texts[unreadable], most=3)),

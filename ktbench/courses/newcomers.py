@@ -1,6 +1,5 @@
 """Reading what `predict` is given: new students, the courses on offer, and those already taken."""
 
-import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -17,8 +16,7 @@ from ktbench.data.files.table import Table
 from ktbench.data.logs.log_file import LogFile
 from ktbench.data.source import Source
 from ktbench.errors import InputError, listing
-
-logger = logging.getLogger(__name__)
+from ktbench.messages import warn
 
 
 @dataclass
@@ -127,7 +125,7 @@ class Newcomers:
                 absent = [name for name in names if plain(name) not in present]
                 known = self.catalogue.drop_duplicates(key)[[key, *absent]]
                 if absent and (new := courses[key][~courses[key].isin(known[key])].unique()).size:
-                    logger.warning(
+                    warn(
                         "The new %ss (%s) have no %s, as the table lacks those columns.",
                         *(key, listing(new, most=3), listing(absent)),
                     )

@@ -1,6 +1,5 @@
 """A fitted courses model, ready for new students."""
 
-import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -18,13 +17,13 @@ from ktbench.courses.recommending import check_attributes, recommend
 from ktbench.data.files.reader import TableLike
 from ktbench.data.source import Source
 from ktbench.errors import InputError
+from ktbench.messages import warn
 from ktbench.predictor import Predictor, Settings, Table
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class CoursesPredictor(Predictor):
+    main_name: ClassVar = "recommendations"
     old_names: ClassVar = {"baselines_": "rivals"}
 
     model: CoursesModel
@@ -74,6 +73,6 @@ class CoursesPredictor(Predictor):
         candidates = Candidates.of(newcomers.read(courses), self.attributes)
         check_attributes(candidates, self.model.needs())
         if used := self.protected_in_use():
-            logger.warning(warning(used))
+            warn(warning(used))
         barred = None if taken is None else newcomers.taken(taken)
         yield "recommendations", recommend(self.model, candidates, top, barred)

@@ -1,7 +1,5 @@
 """Each student's best courses, with the reasons for them."""
 
-import logging
-
 import numpy as np
 import pandas as pd
 
@@ -11,8 +9,8 @@ from ktbench.courses.model import CoursesModel
 from ktbench.courses.reasons import in_words
 from ktbench.data.logs.vocabulary import warn_of_unknown
 from ktbench.errors import InputError, listing
-
-logger = logging.getLogger(__name__)
+from ktbench.messages import warn
+from ktbench.training.model import predicted
 
 
 def check_attributes(candidates: Candidates, needed: set[int]) -> None:
@@ -35,9 +33,7 @@ def check_attributes(candidates: Candidates, needed: set[int]) -> None:
             "the model reads. Add it, with empty cells where it is not known."
         )
     if names := absent["course"] + absent["pair"]:
-        logger.warning(
-            "The model reads %s, which is not given and so is no evidence.", listing(names)
-        )
+        warn("The model reads %s, which is not given and so is no evidence.", listing(names))
 
 
 def recommend(
@@ -53,12 +49,10 @@ def recommend(
         who, what = students.get_indexer(taken["student"]), courses.get_indexer(taken["course"])
         barred = (who * len(courses) + what)[(who >= 0) & (what >= 0)]
         if not len(barred):
-            logger.warning(
-                "No course that is listed as taken is on offer to one of these students."
-            )
+            warn("No course that is listed as taken is on offer to one of these students.")
     parts = []
     for pairs in candidates.chunks():
-        probability = model.predict(pairs)
+        probability = predicted(model, pairs)
         free = np.flatnonzero(
             ~np.isin(student[pairs.student] * len(courses) + course[pairs.course], barred)
         )
@@ -77,5 +71,5 @@ def recommend(
         )
     table = pd.concat(parts, ignore_index=True)
     if len(done := students.difference(table["student"])):
-        logger.warning("No course is left to recommend to %s.", listing(done))
+        warn("No course is left to recommend to %s.", listing(done))
     return table if (data.students["term"] != "").any() else table.drop(columns="term")

@@ -24,8 +24,10 @@ from ktbench.data.origin import Origin
 from ktbench.data.source import Source
 from ktbench.data.splits import EnrolmentPart, StudentSplit
 from ktbench.errors import InputError, listing, suggest
+from ktbench.messages import warn
 from ktbench.task import Task
 from ktbench.training.bootstrap import Scoring
+from ktbench.training.model import predicted
 from ktbench.training.outcome import Outcome, Scores
 from ktbench.training.panels import Panel, probability_panels
 from ktbench.training.run import Run
@@ -43,7 +45,7 @@ class Courses(Task[Enrolments, EnrolmentPart, Candidates, CoursesPredictor]):
 
     bins: Annotated[int, Field(ge=2)] = 16
     baselines: list[str] = field(default_factory=lambda: ["popularity", "group_popularity"])
-    use_protected: bool = True
+    use_protected: bool = False
     protected_columns: list[str] | None = None
     compare_protected: bool = True
 
@@ -145,9 +147,11 @@ class Courses(Task[Enrolments, EnrolmentPart, Candidates, CoursesPredictor]):
             data.origin.note("These tables were trained on: only their test students are scored.")
             return data.origin, EnrolmentPart(data, ~seen)
         if seen.mean() > 0.05:  # a few ids and attributes can match by chance
-            logger.warning(
-                "%d of these %d students were in the training data.", seen.sum(), len(seen)
-            )
+            finding = f"{seen.sum():,} of these {len(seen):,} students were in the training data"
+            if not seen.all():
+                data.origin.note(f"{finding}: only the others are scored.")
+                return data.origin, EnrolmentPart(data, ~seen)
+            warn(f"{finding}.")
             data.origin.leaks.append("training_learners")
         return data.origin, EnrolmentPart(data, np.ones(len(seen), bool))
 
@@ -171,7 +175,7 @@ def _examine_protected(predictor: CoursesPredictor, cases: Candidates, outcome: 
 
 
 def _probabilities(model: CoursesModel, candidates: Candidates) -> np.ndarray:
-    return np.concatenate([model.predict(pairs) for pairs in candidates.chunks()])
+    return np.concatenate([predicted(model, pairs) for pairs in candidates.chunks()])
 
 
 def _rival(name: str) -> CoursesModel:

@@ -1,6 +1,5 @@
 """Weight of evidence, as a scikit-learn transformer."""
 
-import logging
 from typing import Any, Self
 
 import numpy as np
@@ -9,8 +8,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ktbench.component import Component
-
-logger = logging.getLogger(__name__)
+from ktbench.messages import warn
 
 
 def weights_of_evidence(counts: np.ndarray, smoothing: float) -> np.ndarray:
@@ -88,7 +86,7 @@ class WoeEncoder(Component, OneToOneFeatureMixin, TransformerMixin, BaseEstimato
             self.information_values_[at] = (shares[:, 1] - shares[:, 0]) @ weights
             self.loss_saved_[at] = loss_saved(by_fold.reshape(-1, 2), of_others.ravel())
             if self.giveaway is not None and self.loss_saved_[at] >= self.giveaway:
-                logger.warning(
+                warn(
                     "The feature '%s' all but gives the label away: alone, it saves %.0f%% of the log "
                     "loss. If it is known only after enrolling, leave its column out.",
                     *(name, 100 * self.loss_saved_[at]),

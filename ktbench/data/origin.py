@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ktbench.messages import warn
+
 logger = logging.getLogger(__name__)
 
 
@@ -51,7 +53,7 @@ class Origin:
 
     def warn(self, text: str) -> None:
         self.notes.append(text)
-        logger.warning(text)
+        warn(text)
 
     def record(self, table: str, account: Account) -> None:
         self.rows[table] = account

@@ -29,6 +29,8 @@ class Source(Component, ABC):
     separator: str | None = None
     sheet: str | None = None
     decimal: Literal[".", ","] | None = None
+    # A run that was stored under rules 1 keeps them, so that it goes on with its own rows and split.
+    reading_rules: Literal[1, 2] = 2
 
     @abstractmethod
     def describe(self) -> dict[str, Any]:

@@ -12,8 +12,9 @@ from ktbench.data.files.table import Table
 from ktbench.data.files.times import read_times
 from ktbench.data.folds import FOLDS, TEST, TRAIN, VALID, parts_of, seeded_folds
 from ktbench.data.logs.log import ResponseLog
+from ktbench.data.logs.ordering import id_ranks
 from ktbench.data.logs.source import LogData
-from ktbench.data.logs.training_data import TrainingData
+from ktbench.data.logs.training_data import TrainingData, held_out_learners
 from ktbench.errors import InputError
 
 Part = TypeVar("Part")
@@ -212,11 +213,18 @@ class ItemSplit(LogSplit):
                 "If it is in a column, name that with data.columns.item=."
             )
         items = data.log.frame["item"].array
-        by_item = parts_of(seeded_folds(len(items.categories), "items"), data.fold)
+        folds = seeded_folds(len(items.categories), "items")
+        if data.deals_items_by_id:
+            folds = folds[id_ranks(data.log.frame, "item")]
+        by_item = parts_of(folds, data.fold)
         return cls(data=data, parts=np.append(by_item, np.int8(TRAIN))[items.codes])
 
     def _everything(self, which: int) -> LogPart:
         return replace(super()._everything(which), hides_chosen=which != TRAIN)
+
+    def training_data(self) -> TrainingData:
+        seen = self.data.log.frame["item"][self.parts != TEST].dropna().unique()
+        return replace(super().training_data(), items=pd.Index(seen, dtype="str"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -269,17 +277,36 @@ def check_split_settings(data: LogData, split: str, test_from: str | None) -> No
 
 
 def unseen_part(data: LogData, training: TrainingData) -> LogPart:
-    """What a saved model may be scored on: under a split by time, its learners' later answers."""
-    log = data.log
-    if training.until is None or "time" not in log.frame or not training.knows(log).any():
-        kept = log.learner_names.isin(training.log_to_evaluate(data).learner_names)
-        return LogPart.of(data).take(kept[log.learner])
-    data.origin.note(
-        f"The model was trained on some of these learners until {_date(training.until)}: only their later "
-        "answers are scored."
-    )
-    is_new = (log.frame["time"].to_numpy() >= training.until) | ~training.knows(log)[log.learner]
-    return replace(LogPart.of(data), chosen=is_new, start=training.until)
+    """What a saved model may be scored on: new learners, and what its split held out of the rest."""
+    log, known, whole = data.log, training.trained_on(data), LogPart.of(data)
+    if known.any() and training.until is not None and "time" in log.frame:
+        data.origin.note(
+            f"The model was trained on some of these learners until {_date(training.until)}: only "
+            "their later answers are scored."
+        )
+        is_new = (log.frame["time"].to_numpy() >= training.until) | ~known[log.learner]
+        return replace(whole, chosen=is_new, start=training.until)
+    if known.any() and training.items is not None and "item" in log.frame:
+        data.origin.note(
+            "The model was trained on some of these learners: only the answers to items that it "
+            "never saw are scored."
+        )
+        items = log.frame["item"]
+        is_new = (items.notna() & ~items.isin(training.items)).to_numpy()
+        return replace(whole, hides_chosen=True).about(is_new)
+    return whole.take(held_out_learners(data, known)[log.learner])
+
+
+def items_seen_in_training(log: ResponseLog, trained: pd.Index) -> pd.Index:
+    """For a model that kept only the `trained` items of its split: those and the validation items.
+
+    On its own training log they are the fold after the test fold, the other one that it lacks.
+    """
+    items = log.frame["item"].cat.categories
+    folds = seeded_folds(len(items), "items")
+    lacking = set(range(FOLDS)) - set(folds[items.isin(trained)])
+    validating = [fold for fold in lacking if (fold - 1) % FOLDS in lacking]
+    return trained.append(items[np.isin(folds, validating)]) if len(lacking) == 2 else trained
 
 
 @dataclass(frozen=True)

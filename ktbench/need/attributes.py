@@ -1,6 +1,5 @@
 """Each answer's attributes as centred numbers, on scales that are fitted to the training learners."""
 
-import logging
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,8 +8,7 @@ import numpy as np
 from ktbench.component import Stored
 from ktbench.data.logs.log import AFFECT, BEHAVIOUR, ResponseLog
 from ktbench.errors import listing
-
-logger = logging.getLogger(__name__)
+from ktbench.messages import warn
 
 _FARTHEST = 5  # standard deviations; a question left open overnight must not swamp its step
 
@@ -36,7 +34,7 @@ class Attributes(Stored):
 
     def warn_of_missing(self, log: ResponseLog) -> None:
         if missing := [name for name in self.names if name not in log.frame]:
-            logger.warning(
+            warn(
                 "The model was trained with %s, which this log lacks. The training average stands "
                 "in, so the probabilities are less sure. If the column is there, name it with "
                 "data.columns.%s=NAME.",
@@ -48,7 +46,7 @@ class Attributes(Stored):
         shifts = np.abs(self.of(log).mean(axis=0))
         for name in [name for name, shift in zip(self.names, shifts, strict=True) if shift > 3]:
             if name != "correct":
-                logger.warning(
+                warn(
                     "'%s' is typically %g here, far from its values in training. Is it in another unit?",
                     name,
                     log.frame[name].median(),

@@ -1,14 +1,12 @@
 """Whom need.csv flags: few enough learners for a teacher to see, and only on evidence."""
 
-import logging
-
 import numpy as np
 import pandas as pd
 
 from ktbench.data.logs.log import ResponseLog
+from ktbench.data.logs.recency import latest_activity
 from ktbench.errors import InputError
-
-logger = logging.getLogger(__name__)
+from ktbench.messages import warn
 
 LEAST_LEARNERS = 10  # with a labelled case on a concept, for it to count as tested
 _ONE_IN = 5  # by default, at most one in so many of a concept's learners is flagged
@@ -19,6 +17,12 @@ _DAYS_TO_HAVE_LEFT = 120
 def most_urgent_first(need: pd.DataFrame) -> pd.DataFrame:
     order = ["probability", "share_right", "learner", "concept"]
     return need.sort_values(order, ascending=[False, True, True, True], ignore_index=True)
+
+
+def in_order_of_use(need: pd.DataFrame) -> pd.DataFrame:
+    """The flagged rows first, and last those of an untested concept or with a perfect record."""
+    shows_little = (need["tested"] == 0) | (need["share_right"] == 1)
+    return need.iloc[np.lexsort([shows_little, -need["flag"]])].reset_index(drop=True)
 
 
 def choose_flags(need: pd.DataFrame, wanted: float | None = None) -> pd.Series:
@@ -52,9 +56,11 @@ def warn_of_leavers(log: ResponseLog) -> None:
     if "time" not in log.frame:
         return
     last = log.frame["time"].groupby(log.learner).max()
-    gone = int((last < last.max() - _DAYS_TO_HAVE_LEFT * 86_400).sum())
+    gone = int(
+        (last < latest_activity(log, np.arange(len(last))) - _DAYS_TO_HAVE_LEFT * 86_400).sum()
+    )
     if gone:
-        logger.warning(
+        warn(
             "%d of the %d learners have no answer in the log's last %d days. If they have left, "
             "take them out of the file, or some of the flags will go to them.",
             *(gone, len(last), _DAYS_TO_HAVE_LEFT),

@@ -1,6 +1,5 @@
 """A user's table of learning materials by concept."""
 
-import logging
 import re
 
 import pandas as pd
@@ -11,9 +10,8 @@ from ktbench.data.files.typed_cells import LIST_SEPARATOR
 from ktbench.data.logs.log import ResponseLog
 from ktbench.data.origin import Account, Origin
 from ktbench.errors import InputError, listing, suggest
+from ktbench.messages import warn
 from ktbench.need.concepts import match_concepts
-
-logger = logging.getLogger(__name__)
 
 _MATERIALS = Schema(
     usual={
@@ -64,7 +62,7 @@ def read_materials(
         )
         if known.empty:
             raise InputError(message)
-        logger.warning("%s", message)
+        warn("%s", message)
     distinct = known.drop_duplicates(["concept", "material"])
 
     account = Account(len(table) + table.empty_rows)

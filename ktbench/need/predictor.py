@@ -15,21 +15,32 @@ from ktbench.data.logs.training_data import TrainingData
 from ktbench.data.logs.vocabulary import UNKNOWN, Vocabulary, warn_of_unknown
 from ktbench.data.source import Source
 from ktbench.errors import InputError, listing
+from ktbench.messages import warn
 from ktbench.need.attributes import Attributes
-from ktbench.need.calibration import Calibration
+from ktbench.need.calibration import Calibration, share_wrong
 from ktbench.need.cases import PracticeByConcept, at_the_end
 from ktbench.need.concepts import find_concept, with_known_concepts
-from ktbench.need.flags import check_wanted, choose_flags, most_urgent_first, warn_of_leavers
+from ktbench.need.flags import (
+    check_wanted,
+    choose_flags,
+    in_order_of_use,
+    most_urgent_first,
+    warn_of_leavers,
+)
 from ktbench.need.materials import read_materials
 from ktbench.need.model import NeedModel
 from ktbench.need.snapshots import Snapshots
 from ktbench.predictor import Predictor, Settings, Table
+from ktbench.training.model import predicted
 
 logger = logging.getLogger(__name__)
+
+_MOST_IF_PERFECT = 0.49  # less likely than not
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class NeedPredictor(Predictor):
+    main_name: ClassVar = "need"
     old_names: ClassVar = {"concept_": "only_concept"}
 
     model: NeedModel
@@ -43,6 +54,8 @@ class NeedPredictor(Predictor):
     calibration: Calibration | None = None
     # (codes of concepts,) True where the run had cases enough. If None, every known concept counts.
     tested: np.ndarray | None = None
+    # The need that follows a record of right and wrong answers, over all the concepts of training.
+    by_record: Calibration | None = None
 
     def predict(
         self,
@@ -77,23 +90,22 @@ class NeedPredictor(Predictor):
         need = self.with_evidence(self.scored(self.model, log, cases, snapshots), snapshots)
         need = most_urgent_first(need)
         need["flag"] = choose_flags(need, flags)
+        need = in_order_of_use(need)
         logger.info("%s of %s rows are flagged.", f"{need['flag'].sum():,}", f"{len(need):,}")
         if len(untested := need.loc[need["tested"] == 0, "concept"].unique()):
-            logger.warning(
+            warn(
                 "Nobody is flagged on these concepts, as training had too few learners who went on "
                 "with them: %s.",
                 listing(untested),
             )
         warn_of_leavers(log)
         if materials is not None:
-            separator = data.reading["skill_separator"]
+            separator = data.reading["skill_separator"] or None
             offered = read_materials(source.reader(), materials, log, separator, data.origin)
             listed = offered.reindex(need["concept"], fill_value="").to_numpy()
             need["materials"] = pd.Series(listed, dtype="str").where(need["flag"] == 1, "")
             if len(bare := need.loc[(need["flag"] == 1) & (listed == ""), "concept"].unique()):
-                logger.warning(
-                    "There are no materials for these flagged concepts: %s.", listing(bare)
-                )
+                warn("There are no materials for these flagged concepts: %s.", listing(bare))
         yield "need", need
 
     def _asked_pairs(self, practice: PracticeByConcept, name: str | None) -> pd.DataFrame:
@@ -112,7 +124,7 @@ class NeedPredictor(Predictor):
             return practice.pairs
         answers = practice.pairs_of(concept).set_index("learner")["answers"]
         if answers.empty:
-            logger.warning("Nobody in this log has an answer on '%s'.", log.skill_names[concept])
+            warn("Nobody in this log has an answer on '%s'.", log.skill_names[concept])
         everyone = pd.Index(log.learner_names.argsort(), name="learner")
         return answers.reindex(everyone, fill_value=0).reset_index().assign(concept=concept)
 
@@ -140,16 +152,28 @@ class NeedPredictor(Predictor):
 
     def probabilities(self, cases: pd.DataFrame, snapshots: Snapshots) -> np.ndarray:
         """(cases,) the model's, calibrated."""
-        probability = self.model.predict(snapshots)
+        probability = predicted(self.model, snapshots)
         if self.calibration is None:
             return probability
         return self.calibration.apply(probability, cases["seen"].to_numpy())
 
     def with_evidence(self, scored: pd.DataFrame, snapshots: Snapshots) -> pd.DataFrame:
-        """The scored cases with `share_right` and `tested`."""
-        codes = snapshots.target
+        """The scored cases with `share_right` and `tested`, and the probabilities of need.csv.
+
+        On an untested concept the model can only guess, so the learner's record on it is used. That
+        also bounds the need of a learner who has had every answer right.
+        """
+        codes, probability = snapshots.target, scored["probability"].to_numpy()
         tested = codes != UNKNOWN if self.tested is None else self.tested[codes]
-        return scored.assign(share_right=snapshots.score, tested=tested.astype(np.int8))
+        if self.by_record is not None:
+            seen = scored["answers_seen"].to_numpy()
+            usual = self.by_record.apply(share_wrong(snapshots.score, seen), seen)
+            probability = np.where(tested, probability, usual)
+            most = np.where(snapshots.score == 1, np.minimum(usual, _MOST_IF_PERFECT), 1)
+            probability = np.minimum(probability, most)
+        return scored.assign(
+            probability=probability, share_right=snapshots.score, tested=tested.astype(np.int8)
+        )
 
     def scored(
         self, model: NeedModel, log: ResponseLog, cases: pd.DataFrame, snapshots: Snapshots
@@ -158,7 +182,7 @@ class NeedPredictor(Predictor):
         if model is self.model:
             probability, flag_from = self.probabilities(cases, snapshots), self.flag_from
         else:
-            probability, flag_from = model.predict(snapshots), 0.5
+            probability, flag_from = predicted(model, snapshots), 0.5
         scored = pd.DataFrame(
             {
                 "learner": log.learner_names[cases["learner"]],

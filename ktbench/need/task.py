@@ -21,7 +21,7 @@ from ktbench.data.splits import LogPart, LogSplit
 from ktbench.errors import InputError, listing
 from ktbench.need.attributes import Attributes
 from ktbench.need.audit import audit
-from ktbench.need.calibration import Calibration
+from ktbench.need.calibration import Calibration, share_wrong
 from ktbench.need.cases import Label, PracticeByConcept, drawn_cutoffs
 from ktbench.need.concepts import find_concept
 from ktbench.need.flags import LEAST_LEARNERS
@@ -33,6 +33,7 @@ from ktbench.need.snapshots import LabelledSnapshots, Snapshots
 from ktbench.task import Task
 from ktbench.training.audits import add_audit
 from ktbench.training.bootstrap import Scoring
+from ktbench.training.model import predicted
 from ktbench.training.outcome import Outcome, Scores
 from ktbench.training.run import Run
 
@@ -85,7 +86,7 @@ class Need(Task[LogData, LogPart, NeedCases, NeedPredictor]):
             )
 
     def read(self, source: Source) -> LogData:
-        data = log_source(source).load()
+        data = log_source(source).load_to_score()
         self._check_enough_cases(data.log)
         return data
 
@@ -157,12 +158,14 @@ class Need(Task[LogData, LogPart, NeedCases, NeedPredictor]):
         probabilities = predictor.probabilities(held_out.table, held_out.snapshots)
         predictor.flag_from = model.flag_from(valid.labels, probabilities)
         predictor.tested = _tested(cases, examples.snapshots, len(predictor.concepts))
+        record = share_wrong(examples.snapshots.score, cases["seen"].to_numpy())
+        predictor.by_record = Calibration.fit(record, cases)
         return predictor
 
     def _calibration(self, predictor: NeedPredictor, valid: NeedCases) -> Calibration:
         cases = pd.concat([valid.table, *self._held_out_others(predictor, valid)])
         snapshots = predictor.snapshots(valid.practice, cases)
-        return Calibration.fit(predictor.model.predict(snapshots), cases)
+        return Calibration.fit(predicted(predictor.model, snapshots), cases)
 
     def cases(self, predictor: NeedPredictor, part: LogPart) -> NeedCases:
         return self._cases(predictor, part, "held-out")
@@ -274,7 +277,7 @@ class Need(Task[LogData, LogPart, NeedCases, NeedPredictor]):
         outcome.panels += need_panels(scored, outcome.tables, predictor.flag_from)
 
     def held_out(self, predictor: NeedPredictor, source: Source) -> tuple[Origin, LogPart]:
-        data = log_source(source).load(predictor.data.reading)
+        data = log_source(source).load_to_score(predictor.data.reading)
         part = splits.unseen_part(data, predictor.data)
         return data.origin, replace(part, log=predictor.aligned(part.log))
 

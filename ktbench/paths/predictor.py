@@ -41,6 +41,7 @@ class PathsPredictor(Predictor):
     `evaluate` runs the episodes of another log in the simulators that were fitted in training.
     """
 
+    main_name: ClassVar = "paths"
     old_names: ClassVar = {"tracer_": "dkt"}
 
     model: PathModel
@@ -127,7 +128,7 @@ class PathsPredictor(Predictor):
                 raise InputError("This model was trained in KSS, which plays no log. Use data=kss.")
             kss = source.load()
             return kss.origin, kss.episodes(TEST)
-        data = log_source(source).load(self._reading)
+        data = log_source(source).load_to_score(self._reading)
         log = self.data.log_to_evaluate(data)
         warn_of_new_skills(log, self.graph)
         return data.origin, self.sessions.episodes(log, self.graph)[0]

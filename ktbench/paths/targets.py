@@ -1,6 +1,5 @@
 """Reading what real learners are aiming for, and joining it to their histories."""
 
-import logging
 from dataclasses import replace
 
 import numpy as np
@@ -17,10 +16,9 @@ from ktbench.data.logs.source import LogData
 from ktbench.data.logs.vocabulary import UNKNOWN, warn_of_unknown
 from ktbench.data.origin import Account
 from ktbench.errors import InputError, listing, suggest
+from ktbench.messages import warn
 from ktbench.paths.episodes import Answers, Episodes
 from ktbench.paths.navigation import Goals
-
-logger = logging.getLogger(__name__)
 
 _TARGETS = Schema(
     usual={
@@ -87,7 +85,7 @@ def episodes_to_plan(
         (known.difference(learners), "Learners with no targets get no path (%d): %s."),
     ):
         if len(names):
-            logger.warning(text, len(names), listing(names, 3))
+            warn(text, len(names), listing(names, 3))
     answers = Answers.of_log(data.log, graph)
     answers = replace(answers, lengths=np.append(answers.lengths, 0))  # the sequence -1 is empty
     return Episodes(learners.to_numpy(), answers.take(sequence), Goals.of(graph, wanted))
@@ -114,7 +112,7 @@ def _read_targets(
     if "learner" not in mapping and len(table.columns) > 1:
         raise _TARGETS.missing(table, "learner")
     if unused := [name for name in table.columns if name not in mapping.values()]:
-        logger.warning(
+        warn(
             "Only '%s' is read as targets, not %s. Give further targets a row each.",
             *(mapping["target"], listing(unused)),
         )

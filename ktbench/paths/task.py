@@ -81,7 +81,7 @@ class Paths(Task[PathData, Episodes, Environment, PathsPredictor]):
         if isinstance(source, KSSLearners):
             return source.load()
         source = log_source(source)
-        data = source.load()
+        data = source.load_to_score()
         log, origin = learners_of(data, TRAIN), data.origin
         if not len(log):
             raise InputError(

@@ -3,20 +3,18 @@
 Whatever the policy, they keep to the rules in `progress`.
 """
 
-import logging
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from ktbench.errors import InputError, listing
+from ktbench.messages import warn
 from ktbench.paths.bkt_simulator import BKTSimulator
 from ktbench.paths.episodes import Answers, Episodes
 from ktbench.paths.observation import Observation, Policy, checked_choice
 from ktbench.paths.progress import Progress
 from ktbench.paths.targets import skill_numbers
-
-logger = logging.getLogger(__name__)
 
 
 class _Lessons:
@@ -59,7 +57,7 @@ def planned_paths(model: Policy, episodes: Episodes, start: Observation, seed: i
     lessons, rows = _Lessons(model, episodes.history, start, seed), np.arange(len(start))
     if len(done := episodes.learner[lessons.targets_left() == 0]):
         text = "Learners who have mastered all their targets get no path (%d): %s."
-        logger.warning(text, len(done), listing(done, 3))
+        warn(text, len(done), listing(done, 3))
     steps = []
     for step in range(1, start.steps + 1):
         unfinished = lessons.targets_left() > 0

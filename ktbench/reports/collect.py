@@ -67,6 +67,18 @@ class FinishedRun:
         """A fingerprint of the model's source. Runs of release 0.1.0 have none."""
         return self.record.get("code") or None
 
+    @cached_property
+    def is_cut_short(self) -> bool:
+        """Whether a limit on epochs or trees ended a fit that was still improving."""
+        if "cut_short" in self.record:
+            return bool(self.record["cut_short"])
+        # A run that did not record it shows it in its history.
+        history, column = self.folder.history(), f"valid_{self.headline}"
+        if not {"epoch", column} <= set(history) or self.settings.get("trainer.patience") == "null":
+            return False
+        scores = history.loc[history["stage"] == "model", column].dropna()
+        return len(scores) > 0 and scores.iloc[-1] == scores.max()
+
     @property
     def data_fingerprint(self) -> str:
         return self.record["data"]["fingerprint"]

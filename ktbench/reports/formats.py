@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ktbench.data.files.writing import write_csv, write_text
+from ktbench.data.files.outputs import Outputs
 from ktbench.reports.page import Document, cell_text, render
 from ktbench.training.panels import Panel
 
@@ -22,12 +22,19 @@ _LATEX = {mark: f"\\{mark}" for mark in "&%$#_{}"} | {
 }
 
 
-def write_document(document: Document, rows: pd.DataFrame, folder: Path, name: str) -> None:
+def document_files(name: str) -> list[str]:
+    return [f"{name}.{kind}" for kind in ("csv", "md", "tex", "html")]
+
+
+def write_document(
+    document: Document, rows: pd.DataFrame, folder: Path, name: str, command: str = "ktbench report"
+) -> None:
     """Write the four files. The CSV holds `rows`; only the page has the figures."""
-    write_csv(folder / f"{name}.csv", rows)
-    write_text(folder / f"{name}.md", markdown(document))
-    write_text(folder / f"{name}.tex", latex(document))
-    write_text(folder / f"{name}.html", render(document))
+    outputs = Outputs(folder, command)
+    outputs.write_csv(f"{name}.csv", rows)
+    outputs.write_text(f"{name}.md", markdown(document))
+    outputs.write_text(f"{name}.tex", latex(document))
+    outputs.write_text(f"{name}.html", render(document))
 
 
 def _tables(document: Document) -> list[Panel]:

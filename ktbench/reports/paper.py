@@ -14,7 +14,7 @@ from ktbench.reports.protocols import protocol_of, protocol_phrases
 from ktbench.reports.settings import SHARED, settings_of, varied
 from ktbench.training.panels import Panel
 
-BETTER, WORSE, OTHER_FOLDS = "*", "†", "‡"
+BETTER, WORSE, OTHER_FOLDS, CUT_SHORT = "*", "†", "‡", "§"
 DIGITS = 4
 _LEVEL = 0.05
 _METRIC_NAMES = {"auc": "AUC", "rmse": "RMSE", "acc": "accuracy", "f1": "F1"}
@@ -37,6 +37,8 @@ class Cell:
             marks.append(BETTER if self.group.sign * self.difference.value > 0 else WORSE)
         if self.on_other_folds:
             marks.append(OTHER_FOLDS)
+        if any(run.is_cut_short for run in self.group.runs):
+            marks.append(CUT_SHORT)
         return marks
 
 
@@ -264,6 +266,11 @@ def _caption(table: ResultsTable, against: str | None) -> str:
         sentences.append(
             f"{OTHER_FOLDS} Run on other folds than the rest of the column, and compared only on "
             "any that are shared."
+        )
+    if any(CUT_SHORT in cell.marks for cell in table.cells):
+        sentences.append(
+            f"{CUT_SHORT} Cut short: a run reached its limit of epochs or trees while its validation "
+            "score was still improving."
         )
     rows = [(label, cell) for column in table.columns for label, cell in column.cells.items()]
     for same_row in grouped(rows, lambda row: row[0]):

@@ -1,26 +1,34 @@
 """paper.tex and paper.md."""
 
 import textwrap
-from pathlib import Path
 
-from ktbench.data.files.writing import write_text
+from ktbench.data.files.outputs import Outputs
 from ktbench.reports.formats import latex_text, markdown_text
-from ktbench.reports.paper import BETTER, DIGITS, OTHER_FOLDS, WORSE, Cell, Paper, ResultsTable
+from ktbench.reports.paper import (
+    BETTER,
+    CUT_SHORT,
+    DIGITS,
+    OTHER_FOLDS,
+    WORSE,
+    Cell,
+    Paper,
+    ResultsTable,
+)
 
-_LATEX_MARKS = {BETTER: "*", WORSE: r"\dagger", OTHER_FOLDS: r"\ddagger"}
+_LATEX_MARKS = {BETTER: "*", WORSE: r"\dagger", OTHER_FOLDS: r"\ddagger", CUT_SHORT: r"\S"}
 # These keep a table inside the text of a one-column article.
 _COLUMNS_ACROSS = 3
 _HEADING_LETTERS = 17
 _LABEL_LETTERS = 20
 
 
-def write_paper(paper: Paper, folder: Path) -> None:
+def write_paper(paper: Paper, outputs: Outputs) -> None:
     notes = paper.left_out if paper.tables else ["No run is fit for a paper.", *paper.left_out]
     latex = [r"% To \input into a document that has \usepackage{booktabs}."]
     latex += [f"% {latex_text(note)}" for note in notes] + [_latex(each) for each in paper.tables]
-    write_text(folder / "paper.tex", "\n".join(latex) + "\n")
+    outputs.write_text("paper.tex", "\n".join(latex) + "\n")
     markdown = [_markdown(each) for each in paper.tables] + [markdown_text(each) for each in notes]
-    write_text(folder / "paper.md", "\n\n".join(markdown) + "\n")
+    outputs.write_text("paper.md", "\n\n".join(markdown) + "\n")
 
 
 def _figures(cell: Cell) -> str:
@@ -47,7 +55,7 @@ def _markdown_cell(cell: Cell | None) -> str:
 
 def _latex(table: ResultsTable) -> str:
     caption = latex_text(table.caption)
-    for mark in (WORSE, OTHER_FOLDS):
+    for mark in (WORSE, OTHER_FOLDS, CUT_SHORT):
         caption = caption.replace(mark, f"${_LATEX_MARKS[mark]}$")
     lines = [r"\begin{table}", r"\centering\footnotesize", rf"\caption{{{caption}}}", r"\smallskip"]
     for start in range(0, len(table.columns), _COLUMNS_ACROSS):

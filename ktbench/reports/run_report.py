@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 from markupsafe import escape
 
-from ktbench.data.files.writing import write_text
 from ktbench.reports.page import Document, cell_text, render
 from ktbench.storage.folder import RunFolder
 from ktbench.training.leaks import explain
@@ -26,7 +25,7 @@ def run_report(record: Json, metrics: Json, history: pd.DataFrame, panels: list[
     notes = " ".join(note.removesuffix(".") + "." for note in record["data"]["notes"])
     mastery = pd.DataFrame(
         [(_MASTERY[name], value) for name, value in metrics.get("mastery", {}).items()],
-        columns=["mastery", "value"],
+        columns=["forecast", "value"],
     )
     document = Document(
         run_title(record),
@@ -36,7 +35,7 @@ def run_report(record: Json, metrics: Json, history: pd.DataFrame, panels: list[
             Panel("table", "Metrics", metrics_table(metrics), metrics_caption(record, metrics)),
             *_learning_curves(history, record["scoring"]["headline"]),
             *panels,
-            Panel("table", "Can its mastery be trusted?", mastery),
+            Panel("table", "The model's own forecast of a skill", mastery),
             Panel("table", "This run", _facts(record, metrics), notes),
         ],
     )
@@ -45,7 +44,7 @@ def run_report(record: Json, metrics: Json, history: pd.DataFrame, panels: list[
 
 def write_run_report(folder: RunFolder) -> None:
     page = run_report(folder.record(), folder.metrics(), folder.history(), folder.panels())
-    write_text(folder.path / "report.html", page)
+    folder.outputs.write_text("report.html", page)
 
 
 def run_title(record: Json) -> str:
@@ -130,6 +129,8 @@ def _facts(record: Json, metrics: Json) -> pd.DataFrame:
         facts[table] = (
             f"{rows['read']:,} rows: {rows['kept']:,} kept, {rows['merged']:,} merged, {dropped:,} dropped"
         )
+    if stages := record.get("cut_short"):
+        facts["cut short by a limit, while still improving"] = ", ".join(stages)
     if audit := metrics.get("audit"):
         facts["leak audit"] = f"{audit['moved']} of {audit['checked']} predictions moved"
     facts["seconds"] = ", ".join(f"{name} {value:.1f}" for name, value in record["timings"].items())

@@ -13,6 +13,7 @@ _REPEATS = {
     "metrics",
     "data.fold",
     "data.path",  # the data is known by its fingerprint, wherever it was read from
+    "data.reading_rules",  # and however it was read
     "task._target_",  # and the task by its name
     "task.audit",
     "task.groups",

@@ -1,15 +1,13 @@
 """Files that were left empty or cut short, as by a full disk, a power cut or a broken copy."""
 
-import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ktbench.data.files.writing import atomic, write_text
+from ktbench.data.files.writing import atomic, read_json, write_text
 from ktbench.errors import InputError, RunError, why_unreadable
-
-logger = logging.getLogger(__name__)
+from ktbench.messages import warn
 
 # How each kind of file that a run writes ends.
 _ENDINGS = {
@@ -39,11 +37,19 @@ def reading(path: Path, cure: str) -> Iterator[None]:
 def is_cut_short(path: Path) -> bool:
     with path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - 64))
-        return not re.search(_ENDINGS[path.suffix] + rb"\Z", file.read(), re.DOTALL)
+        if re.search(_ENDINGS[path.suffix] + rb"\Z", file.read(), re.DOTALL):
+            return False
+    with suppress(ValueError):
+        if path.suffix == ".json" and read_json(path):  # whole, but laid out by another program
+            return False
+    return True
 
 
 def move_aside(path: Path) -> Path:
-    return path.replace(path.with_name(f"{path.name}.damaged"))
+    aside = path.with_name(f"{path.name}.damaged")
+    while aside.exists():
+        aside = aside.with_name(f"{aside.name}.damaged")
+    return path.replace(aside)
 
 
 def write_with_spare(path: Path, text: str) -> None:
@@ -52,14 +58,29 @@ def write_with_spare(path: Path, text: str) -> None:
     write_text(path, text)
 
 
-def read_mended(path: Path) -> bytes:
-    """The file, or its spare copy if it is only the start of that. An edited file is left alone."""
+def is_edited(path: Path) -> bool:
+    return has_spare(path) and _spare(path).read_bytes() != path.read_bytes()
+
+
+def has_spare(path: Path) -> bool:
+    return _spare(path).exists()
+
+
+def read_mended(path: Path, parse: Callable[[bytes], object]) -> bytes:
+    """The file, or its spare copy if the file was cut short. An edited file is left alone.
+
+    A file that lacks only whole lines at its end, and that `parse` accepts, was edited.
+    """
     content = path.read_bytes()
-    spare = _spare(path).read_bytes() if _spare(path).exists() else b""
+    spare = _spare(path).read_bytes() if has_spare(path) else b""
     start = content.rstrip(b"\0")  # some file systems fill what they lost with zeros
-    if not (spare.endswith(b"\n") and spare.startswith(start) and spare.strip() != content.strip()):
+    if content == spare or not spare.endswith(b"\n") or not spare.startswith(start):
         return content
-    logger.warning("%s was cut short, and is restored from its spare copy.", path)
+    if start.endswith(b"\n") or spare.startswith(start + b"\n"):
+        with suppress(Exception):  # parsers raise errors of every kind
+            parse(content)
+            return content
+    warn("%s was cut short, and is restored from its spare copy.", path)
     with suppress(OSError), atomic(path) as partial:  # the folder may be read-only
         partial.write_bytes(spare)
     return spare

@@ -1,6 +1,7 @@
 """The files of a run folder."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -11,22 +12,26 @@ import pandas as pd
 import yaml
 from filelock import FileLock, Timeout
 
-from ktbench.data.files.writing import as_json, atomic, read_json, write_csv, write_json
+from ktbench.data.files.outputs import Outputs
+from ktbench.data.files.writing import as_json, json_text, read_json
 from ktbench.errors import InputError
-from ktbench.storage.damage import DamagedFile, is_cut_short, read_mended, reading, write_with_spare
-from ktbench.storage.stored_config import from_first_release
+from ktbench.storage.damage import (
+    DamagedFile,
+    has_spare,
+    is_cut_short,
+    read_mended,
+    reading,
+    write_with_spare,
+)
+from ktbench.storage.stored_config import migrated
 from ktbench.training.outcome import Outcome
 from ktbench.training.panels import Panel
-from ktbench.training.run import file_name
+from ktbench.training.run import file_name, run_outputs
 
 FORMAT = 1
 _OWN_FILES = (
-    "config.yaml",
-    "metrics.json",
-    "history.csv",
-    "predictions.parquet",
-    "model",
-    "report.html",
+    *("run.json", "config.yaml", "metrics.json", "history.csv", "predictions.parquet"),
+    *("panels.json", "report.html", "train.log", "model", "tables", "checkpoints"),
 )
 # What a run can write again from its config and its checkpoints.
 _RESULTS = (
@@ -43,10 +48,15 @@ def check_format(record: dict[str, Any], where: object, newest: int = FORMAT) ->
         )
 
 
-def _has_its_sections(config: dict[str, Any]) -> bool:
-    """YAML that is cut short is often still YAML. An evaluation's config has only its data."""
-    sections = ("data", "task", "model") if "seed" in config else ("data",)
-    return all(isinstance(config.get(name), dict) for name in sections)
+def _parse_config(content: bytes) -> dict[str, Any]:
+    # Plain YAML, so that nothing in a user's text is taken for an interpolation.
+    config = yaml.safe_load(content)
+    # YAML that is cut short is often still YAML. An evaluation's config has only its data.
+    is_evaluation = isinstance(config, dict) and "run" in config
+    for section in ["data"] if is_evaluation else ["data", "task", "trainer", "model"]:
+        if not isinstance(config, dict) or not isinstance(config.get(section), dict):
+            raise ValueError("it lacks some of its sections")
+    return config
 
 
 @dataclass(frozen=True)
@@ -59,7 +69,7 @@ class RunFolder:
     def record(self) -> dict[str, Any]:
         try:
             with reading(path := self.path / "run.json", self._cure_by_repeating):
-                record = dict(json.loads(read_mended(path)))
+                record = dict(json.loads(read_mended(path, json.loads)))
         except OSError as error:
             raise InputError(
                 f"{self.path} is not a run folder: it has no readable run.json."
@@ -89,22 +99,31 @@ class RunFolder:
         except DamagedFile:
             return None
 
+    @property
+    def outputs(self) -> Outputs:
+        return run_outputs(self.path)
+
+    def results(self) -> list[str]:
+        """The files here that finishing the run would replace. A table that the user added is none."""
+        paths = [path for pattern in _RESULTS for path in self.path.glob(pattern)]
+        names = [path.relative_to(self.path).as_posix() for path in paths]
+        if not self.outputs.keeps_receipts():
+            return names
+        return [name for name in names if name in _RESULTS or self.outputs.has_written(name)]
+
     def cut_short(self) -> list[Path]:
-        return [path for name in _RESULTS for path in self.path.glob(name) if is_cut_short(path)]
+        return [self.path / name for name in self.results() if is_cut_short(self.path / name)]
 
     def has_checkpoint(self) -> bool:
         return any(self.path.glob("checkpoints/*.ckpt"))
 
     def config(self) -> dict[str, Any]:
-        # Plain YAML, so that nothing in a user's text is taken for an interpolation.
         with reading(path := self.path / "config.yaml", self._cure_by_repeating):
-            config = yaml.safe_load(read_mended(path))
-            if not (isinstance(config, dict) and _has_its_sections(config)):
-                raise ValueError("it lacks some of its sections")
+            config = _parse_config(read_mended(path, _parse_config))
+        release = None
         with suppress(InputError):  # a damaged run.json is reported where it is needed
-            if self.record().get("versions", {}).get("ktbench") == "0.1.0":
-                return from_first_release(config)
-        return config
+            release = self.record().get("versions", {}).get("ktbench")
+        return migrated(config, release)
 
     def metrics(self) -> dict[str, Any]:
         with reading(path := self.path / "metrics.json", self._cure_by_resuming):
@@ -133,12 +152,14 @@ class RunFolder:
     @contextmanager
     def claimed(self) -> Iterator[None]:
         """Hold the folder against other processes, and refuse one with files that are not a run's."""
-        if not self.exists() and (
-            taken := [name for name in _OWN_FILES if (self.path / name).exists()]
-        ):
-            raise InputError(
-                f"{self.path} already holds {taken[0]}. Choose another folder for the run."
-            )
+        # Another program's run.json has neither a spare copy nor a log beside it.
+        has_our_marks = has_spare(self.path / "run.json") or (self.path / "train.log").exists()
+        if not (self.exists() and has_our_marks):
+            for name in _OWN_FILES:
+                if os.path.lexists(self.path / name):
+                    raise InputError(
+                        f"{self.path} already holds {name}. Choose another folder for the run."
+                    )
         lock = FileLock(self.path / ".lock", timeout=0)
         try:
             lock.acquire()
@@ -165,12 +186,12 @@ class RunFolder:
         tables: dict[str, pd.DataFrame],
         panels: list[Panel],
     ) -> None:
-        write_json(self.path / "metrics.json", metrics)
-        with atomic(self.path / "predictions.parquet") as partial:
-            predictions.to_parquet(partial, index=False)
+        self.outputs.write_text("metrics.json", json_text(metrics))
+        with self.outputs.writing("predictions.parquet") as path:
+            predictions.to_parquet(path, index=False)
         for name, table in tables.items():
-            write_csv(self.path / "tables" / f"{file_name(name)}.csv", table)
-        write_json(self.path / "panels.json", [panel.as_json() for panel in panels])
+            self.outputs.write_csv(f"tables/{file_name(name)}.csv", table)
+        self.outputs.write_text("panels.json", json_text([panel.as_json() for panel in panels]))
 
     def write_outcome(self, outcome: Outcome, leaks: list[str]) -> None:
         """For a program that calls a task by itself, and so has no `Result`."""

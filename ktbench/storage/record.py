@@ -39,6 +39,7 @@ class RunRecord:
     data: dict[str, Any] | None = None  # the `Origin`
     scoring: dict[str, Any] | None = None  # the `Scoring`
     scored_rows: str | None = None  # equal in two runs that scored the same rows
+    cut_short: list[str] | None = None  # the fits that a limit ended while they still improved
     five_folds: str | None = None  # how to run them all, where one has too few learners
 
     @classmethod
@@ -69,7 +70,8 @@ class RunRecord:
         if self.data and self.data["fingerprint"] != origin.fingerprint:
             raise InputError(
                 f"{origin.name} has changed since this run began: its fingerprint differs. Put the "
-                "old data back, or start afresh in another folder."
+                "old data back, or start afresh in another folder. A run of an earlier release, which "
+                "may have read the same file otherwise, goes on with resume=."
             )
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ktbench.errors import InputError, RunError, reason
-from ktbench.storage.damage import DamagedFile, move_aside
+from ktbench.messages import warn
+from ktbench.storage.damage import DamagedFile, is_edited, move_aside
 from ktbench.storage.folder import RunFolder
 from ktbench.storage.record import RunRecord
 from ktbench.storage.stored_config import mean_the_same
@@ -27,14 +28,19 @@ def recorded(
     with folder.claimed():
         if folder.is_finished():
             raise InputError(f"{folder.path} holds a finished run. Choose another folder.")
-        if folder.exists() and (resumed or _has_work(folder)):
+        goes_on = folder.exists() and (resumed or _has_work(folder))
+        if goes_on:
             record = _record_to_go_on_with(folder, config, record)
-        else:
+        keeps_config = resumed or _has_edited_config(folder, config)
+        _check_results(folder)
+        if not goes_on:
             (folder.path / "history.csv").unlink(missing_ok=True)
         finished = folder.record() if folder.status() == "finished" else None
         record.status, record.error = "running", None
         folder.write_record(record.as_json())
-        folder.write_config(config)
+        if not keeps_config:
+            _keep_unreadable_config(folder)
+            folder.write_config(config)
         with _logged_to(folder.path / "train.log") as log:
             try:
                 with _set_aside(folder.cut_short()):
@@ -56,6 +62,40 @@ def recorded(
                     # A finished run that could not be mended still has the results that it had.
                     folder.write_record(finished or record.as_json())
                 raise
+
+
+def _has_edited_config(folder: RunFolder, config: dict[str, Any]) -> bool:
+    """An edited config.yaml stays, so the run is refused if it has other settings."""
+    try:
+        stored = folder.config()
+    except (DamagedFile, FileNotFoundError):
+        return False
+    if not is_edited(folder.path / "config.yaml"):
+        return False
+    if not mean_the_same(stored, config):
+        raise InputError(
+            f"{folder.path / 'config.yaml'} has been edited, and would be overwritten. Choose another "
+            f"folder, or run it as it is with: ktbench train resume={folder.path}"
+        )
+    return True
+
+
+def _keep_unreadable_config(folder: RunFolder) -> None:
+    """It may be an edit with a slip in it."""
+    try:
+        folder.config()
+    except DamagedFile:
+        move_aside(folder.path / "config.yaml")
+    except FileNotFoundError:
+        pass
+
+
+def _check_results(folder: RunFolder) -> None:
+    """Refuse to begin if the run could not write its results. Damaged ones are set aside later."""
+    if not folder.outputs.keeps_receipts():  # a new folder, or that of an earlier release
+        folder.outputs.adopt(folder.results())
+    damaged = folder.cut_short()
+    folder.outputs.check(name for name in folder.results() if folder.path / name not in damaged)
 
 
 def _has_work(folder: RunFolder) -> bool:
@@ -81,14 +121,14 @@ def _record_to_go_on_with(folder: RunFolder, config: dict[str, Any], new: RunRec
             ) from error
         is_the_same = (record.names, set(record.overrides)) == (new.names, set(new.overrides))
         if is_the_same:
-            logger.warning("%s is damaged, and is written anew.", folder.path / "config.yaml")
+            warn("%s is damaged, and is written anew.", folder.path / "config.yaml")
     if not is_the_same:
         raise InputError(
             f"{folder.path} holds an unfinished run with other settings. Choose another "
             f"folder, or finish it with: ktbench train resume={folder.path}"
         )
     if record is new:
-        logger.warning(
+        warn(
             "%s is damaged, so nothing tells whether the data or the code has changed.",
             folder.path / "run.json",
         )
@@ -100,7 +140,7 @@ def _set_aside(paths: list[Path]) -> Iterator[None]:
     """Rename damaged files. If the run fails before it replaces one, that one is put back."""
     moved = {path: move_aside(path) for path in paths}
     for path in paths:
-        logger.warning("%s is damaged: it is empty or cut short. It is written anew.", path)
+        warn("%s is damaged: it is empty or cut short. It is written anew.", path)
     try:
         yield
     except BaseException:

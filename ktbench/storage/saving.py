@@ -6,26 +6,38 @@ from pathlib import Path
 from typing import Any
 
 from ktbench.component import Component
-from ktbench.data.files.writing import read_json, write_json
+from ktbench.data.files.writing import json_text, read_json
 from ktbench.errors import InputError
+from ktbench.messages import warn
 from ktbench.storage.damage import reading
 from ktbench.storage.folder import check_format
 from ktbench.training.code import code_fingerprint
 from ktbench.training.leaks import explain
-from ktbench.training.state import load_state, save_state
+from ktbench.training.run import run_outputs
+from ktbench.training.state import load_state, write_state
 from ktbench.version import __version__
 
 logger = logging.getLogger(__name__)
 
-MODEL_FORMAT = 2  # in format 1, state.npz holds a task with its fitted attributes
+# In format 1, state.npz holds a task with its fitted attributes. Format 3 only gained and lost fields.
+MODEL_FORMAT = 3
+_LOST_FIELDS = {"ktbench.tracing.predictor.TracingPredictor": ["mastery_doubt"]}
 
 
 def save_predictor(folder: Path, predictor: Any, about: dict[str, Any]) -> None:
-    save_state(folder / "state.npz", predictor)
-    write_json(folder / "model.json", about | {"format": MODEL_FORMAT, "ktbench": __version__})
+    outputs = run_outputs(folder.parent)
+    with outputs.writing(f"{folder.name}/state.npz") as path:
+        write_state(path, predictor)
+    about = about | {"format": MODEL_FORMAT, "ktbench": __version__}
+    outputs.write_text(f"{folder.name}/model.json", json_text(about))
 
 
 def _model_folder(run: str | PathLike[str]) -> Path:
+    if not isinstance(run, str | PathLike):
+        raise InputError(
+            f"A {type(run).__name__} is not a run folder. Give its path. The result of `train` has "
+            "its model already, as `result.predictor`."
+        )
     given = Path(run).expanduser()
     for folder in (given / "model", given):
         if (folder / "model.json").is_file():
@@ -55,7 +67,7 @@ def read_about(run: str | PathLike[str]) -> dict[str, Any]:
 
 def warn_of_leaks(run: str | PathLike[str], called: str = "This model") -> None:
     for leak in read_about(run)["leaks"]:
-        logger.warning("%s was trained with a leak. %s.", called, explain(leak))
+        warn("%s was trained with a leak. %s.", called, explain(leak))
 
 
 def load_predictor(run: str | PathLike[str]) -> Any:
@@ -64,13 +76,11 @@ def load_predictor(run: str | PathLike[str]) -> Any:
     if not path.is_file():
         raise InputError(f"The saved model in {run} is damaged: it has no state.npz.")
     with reading(path, _cure(path)):
-        saved = load_state(path)
+        saved = load_state(path, _LOST_FIELDS)
     if about["simulated"]:
         logger.info("This model was trained on simulated data (%s).", about["data"])
     model = vars(saved).get("model")
     is_users = model is not None and not type(model).__module__.startswith("ktbench.")
     if is_users and about.get("code") not in (None, code_fingerprint(model)):
-        logger.warning(
-            "The code of %s has changed since %s was trained.", type(model).__name__, run
-        )
+        warn("The code of %s has changed since %s was trained.", type(model).__name__, run)
     return saved.as_predictor() if isinstance(saved, Component) else saved  # type: ignore[attr-defined]

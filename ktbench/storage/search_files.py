@@ -1,13 +1,32 @@
-"""The two files that a search keeps beside its runs."""
+"""The files that a sweep or a search keeps beside its runs."""
 
-import logging
 import sqlite3
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 
+from ktbench.data.files.outputs import Outputs
+from ktbench.messages import warn
 from ktbench.storage.damage import is_cut_short, move_aside
 
-logger = logging.getLogger(__name__)
+
+def claim_sweep_folder(folder: Path, is_search: bool) -> AbstractContextManager[None]:
+    """Refuse a folder in which the sweep would replace a user's file. Hold it while the sweep runs."""
+    outputs = Outputs(folder, "a sweep", "choose another hydra.sweep.dir=", _is_hydras)
+    names = ["multirun.yaml", "optimization_results.yaml"] if is_search else ["multirun.yaml"]
+    outputs.check(names)
+    if is_search:
+        if not (folder / "multirun.yaml").exists() and not any(folder.glob("*/run.json")):
+            outputs.check(["search.json", "search.db"])
+        mend_search(folder)
+    return outputs.written_by_a_library(names)
+
+
+def _is_hydras(path: Path) -> bool:
+    """Whether it is Hydra's record of one of our sweeps, or of a search's best trial."""
+    if path.suffix != ".yaml":
+        return False
+    text = path.read_bytes()
+    return not text or b"ktbench.commands.sweep.Sweep" in text or text.startswith(b"name: optuna")
 
 
 def mend_search(folder: Path) -> None:
@@ -15,14 +34,14 @@ def mend_search(folder: Path) -> None:
     subject, database = folder / "search.json", folder / "search.db"
     if subject.exists() and is_cut_short(subject):
         move_aside(subject)
-        logger.warning(
+        warn(
             "%s is damaged, so nothing tells whether the search began with this model, metric, "
             "data and code. It is written anew.",
             subject,
         )
     if database.exists() and not _is_whole(database):
         move_aside(database)
-        logger.warning(
+        warn(
             "%s is damaged, so the search begins again. The runs so far stay, and are ranked too.",
             database,
         )

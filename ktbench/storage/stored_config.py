@@ -20,6 +20,11 @@ _AS_IN_FIRST_RELEASE: dict[str, dict[str, Any]] = {
     "ktbench.tracing.models.gbdt.GBDT": {"summaries": False},
     "ktbench.tracing.models.hybrid.Hybrid": {"summaries": False, "epochs": None},
 }
+# The same for settings that both 0.1.0 and 0.2.0 may lack.
+_AS_IN_SECOND_RELEASE: dict[str, dict[str, Any]] = {
+    "ktbench.courses.task.Courses": {"use_protected": True},
+    "ktbench.tracing.models.bkt.BKT": {"max_guess": 1.0, "max_slip": 1.0},
+}
 
 
 def as_stored(value: Any) -> Any:
@@ -48,21 +53,41 @@ def as_stored(value: Any) -> Any:
     return {"_target_": class_name(type(value))}  # such as a callback
 
 
-def from_first_release(value: Any) -> Any:
-    """A config that 0.1.0 stored, completed so that it means today what it meant then."""
+def migrated(config: dict[str, Any], release: str | None) -> dict[str, Any]:
+    """A stored config, completed so that it means today what it meant to the release that wrote it."""
+    if release == "0.1.0":
+        config = _completed(config, _AS_IN_FIRST_RELEASE)
+    if "reading_rules" in config["data"]:  # which 0.2.0 and earlier lacked
+        return config
+    config = _completed(config, _AS_IN_SECOND_RELEASE)
+    config["data"]["reading_rules"] = 1
+    if config.get("trainer", {}).get("max_epochs") == 50:  # which stood for the model's own limit
+        config["trainer"]["max_epochs"] = None
+    return config
+
+
+def _completed(value: Any, settings: dict[str, dict[str, Any]]) -> Any:
     if not isinstance(value, dict):
         return value
     names = [target := value.get("_target_", "ktbench.")]
     if not target.startswith("ktbench."):  # a user's class, which may extend one of ours
         with suppress(InputError):
             names = [class_name(cls) for cls in find_class(target, Component).__mro__]
-    added = next((_AS_IN_FIRST_RELEASE[name] for name in names if name in _AS_IN_FIRST_RELEASE), {})
-    return added | {key: from_first_release(each) for key, each in value.items()}
+    added = next((settings[name] for name in names if name in settings), {})
+    return added | {key: _completed(each, settings) for key, each in value.items()}
 
 
 def mean_the_same(first: dict[str, Any], second: dict[str, Any]) -> bool:
     """Also where one is of an earlier release, with its old names and without newer settings."""
-    return first == second or _essence(first) == _essence(second)
+    return first == second or _essence(_without_rules(first)) == _essence(_without_rules(second))
+
+
+def _without_rules(config: dict[str, Any]) -> dict[str, Any]:
+    """Where the reading rules matter, the data's fingerprint shows it, but for a file's test items."""
+    data = config["data"]
+    if config.get("task", {}).get("split") == "item" and not data.get("about"):
+        return config
+    return config | {"data": {key: each for key, each in data.items() if key != "reading_rules"}}
 
 
 def _essence(value: Any) -> Any:

@@ -7,17 +7,20 @@ every question again, the later ones too, through the `predict` that scoring cal
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ktbench.data.logs.log import BEHAVIOUR
 from ktbench.tracing.examples import Examples, History, Questions
 from ktbench.tracing.model import TracingModel
 from ktbench.training.audits import Findings, beyond_rounding, scrambled, tolerance_for
+from ktbench.training.model import predicted
 
 _MOST_ROWS = 100_000  # of history in a round; long histories make for fewer learners
 # With few checks in a round, the rounds are kept to one for so many of the checks asked for.
-_ASKED_PER_ROUND, _ASKED_PER_ROUND_OF_A_CLASS = 10, 25
+_ASKED_PER_ROUND = 10
 
 
 @dataclass(frozen=True)
@@ -53,41 +56,56 @@ def audit(
     rng = np.random.default_rng(seed)
     history, questions = examples.history, examples.questions
     if scored is None:
-        scored = model.predict(history, questions)
+        scored = predicted(model, history, questions)
     found = Findings(tolerance_for(scored))
-    draw: Callable[[], Cut]
-    if examples.by_time and model.learns_from_classmates():
-        draw, rounds = (
-            partial(_cut_of_a_class, history, questions, rng),
-            samples // _ASKED_PER_ROUND_OF_A_CLASS,
-        )
-        before = scored
-    else:
-        history, asked = _some_learners(examples, samples, rng)
-        questions, scored = questions.take(asked), scored[asked]
-        draw, rounds = partial(_cut_of_each, history, questions, rng), samples // _ASKED_PER_ROUND
-        before = model.predict(history, questions)
+    reads_classmates = examples.by_time and model.learns_from_classmates()
+    if reads_classmates:
+        draw = partial(_cut_of_a_class, history, questions, rng)
+        found.add(_three_ways(model, unused, history, questions, draw, scored, scored, rng))
+    history, asked = _some_learners(examples, samples, rng)
+    questions, scored = questions.take(asked), scored[asked]
+    draw = partial(_cut_of_each, history, questions, rng)
+    rounds = samples // _ASKED_PER_ROUND
+    if not reads_classmates:
+        before = predicted(model, history, questions)
+        found.add(_three_ways(model, unused, history, questions, draw, before, scored, rng))
+        rounds -= 1
 
-    def changed(asked: TracingModel, flip_all: bool) -> np.ndarray:
-        cut = draw()
-        after = asked.predict(*_changed(history, questions, cut, rng, flip_all))
-        return cut.largest(after - before)
-
-    def removed() -> np.ndarray:
-        cut = draw()
-        kept, after = np.flatnonzero(~cut.later), np.zeros(len(questions))
-        past = history.take(np.flatnonzero(~cut.hidden)).or_padding()
-        after[kept] = model.predict(past, questions.take(kept))
-        return beyond_rounding(cut.largest(after - scored))
-
-    # Flipping leaves alone whether two later answers agree, so they are also drawn at random.
-    # Removing them finds a model that reads which questions come later, or other held-out learners.
-    flipped, drawn = changed(unused or model, flip_all=True), changed(model, flip_all=False)
-    found.add(np.max([flipped, drawn, removed()], axis=0))
-    for _ in range(rounds - 1):
-        if found.checked < samples:
-            found.add(changed(model, flip_all=True)[: samples - found.checked])
+    for number in range(rounds):
+        if found.checked >= samples:
+            break
+        cut, rows, flip_all = draw(), (history, questions), True
+        if reads_classmates:
+            rows, flip_all = _at_one_moment(history, questions, cut), number % 2 == 0
+            before = predicted(model, *rows)
+        after = predicted(model, *_changed(*rows, cut, rng, flip_all))
+        found.add(cut.largest(after - before)[: samples - found.checked])
     return found
+
+
+def _three_ways(
+    model: TracingModel,
+    unused: TracingModel | None,
+    history: History,
+    questions: Questions,
+    draw: Callable[[], Cut],
+    before: np.ndarray,
+    scored: np.ndarray,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """(cuts,) how far a prediction moved when later answers were flipped, drawn anew or removed."""
+    changes = []
+    # Flipping leaves alone whether two later answers agree, so they are also drawn at random.
+    for asked, flip_all in ((unused or model, True), (model, False)):
+        cut = draw()
+        after = predicted(asked, *_changed(history, questions, cut, rng, flip_all))
+        changes.append(cut.largest(after - before))
+    # Removing them finds a model that reads which questions come later, or other held-out learners.
+    cut = draw()
+    kept, after = np.flatnonzero(~cut.later), np.zeros(len(questions))
+    past = history.take(np.flatnonzero(~cut.hidden)).or_padding()
+    after[kept] = predicted(model, past, questions.take(kept))
+    return np.max([*changes, beyond_rounding(cut.largest(after - scored))], axis=0)
 
 
 def _some_learners(
@@ -127,6 +145,25 @@ def _cut_of_a_class(history: History, questions: Questions, rng: np.random.Gener
     is_safe = asked < past[hidden].min(initial=asked[at])
     watched = np.flatnonzero((~later & is_safe) | (index == at))
     return Cut(hidden, later, later | (index == at), watched, np.zeros(len(watched), int))
+
+
+def _at_one_moment(history: History, questions: Questions, cut: Cut) -> tuple[History, Questions]:
+    """The rows with each learner's later times moved, so that all their cuts fall at one moment.
+
+    No changed answer then comes before a watched question, and so one pass checks every learner.
+    """
+    past, asked = history.columns["time"].to_numpy(), questions.columns["time"].to_numpy()
+    moment = max(past.max(), asked.max()) + 1
+    # The time of each learner's last watched question, by sequence.
+    cut_at = pd.Series(asked[cut.watched]).groupby(questions.sequence[cut.watched]).max()
+
+    def moved(rows: Any, is_moved: np.ndarray) -> Any:
+        time = rows.columns["time"].to_numpy()
+        since = (time - cut_at.reindex(rows.sequence).to_numpy()).clip(min=0)
+        columns = rows.columns.assign(time=np.where(is_moved, moment + since, time))
+        return replace(rows, columns=columns)
+
+    return moved(history, cut.hidden & (history.sequence >= 0)), moved(questions, cut.unanswered)
 
 
 def _changed(

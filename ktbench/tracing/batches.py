@@ -143,7 +143,7 @@ class SequenceBatches:
             table: CodedRows, at: np.ndarray, sets: np.ndarray, features: np.ndarray
         ) -> Asked:
             return Asked(
-                _long(table.item[at]), _long(sets.reshape(at.shape)), torch.from_numpy(features[at])
+                _long(table.item[at]), _long(sets.reshape(at.shape)), _floats(features[at])
             )
 
         return Batch(
@@ -159,6 +159,11 @@ class SequenceBatches:
             _long(self.seen[asked]),
             torch.empty(0) if self.labels is None else torch.from_numpy(self.labels[asked]),
         )
+
+
+def _floats(values: np.ndarray) -> Tensor:
+    """NumPy's usual float64 suits neither the layers nor a Mac's GPU."""
+    return torch.from_numpy(values.astype(np.float32) if values.dtype == np.float64 else values)
 
 
 def _long(values: np.ndarray) -> Tensor:

@@ -69,6 +69,8 @@ def dropout(values: Tensor, rate: float, training: bool) -> Tensor:
     """Dropout from random bytes, as torch's own draws one number at a time on a CPU."""
     if not training or not rate:
         return values
+    if values.device.type != "cpu":
+        return F.dropout(values, rate)
     words = torch.empty(-(-values.numel() // 8), dtype=torch.int64, device=values.device)
     noise = words.random_(-(2**63), None).view(torch.uint8)[: values.numel()].view(values.shape)
     dropped = min(round(rate * 256), 255)

@@ -1,4 +1,4 @@
-"""Whether a model's mastery can be shown to a teacher: does it follow the answers, and foretell them?"""
+"""Judging a model's own forecast of a skill: does it follow the answers, and foretell them?"""
 
 from dataclasses import replace
 
@@ -14,7 +14,6 @@ from ktbench.training.metrics import Metrics, auc
 _MOST_ROWS = 200_000  # of history; a larger part is judged by some of its learners
 _MOST_STEPS = 3000  # answers around which mastery is compared
 _STILL = 1e-6  # a smaller change is rounding
-_TOO_OFTEN = 0.1
 
 
 def check_mastery(
@@ -87,21 +86,3 @@ def _entries(history: History, part: LogPart) -> pd.DataFrame:
 
 def _share(flags: np.ndarray) -> float | None:
     return float(flags.mean()) if len(flags) else None
-
-
-def mastery_doubt(found: Metrics) -> str:
-    """A warning if the mastery is poor, and otherwise nothing."""
-    faults = []
-    if (share := found["right_lowers"] or 0) > _TOO_OFTEN:
-        faults.append(f"a right answer lowers it {share:.0%} of the time")
-    if (share := found["wrong_raises"] or 0) > _TOO_OFTEN:
-        faults.append(f"a wrong answer raises it {share:.0%} of the time")
-    later, average = found["later_auc"], found["later_auc_baseline"]
-    if later is not None and average is not None and later <= average:
-        faults.append(
-            f"it predicts later answers no better than each skill's average (AUC {later:.3f} "
-            f"against {average:.3f})"
-        )
-    if not faults:
-        return ""
-    return f"This model's mastery should not be shown to a teacher: {'; '.join(faults)}."

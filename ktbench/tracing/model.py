@@ -1,11 +1,12 @@
 """The contract of a tracing model."""
 
 from abc import abstractmethod
+from typing import Any
 
 import numpy as np
 
 from ktbench.tracing.examples import Codes, Examples, History, Questions
-from ktbench.training.model import Model
+from ktbench.training.model import Model, predicted
 from ktbench.training.run import Run
 
 
@@ -19,8 +20,13 @@ class TracingModel(Model):
         """(questions,) the probability of a right answer, from each one's `seen` answers alone."""
 
     def mastery_of(self, history: History, questions: Questions) -> dict[str, np.ndarray]:
-        """Columns of mastery.csv for questions on single skills: `probability`, and any others."""
-        return {"probability": self.predict(history, questions)}
+        """For questions on single skills: `probability`, which is the `forecast` of mastery.csv, and
+        any further columns."""
+        return {"probability": predicted(self, history, questions)}
+
+    def filter_cells(self) -> Any:
+        """The cells of `live`'s filter, if the model fits its own. Mastery is then read from those."""
+        return None
 
     def learns_from_classmates(self) -> bool:
         """Whether a prediction reads other learners' earlier answers, as a split by time allows."""

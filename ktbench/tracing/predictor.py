@@ -1,9 +1,8 @@
 """A fitted tracing model, ready for new answers and questions."""
 
-import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -14,23 +13,24 @@ from ktbench.data.logs.log_file import log_file
 from ktbench.data.logs.training_data import TrainingData
 from ktbench.data.source import Source
 from ktbench.errors import InputError
+from ktbench.messages import warn
 from ktbench.predictor import Predictor, Settings, Table, frame_source
 from ktbench.tracing.examples import Codes
-from ktbench.tracing.mastery import current_mastery
+from ktbench.tracing.mastery import cells_for, current_mastery
 from ktbench.tracing.model import TracingModel
-
-logger = logging.getLogger(__name__)
+from ktbench.training.model import predicted
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class TracingPredictor(Predictor):
+    main_name: ClassVar = "predictions"
+
     model: TracingModel
     baseline: TracingModel | None = None
     codes: Codes
     columns: list[str]  # of the training log
     data: TrainingData
     fitted_on: str  # the fingerprint of the training and validation examples
-    mastery_doubt: str | None = None  # what the run found wrong with its mastery, if it looked
 
     def predict(
         self, frame: Table, data: Settings | None = None, history: Table | None = None
@@ -63,7 +63,7 @@ class TracingPredictor(Predictor):
     ) -> Iterator[tuple[str, pd.DataFrame]]:
         read, given = log_file(source).load_to_forecast(self.data.reading, history)
         self.warn_of_differences(read.log)
-        probability = self.model.predict(*self.codes.encode(read.log))
+        probability = predicted(self.model, *self.codes.encode(read.log))
         given = given.rename(columns={"probability": "probability (input)"})
         # A row that was dropped has the index -1, and so gets the NaN at the end.
         of_row = np.append(probability, np.float32("nan"))[read.answer_of_row]
@@ -71,10 +71,13 @@ class TracingPredictor(Predictor):
         if mastery not in ("none", False):
             yield "mastery", self._mastery(read.log, mastery == "met")
 
+    def output_names(self, options: Mapping[str, Any]) -> list[str]:
+        skips_mastery = options.get("mastery") in ("none", False)
+        return ["predictions"] if skips_mastery else ["predictions", "mastery"]
+
     def _mastery(self, log: ResponseLog, only_met: bool) -> pd.DataFrame:
-        if self.mastery_doubt:
-            logger.warning(self.mastery_doubt)
-        return current_mastery(self.model, self.codes, log, only_met)
+        cells = cells_for(self.model, self.baseline, self.codes, log)
+        return current_mastery(self.model, cells, self.codes, log, only_met)
 
     def warn_of_differences(self, log: ResponseLog) -> None:
         self.codes.warn_of_new_ids(log)
@@ -82,7 +85,7 @@ class TracingPredictor(Predictor):
             each.removeprefix(EXTRA_PREFIX) for each in self.columns if each not in log.frame
         ]
         if missing:
-            logger.warning(
+            warn(
                 "Training had columns that this log lacks: %s. A model that uses them will do "
                 "worse than one trained without them.",
                 ", ".join(missing),

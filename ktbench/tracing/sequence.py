@@ -15,6 +15,7 @@ from ktbench.tracing.examples import Codes, Examples, History, Questions
 from ktbench.tracing.layers import ItemEmbedding
 from ktbench.tracing.model import TracingModel
 from ktbench.training.batches import HeldOut
+from ktbench.training.model import one_each
 from ktbench.training.neural import NeuralModel
 from ktbench.training.run import Run
 
@@ -68,7 +69,10 @@ class SequenceModel(TracingModel, NeuralModel):
         self.train_on(run, batches, validate, self.monitor)
 
     def labels_and_logits(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        return batch.label, self(batch)
+        return batch.label, self._checked_forward(batch)
+
+    def _checked_forward(self, batch: Batch) -> Tensor:
+        return one_each(self(batch), len(batch.seen), f"{type(self).__name__}.forward")
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
         for layer in self.modules():
@@ -80,6 +84,6 @@ class SequenceModel(TracingModel, NeuralModel):
         probabilities = np.empty(len(questions), np.float32)
         if len(questions):
             for asked, batch in self.scoring_batches(history, questions).in_order():
-                logits = self(move_data_to_device(batch, self.device))
+                logits = self._checked_forward(move_data_to_device(batch, self.device))
                 probabilities[asked] = logits.float().sigmoid().cpu().numpy()
         return probabilities

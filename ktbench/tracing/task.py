@@ -22,14 +22,15 @@ from ktbench.task import Task
 from ktbench.tracing.audit import audit
 from ktbench.tracing.baseline import ItemAverage
 from ktbench.tracing.examples import Codes, Examples, examples_fingerprint
-from ktbench.tracing.mastery import mastery_panels
-from ktbench.tracing.mastery_check import check_mastery, mastery_doubt
+from ktbench.tracing.mastery import cells_for, mastery_panels
+from ktbench.tracing.mastery_check import check_mastery
 from ktbench.tracing.model import TracingModel
 from ktbench.tracing.predictor import TracingPredictor
 from ktbench.tracing.slices import slice_panels, slices
 from ktbench.training.audits import add_audit
 from ktbench.training.bootstrap import Scoring
 from ktbench.training.metrics import auc, binary_metrics
+from ktbench.training.model import predicted
 from ktbench.training.outcome import Outcome, Scores
 from ktbench.training.panels import probability_panels
 from ktbench.training.run import Run
@@ -70,7 +71,7 @@ class Tracing(Task[LogData, LogPart, Cases, TracingPredictor]):
             )
 
     def read(self, source: Source) -> LogData:
-        return log_source(source).load(groups=self.groups)
+        return log_source(source).load_to_score(groups=self.groups)
 
     def divide(self, data: LogData) -> LogSplit:
         test_from = None if self.test_from is None else str(self.test_from)
@@ -160,7 +161,7 @@ class Tracing(Task[LogData, LogPart, Cases, TracingPredictor]):
 
     def score(self, predictor: TracingPredictor, model: TracingModel, cases: Cases) -> Scores:
         labels = cases.examples.labels
-        probability = model.predict(cases.examples.history, cases.examples.questions)
+        probability = predicted(model, cases.examples.history, cases.examples.questions)
         metrics = binary_metrics(labels, probability)
         # Balanced accuracy is the AUC of the predictions rounded at 0.5, which some call the AUC.
         metrics["balanced_acc"] = auc(labels, probability >= 0.5)
@@ -182,14 +183,11 @@ class Tracing(Task[LogData, LogPart, Cases, TracingPredictor]):
         outcome.panels += slice_panels(outcome.tables["slices"])
 
         outcome.extra["mastery"] = check_mastery(model, predictor.baseline, codes, cases.part)
-        if doubt := mastery_doubt(outcome.extra["mastery"]):
-            outcome.warnings.append(doubt)
-        if predictor.mastery_doubt is None:  # later evaluations leave the run's own finding
-            predictor.mastery_doubt = doubt
-        outcome.panels += mastery_panels(model, codes, cases.part.log)
+        cells = cells_for(model, predictor.baseline, codes, cases.part.log)
+        outcome.panels += mastery_panels(cells, codes, cases.part.log)
 
     def held_out(self, predictor: TracingPredictor, source: Source) -> tuple[Origin, LogPart]:
-        load = partial(log_source(source).load, predictor.data.reading)
+        load = partial(log_source(source).load_to_score, predictor.data.reading)
         try:
             data = load(self.groups)
         except InputError:
@@ -197,6 +195,10 @@ class Tracing(Task[LogData, LogPart, Cases, TracingPredictor]):
                 raise
             data = load()
             data.origin.note("The columns of task.groups are not all here, so they give no slices.")
-        part = splits.unseen_part(data, predictor.data)
+        training = predictor.data
+        if self.split == "item" and training.items is None and "item" in data.log.frame:
+            seen = splits.items_seen_in_training(data.log, predictor.codes.items.names)
+            training = replace(training, items=seen)
+        part = splits.unseen_part(data, training)
         predictor.warn_of_differences(part.log)
         return data.origin, part

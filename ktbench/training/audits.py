@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ktbench.messages import warn
 from ktbench.training.outcome import Outcome
 
 logger = logging.getLogger(__name__)
@@ -56,7 +57,7 @@ def add_audit(outcome: Outcome, samples: int, audit: Callable[[], Findings]) -> 
     )
     if found.moved:
         outcome.leaks.append("audit")
-        logger.warning(
+        warn(
             "The leak audit failed: %d of %d predictions moved when their own or later answers were "
             "changed.",
             found.moved,

@@ -101,7 +101,7 @@ class Epochs(Callback):
     ) -> None:
         if isinstance(self.validation, HeldOut):
             labels, logits = module.labels_and_logits(batch)
-            self.scored.append((labels.cpu(), logits.float().sigmoid().cpu()))
+            self.scored.append((labels.flatten().cpu(), logits.flatten().float().sigmoid().cpu()))
 
     def on_validation_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
         # Every device scores the whole validation set, so all agree on when to stop.
@@ -177,7 +177,7 @@ class Epochs(Callback):
         # Short of these Lightning trains on, so the checkpoint must not say that the fit is done.
         min_epochs, min_steps = trainer.min_epochs or 0, trainer.min_steps or 0
         may_stop = epoch >= min_epochs and trainer.global_step >= min_steps
-        is_last = epoch >= settings.max_epochs or (may_stop and (is_stale or trainer.should_stop))
+        is_last = epoch >= settings.epoch_limit or (may_stop and (is_stale or trainer.should_stop))
         self.done = trainer.should_stop = trainer.strategy.broadcast(is_last)
 
         if not trainer.is_global_zero:

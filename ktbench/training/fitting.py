@@ -21,14 +21,13 @@ from pytorch_lightning.loggers import Logger, TensorBoardLogger
 from pytorch_lightning.strategies import DDPStrategy
 
 from ktbench.component import find_class
-from ktbench.data.files.writing import write_csv
 from ktbench.errors import InputError, suggest
 from ktbench.training.averaging import WeightAverage
 from ktbench.training.batches import Batches, HeldOut
 from ktbench.training.devices import node_count, on_every_device
 from ktbench.training.epochs import EpochEnd, Epochs, Validation
 from ktbench.training.precision import check_precision, in_precision
-from ktbench.training.run import Run
+from ktbench.training.run import Run, run_outputs
 
 
 def fit(
@@ -52,6 +51,8 @@ def fit(
     del epochs.batches, epochs.validation  # the module keeps its Trainer, and so all the data
     module.load_state_dict(epochs.best_weights)
     run.choose(epochs.best_epoch)
+    if _is_cut_short(epochs):
+        run.progress.cut_short.append(run.name)
     run.progress.warnings += _divergence(epochs)
 
 
@@ -89,7 +90,7 @@ def _train_on_several(module: LightningModule, epochs: Epochs) -> None:
     with TemporaryDirectory() as scratch:
         epochs.run = replace(run, folder=run.folder or Path(scratch))
         if run.folder is None and len(history := run.history()):  # a second fit reads the first's
-            write_csv(Path(scratch, "history.csv"), history)
+            run_outputs(Path(scratch)).write_csv("history.csv", history)
         nodes, port = node_count(settings.lightning), LightningEnvironment().main_port
         files = _files_to_go_on_from(epochs.run) if nodes > 1 else {}
         on_every_device(
@@ -111,9 +112,9 @@ def _train_on_one(module: LightningModule, epochs: Epochs, files: dict[str, byte
         if os.environ["NODE_RANK"] != "0":
             folder = Path(stack.enter_context(TemporaryDirectory()))
             epochs.run = replace(epochs.run, folder=folder)
-            (folder / "checkpoints").mkdir()
             for name, content in files.items():
-                (folder / name).write_bytes(content)
+                with run_outputs(folder).writing(name) as path:
+                    path.write_bytes(content)
         _train(module, epochs)
 
 
@@ -172,7 +173,7 @@ def _trainer(epochs: Epochs) -> Trainer:
         "devices": settings.devices,
         "strategy": DDPStrategy(find_unused_parameters=True) if epochs.processes > 1 else "auto",
         "plugins": plugins,
-        "max_epochs": settings.max_epochs,
+        "max_epochs": settings.epoch_limit,
         "gradient_clip_val": settings.gradient_clip_val,
         "logger": True if loggers == [True] else loggers,
         "default_root_dir": run.folder,
@@ -186,6 +187,8 @@ def _trainer(epochs: Epochs) -> Trainer:
         own["limit_val_batches"] = 0
     if epochs.processes > 1 and "ddp" in str(own.get("strategy")).split("_"):
         del own["strategy"]  # its variants differ in how they start the processes, and we do that
+    if settings.device() == "mps" and str(own.get("precision")).startswith("64"):
+        raise InputError("A Mac's GPU has no float64. Use trainer=cpu, or another precision.")
     trainer = Trainer(callbacks=callbacks, **arguments | own)
     check_precision(trainer, own.get("precision"))
     if trainer.num_devices != settings.devices:  # each would train on the same batches
@@ -212,6 +215,16 @@ def _built(given: Any, kind: type) -> list[Any]:
         elif each:
             built.append(each)
     return built
+
+
+def _is_cut_short(epochs: Epochs) -> bool:
+    """Whether the fit was to go on while it improved, and a limit ended it at its best epoch."""
+    settings = epochs.run.trainer
+    if epochs.validation is None or settings.patience is None:
+        return False
+    has_own_limit = settings.lightning.keys() & {"max_epochs", "max_steps", "max_time"}
+    is_at_limit = len(epochs.history) >= settings.epoch_limit or bool(has_own_limit)
+    return is_at_limit and epochs.best_epoch == len(epochs.history)
 
 
 def _divergence(epochs: Epochs) -> list[str]:

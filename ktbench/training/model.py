@@ -3,9 +3,11 @@
 from abc import ABC
 from typing import Any, ClassVar
 
+import numpy as np
 import pandas as pd
 
 from ktbench.component import Component
+from ktbench.errors import InputError
 from ktbench.training.panels import Panel
 
 
@@ -22,6 +24,30 @@ class Model(Component, ABC):
     def panels(self) -> list[Panel]:
         """The model's own figures for the report."""
         return []
+
+
+def predicted(model: Any, *inputs: Any) -> np.ndarray:
+    """`model.predict(*inputs)` as an array, with a number for each row of the last input."""
+    values = model.predict(*inputs)
+    if hasattr(values, "detach"):  # a tensor
+        values = values.detach().cpu().float()
+    try:
+        array = np.asarray(values)
+        array = array if array.dtype.kind == "f" else array.astype(float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{type(model).__name__}.predict must return numbers: {error}") from error
+    return one_each(array, len(inputs[-1]), f"{type(model).__name__}.predict")
+
+
+def one_each(values: Any, count: int, source: str) -> Any:
+    """(count,) from an array or a tensor that may also be a column."""
+    shape = tuple(getattr(values, "shape", ["no array"]))
+    if shape not in ((count,), (count, 1)) and (shape, count) != ((), 1):
+        raise InputError(
+            f"{source} must return one number for each of the {count:,} rows that it is asked about, "
+            f"and returned the shape {shape}."
+        )
+    return values.reshape(count)
 
 
 def name_of(model: Model) -> str:

@@ -71,7 +71,7 @@ class NeuralModel(Model, LightningModule):
 
     def training_step(self, batch: Any, batch_idx: int = 0) -> Tensor:
         labels, logits = self.labels_and_logits(batch)
-        return F.binary_cross_entropy_with_logits(logits, labels)
+        return F.binary_cross_entropy_with_logits(logits.flatten(), labels.flatten())
 
     def validation_step(self, batch: Any, batch_idx: int = 0) -> None:
         """Override this to log more. The usual metrics are logged beside yours, as `valid_auc` and so on."""

@@ -1,6 +1,5 @@
 """Training in another precision than float32. A trained model is always float32, and scores in it."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -10,8 +9,7 @@ from pytorch_lightning import Trainer
 from torch import Tensor, nn
 
 from ktbench.errors import InputError
-
-logger = logging.getLogger(__name__)
+from ktbench.messages import warn
 
 
 def check_precision(trainer: Trainer, asked: object) -> None:
@@ -21,7 +19,7 @@ def check_precision(trainer: Trainer, asked: object) -> None:
             "lose small updates, and so does their moving average. Use bf16-mixed."
         )
     if str(asked) in ("16", "16-mixed") and trainer.precision == "bf16-mixed":
-        logger.warning("Lightning has no 16-mixed on a CPU, so training is in bf16-mixed.")
+        warn("Lightning has no 16-mixed on a CPU, so training is in bf16-mixed.")
 
 
 def is_mixed(trainer: Trainer | None) -> bool:

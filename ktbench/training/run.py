@@ -1,6 +1,5 @@
 """What a model is given to train with: the seed, the trainer's settings and a place for its progress."""
 
-import logging
 import os
 import re
 import sys
@@ -13,12 +12,12 @@ from typing import Annotated, Any, Literal, Self
 import pandas as pd
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from ktbench.data.files.writing import write_csv
+from ktbench.data.files.outputs import Outputs
 from ktbench.errors import InputError, RunError, why_unreadable
+from ktbench.messages import warn
 from ktbench.training.state import load_state, save_state
 
-logger = logging.getLogger(__name__)
-
+USUAL_EPOCH_LIMIT = 50
 Device = Literal["cpu", "cuda", "mps"]
 Workers = Annotated[int, Field(gt=0, le=4096)]  # far more would abort the process
 
@@ -29,12 +28,16 @@ class TrainerSettings:
 
     accelerator: Literal["auto", "cpu", "gpu"] = "auto"
     devices: Workers = 1
-    max_epochs: PositiveInt = 50
+    max_epochs: PositiveInt | None = None
     patience: NonNegativeInt | None = 2
     gradient_clip_val: PositiveFloat | None = None
     threads: Workers | None = None
     tensorboard: bool = False
     lightning: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def epoch_limit(self) -> int:
+        return self.max_epochs or USUAL_EPOCH_LIMIT
 
     def device(self) -> Device:
         """Where a neural model will train. This imports torch, unless the CPU was asked for."""
@@ -49,7 +52,8 @@ class TrainerSettings:
         usable = counted if torch.cuda.is_available() else 0
         if usable >= self.devices:
             return "cuda"
-        if self.devices == 1 and torch.backends.mps.is_available():
+        # A Mac's GPU lacks float64 and some operations, so it is used only if it is asked for.
+        if self.accelerator == "gpu" and self.devices == 1 and torch.backends.mps.is_available():
             return "mps"
         cause = f"torch {torch.__version__} finds {usable}"
         if counted > usable:
@@ -63,7 +67,7 @@ class TrainerSettings:
                 "install a driver and a build of torch that suit your GPU."
             )
         if counted > usable:
-            logger.warning("Training on the CPU: %s.", cause)
+            warn("Training on the CPU: %s.", cause)
         return "cpu"
 
 
@@ -83,6 +87,11 @@ def file_name(name: str) -> str:
     return re.sub(r'[<>:"/\\|?*\x00-\x1f]', lambda match: f"%{ord(match[0]):02X}", name)
 
 
+def run_outputs(folder: Path) -> Outputs:
+    """The results in a run's folder."""
+    return Outputs(folder, "this run", "choose another folder for the run")
+
+
 @dataclass
 class Progress:
     """What the stages of one run gather."""
@@ -91,6 +100,7 @@ class Progress:
     choices: dict[str, Any] = field(default_factory=dict)  # by stage
     warnings: list[str] = field(default_factory=list)
     device: Device = "cpu"
+    cut_short: list[str] = field(default_factory=list)  # stages that hit a limit while improving
 
 
 @dataclass(frozen=True)
@@ -154,7 +164,7 @@ class Run:
             raise
         except Exception as error:  # parsers raise errors of every kind on broken bytes
             why = why_unreadable(self.checkpoint, error)
-            logger.warning("%s is damaged (%s), so this fit starts again.", self.checkpoint, why)
+            warn("%s is damaged (%s), so this fit starts again.", self.checkpoint, why)
             return None
 
     def history(self) -> pd.DataFrame:
@@ -169,6 +179,6 @@ class Run:
         if len(history):
             own = pd.concat([history[history["stage"] != self.name], own], ignore_index=True)
         if self.folder:
-            write_csv(self.folder / "history.csv", own)
+            run_outputs(self.folder).write_csv("history.csv", own)
         else:
             self.progress.history = own

@@ -3,6 +3,7 @@
 import dataclasses
 import io
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,16 +19,29 @@ from ktbench.data.files.writing import atomic
 def save_state(path: Path, state: Any) -> None:
     """Store numbers, text, bytes, arrays, frames, `Component`s and `Stored` dataclasses, nested
     in lists, tuples and dicts."""
+    with atomic(path) as partial:
+        write_state(partial, state)
+
+
+def write_state(path: Path, state: Any) -> None:
+    """`save_state`, for a caller that makes the write atomic itself."""
     arrays: dict[str, Any] = {}
     tree = json.dumps(_encode(state, arrays)).encode()
-    with atomic(path) as partial, partial.open("wb") as file:
+    with path.open("wb") as file:
         np.savez(file, tree=np.frombuffer(tree, np.uint8), **arrays)
 
 
-def load_state(path: Path) -> Any:
+def load_state(path: Path, lost_fields: Mapping[str, list[str]] | None = None) -> Any:
+    """`lost_fields` has, by the name of a `Stored` class, those that it no longer takes."""
     # Opened here, as NumPy leaves open a file that is damaged, and Windows cannot then replace it.
     with path.open("rb") as file, NpzFile(file, allow_pickle=False) as arrays:
-        return _decode(json.loads(arrays["tree"].tobytes()), arrays)
+        return _decode(json.loads(arrays["tree"].tobytes()), arrays, lost_fields or {})
+
+
+def keys_of_state(path: Path) -> list[Any]:
+    """The keys of a saved dict. None of its values is built."""
+    with path.open("rb") as file, NpzFile(file, allow_pickle=False) as arrays:
+        return [key for key, _ in json.loads(arrays["tree"].tobytes())["dict"]]
 
 
 def _encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
@@ -69,13 +83,13 @@ def _encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     )
 
 
-def _decode(node: Any, arrays: Any) -> Any:
+def _decode(node: Any, arrays: Any, lost_fields: Mapping[str, list[str]]) -> Any:
     if isinstance(node, list):
-        return [_decode(each, arrays) for each in node]
+        return [_decode(each, arrays, lost_fields) for each in node]
     if not isinstance(node, dict):
         return node
     ((kind, content),) = node.items()
-    match kind, _decode(content, arrays):
+    match kind, _decode(content, arrays, lost_fields):
         case "tuple", values:
             return tuple(values)
         case "dict", pairs:
@@ -91,7 +105,8 @@ def _decode(node: Any, arrays: Any) -> Any:
         case "csr", [data, indices, indptr, shape]:
             return csr_array((data, indices, indptr), shape=shape)
         case "stored", [name, fields]:
-            return find_class(name, Stored)(**fields)
+            kept = fields.keys() - lost_fields.get(name, [])
+            return find_class(name, Stored)(**{key: fields[key] for key in kept})
         case "component", [name, settings, fitted]:
             component = find_class(name, Component)(**settings)
             component.restore(fitted)

@@ -54,6 +54,8 @@ class Boosting(Component):
         booster = lightgbm.train(
             settings | options, rows, most, held_out, ["valid"], callbacks=callbacks
         )
+        if valid is not None and booster.best_iteration == most:
+            run.progress.cut_short.append(run.name)
         run.choose(booster.best_iteration)
         self.trees_, self._threads = booster.model_to_string(), run.tree_threads
         vars(self).pop("booster", None)

@@ -70,6 +70,8 @@ def settings_of(arguments):
 
 def comparable(name, table):
     """The pinned part of one of `predict`'s tables."""
+    if "forecast" in table:  # a model's own mastery, which was `probability` when it was pinned
+        table = table.assign(probability=table["forecast"])
     table = table[COLUMNS.get(name, table.columns)]
     text = table.select_dtypes(exclude="number").columns
     table = table.astype(dict.fromkeys(text, "str"))

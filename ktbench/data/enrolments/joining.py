@@ -1,6 +1,5 @@
 """Joining the enrolment, student, course and teacher tables, and accounting for every row."""
 
-import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -13,8 +12,7 @@ from ktbench.data.enrolments.sides import columns_by_side
 from ktbench.data.enrolments.tables import Enrolments
 from ktbench.data.origin import Origin, fingerprint
 from ktbench.errors import InputError, listing
-
-logger = logging.getLogger(__name__)
+from ktbench.messages import warn
 
 
 @dataclass
@@ -24,6 +22,7 @@ class Join:
     # By plain name, whether a further column of the enrolments describes the student, the course or
     # the pair. Those of a labelled table that are not here yet are worked out and added.
     sides: dict[str, str]
+    reading_rules: int = 2
 
     def enrolments(self) -> Enrolments:
         taken, listed = self._labelled()
@@ -53,7 +52,9 @@ class Join:
         student = row_numbers(students, rows, ["student", "term"])
         course = row_numbers(courses, rows, ["course", "term"])
         links = student[enrolled], course[enrolled]
-        student_order = canonical_order(students, ["student", "term"], links[0], courses, links[1])
+        # The students' order deals the folds, so what they took must not bear on it.
+        own, theirs = links if self.reading_rules == 1 else (student[:0], course[:0])
+        student_order = canonical_order(students, ["student", "term"], own, courses, theirs)
         course_order = canonical_order(courses, ["term", "course"], links[1], students, links[0])
         pairs = pd.DataFrame(
             {
@@ -119,7 +120,7 @@ class Join:
         keys = [key for key in (role, "term") if key in table]
         strangers = row_numbers(table, taken.frame, keys) < 0
         if strangers.any():
-            logger.warning(
+            warn(
                 "%s enrolments are left out, as their %s is not in the %s table (%s).",
                 *(f"{strangers.sum():,}", " and ".join(keys), role),
                 listing(taken.frame[role][strangers].unique(), most=3),

@@ -1,7 +1,5 @@
 """What each further column of the enrolments describes: the student, the course or the pair."""
 
-import logging
-
 import numpy as np
 import pandas as pd
 
@@ -9,8 +7,7 @@ from ktbench.data.enrolments.sheets import NO, YES, Sheet, differs, group_number
 from ktbench.data.files.columns import plain
 from ktbench.data.origin import Origin
 from ktbench.errors import listing
-
-logger = logging.getLogger(__name__)
+from ktbench.messages import warn
 
 _STRAY = 0.05  # of the mismatches that chance would give
 
@@ -47,7 +44,7 @@ def columns_by_side(
     for name in unused if "label" not in taken.mapping else []:
         words = {word.lower() for word in taken.frame[name].unique()} - {""}
         if len(words) == 2 and words <= {"0", "1", *YES, *NO}:
-            logger.warning(
+            warn(
                 "Every row is taken as an enrolment. If '%s' says whether the student enrolled, "
                 "name it with data.columns.label=.",
                 name,

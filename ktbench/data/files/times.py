@@ -1,6 +1,5 @@
 """Text into times, as seconds since 1970 in UTC. A time with no zone is taken as UTC."""
 
-import logging
 import re
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -13,8 +12,7 @@ import pyarrow as pa
 from ktbench.data.files.table import Table
 from ktbench.data.files.values import MISSING_WORDS, to_numbers
 from ktbench.errors import InputError
-
-logger = logging.getLogger(__name__)
+from ktbench.messages import warn
 
 _ROWS_AT_ONCE = 100_000
 _SPREADSHEET_1970 = 25_569
@@ -180,10 +178,10 @@ def _read_counts(table: Table, column: str, text: pd.Series, unit: float | None)
     if max(-first, last) > 5e18:
         _reject_unreadable(table, column, np.abs(values) > 5e18)
     if 30_000 < first <= last < 60_000:
-        logger.warning("The numbers in '%s' are taken as a spreadsheet's days since 1900.", column)
+        warn("The numbers in '%s' are taken as a spreadsheet's days since 1900.", column)
         return ((values - _SPREADSHEET_1970) * 86_400).round(3)
     if first < last < _EARLIEST_DATE:
-        logger.warning(
+        warn(
             "The numbers in '%s' are too small for dates, and order the answers as seconds on some "
             "clock. For another unit, say data.time_format=milliseconds, minutes, hours or days. If "
             "they are the time spent, say so with data.columns.duration=.",

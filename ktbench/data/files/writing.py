@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -20,13 +21,21 @@ _TRIES, _SECONDS_BETWEEN_TRIES = 40, 0.05
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yields a path to write to, which takes the place of `path` once it is safely on disk."""
+    """Yields a path to write to, which takes the place of `path` once it is safely on disk.
+
+    A file that is replaced keeps its permissions, and a link goes on pointing to it.
+    """
+    path = Path(os.path.realpath(path)) if path.is_symlink() else path
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
     try:
+        if path.is_file():
+            partial.touch(0o600)  # what is private must not be readable even for a moment
         yield partial
         with partial.open("rb+") as file:
             os.fsync(file.fileno())
+        with suppress(OSError):  # the file is new, or its file system has no permissions
+            shutil.copymode(path, partial)
         replace_file(partial, path)
     finally:
         partial.unlink(missing_ok=True)
@@ -48,9 +57,11 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_json(path: Path, value: Any) -> None:
-    write_text(
-        path, json.dumps(as_json(value), indent=2, ensure_ascii=False, allow_nan=False) + "\n"
-    )
+    write_text(path, json_text(value))
+
+
+def json_text(value: Any) -> str:
+    return json.dumps(as_json(value), indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
 
 def read_json(path: Path) -> Any:
@@ -76,8 +87,7 @@ def write_csv(path: Path, frame: pd.DataFrame) -> None:
         if column.dtype.kind == "O":
             safe.isetitem(at, _inert(column))
     header = _inert(pd.Series(frame.columns)).tolist()
-    with atomic(path) as partial:
-        safe.to_csv(partial, index=False, header=header, lineterminator="\n")
+    safe.to_csv(path, index=False, header=header, lineterminator="\n")
 
 
 def _inert(column: pd.Series) -> pd.Series:

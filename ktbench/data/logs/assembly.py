@@ -1,7 +1,7 @@
 """From parsed rows to a response log: ordering them, and merging an answer's repeated rows."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,13 @@ from scipy.sparse import csr_array
 
 from ktbench.data.files.distinct import ENOUGH, by_appearance, code_type
 from ktbench.data.logs.log import ResponseLog, has_one_each
+from ktbench.data.logs.ordering import (
+    ascii_ranks,
+    filled_times,
+    id_ranks,
+    ranks_by_answers,
+    rows_in_order,
+)
 from ktbench.data.logs.repeats import SortedRows, first_rows
 from ktbench.data.origin import Account, Origin
 
@@ -36,6 +43,12 @@ class ParsedRows:
     def skills_of(self, rows: np.ndarray) -> csr_array:
         cells = rows if self.skill_cell is None else _take(self.skill_cell, rows)
         return take_rows(self.skills, cells)
+
+    def without(self, rows: np.ndarray) -> "ParsedRows":
+        """The rest of the rows (a mask), where these are counted as merged into others."""
+        assert self.skill_cell is not None
+        self.account.merged += int(rows.sum())
+        return replace(self, frame=self.frame[~rows], skill_cell=self.skill_cell[~rows])
 
 
 def one_hot(codes: np.ndarray, width: int, dtype: type = np.float32) -> csr_array:
@@ -63,7 +76,7 @@ def take_rows(skills: csr_array, rows: np.ndarray) -> csr_array:
 
 
 def assemble(
-    rows: ParsedRows, origin: Origin, *, merge: bool, keep_unanswered: bool = False
+    rows: ParsedRows, origin: Origin, *, merge: bool, keep_unanswered: bool = False, rules: int = 2
 ) -> tuple[ResponseLog, np.ndarray]:
     """The log, and for each input row the index of its answer (-1 if the row was dropped).
 
@@ -75,7 +88,7 @@ def assemble(
     if not keep_unanswered:
         faults["with no answer"] = unanswered
     for column in ("time", "order"):
-        if column in frame:
+        if column in frame and rules == 1:
             faults[f"with no {column}"] = frame[column].isna().to_numpy() & ~unanswered
     keep = np.ones(len(frame), dtype=bool)
     for reason, faulty in faults.items():
@@ -83,8 +96,8 @@ def assemble(
             account.drop(reason, (faulty & keep).sum())
             keep &= ~faulty
 
-    frame, skills, answer_of_row = _in_order(rows, keep)
-    first = None if rows.distinct else first_rows(SortedRows(frame, skills), origin)
+    frame, skills, answer_of_row = _in_order(rows, keep, origin, rules)
+    first = None if rows.distinct else first_rows(SortedRows(frame, skills), origin, rules)
     if first is not None and merge:
         firsts, answer = np.unique(first, return_inverse=True)
         answer_of_row[keep] = answer[answer_of_row[keep]]
@@ -96,8 +109,8 @@ def assemble(
     if "fold" in frame:
         frame["is_later"] = (frame.filter(["time", "order"]).diff() > 0).any(axis=1)
     frame = frame.drop(columns=["order", "answer_id"], errors="ignore")
-    if "time" in frame and keep_unanswered:  # a question with no time is asked right now
-        frame["time"] = frame.groupby("learner", observed=True)["time"].ffill().fillna(0.0)
+    if "time" in frame and frame["time"].hasnans:
+        frame["time"] = filled_times(frame)
 
     used = _skills_by_appearance(skills, rows.skill_names)
     renumbered = np.zeros(skills.shape[1], dtype=skills.indices.dtype)
@@ -111,9 +124,11 @@ def assemble(
     return log, answer_of_row
 
 
-def _in_order(rows: ParsedRows, keep: np.ndarray) -> tuple[pd.DataFrame, csr_array, np.ndarray]:
+def _in_order(
+    rows: ParsedRows, keep: np.ndarray, origin: Origin, rules: int
+) -> tuple[pd.DataFrame, csr_array, np.ndarray]:
     """The kept rows' frame and skills, learner by learner, and each row's place in them, or -1."""
-    order, learners, lengths = _sorted_rows(rows.frame, keep)
+    order, learners, lengths = _sorted_rows(rows.frame, keep, origin, rules)
     columns = {
         name: rows.frame.pop(name) if rows.disposable else rows.frame[name]
         for name in list(rows.frame)
@@ -142,30 +157,12 @@ def _places(order: np.ndarray, rows: int) -> np.ndarray:
     return places
 
 
-def _portable(names: pd.Index) -> np.ndarray:
-    """Ranks of ASCII names. The rest tie, as a wrongly guessed encoding would reorder them."""
-    text = pa.array(names.where(names.str.isascii(), ""), pa.large_string())
-    return pc.rank(text, tiebreaker="dense").to_numpy().astype(np.int64) - 1
-
-
-def _sorted_rows(frame: pd.DataFrame, keep: np.ndarray) -> tuple[np.ndarray, pd.Index, np.ndarray]:
+def _sorted_rows(
+    frame: pd.DataFrame, keep: np.ndarray, origin: Origin, rules: int
+) -> tuple[np.ndarray, pd.Index, np.ndarray]:
     """The kept rows, learner by learner and in order; those learners; and how many each has."""
-    learners = frame["learner"].array
-    rows: np.ndarray | slice = slice(None) if keep.all() else np.flatnonzero(keep)  # spares copies
-    for column in ("order", "time"):
-        if column in frame:
-            values = frame[column].to_numpy()[rows]
-            if not (values[1:] >= values[:-1]).all():
-                rows = np.arange(len(keep))[rows][np.argsort(values, kind="stable")]
-    rank = _portable(learners.categories)
-    if rank.max(initial=-1) + 1 < len(rank):  # tell the tied learners apart by what they did
-        code = learners.codes[rows]
-        step = pd.Series(code).groupby(code).cumcount().to_numpy()
-        right = np.nan_to_num(frame["correct"].to_numpy()[rows])
-        time = np.nan_to_num(frame["time"].to_numpy()[rows]) if "time" in frame else step
-        marks = [np.bincount(code, mark, len(rank)) for mark in (time, right * np.sqrt(step + 2))]
-        by_name = pd.factorize(learners.categories, sort=True)[0]
-        rank = np.argsort(np.lexsort([by_name, *marks, rank]))
+    learners, rows = frame["learner"].array, rows_in_order(frame, keep, origin)
+    rank = ranks_by_answers(frame, rows) if rules == 1 else id_ranks(frame, "learner")
     # Transposing is a counting sort: it is stable, and takes a quarter of the time of `np.sort`.
     by_learner = one_hot(rank.astype(np.int32)[learners.codes[rows]], len(rank), bool).tocsc()
     lengths = np.diff(by_learner.indptr)
@@ -198,4 +195,4 @@ def _skills_by_appearance(skills: csr_array, names: pd.Index) -> np.ndarray:
     used = np.flatnonzero(first < skills.nnz)
     used = used[np.argsort(first[used])]
     first_row = np.searchsorted(skills.indptr, first[used], side="right")
-    return used[np.lexsort([_portable(names)[used], first_row])]
+    return used[np.lexsort([ascii_ranks(names)[used], first_row])]

@@ -15,12 +15,19 @@ from ktbench.data.origin import fingerprint
 AFFECT = ("frustration", "boredom", "confusion", "concentration")
 BEHAVIOUR = ("duration", "hints", "attempts", *AFFECT)  # known only once the answer is given
 EXTRA_PREFIX = "column:"  # sets the user's further columns apart from the roles
+OPENING = 8  # answers, by which a learner is known again
 GROUP_PREFIX = "group:"  # a column to group results by, until it is taken out of the log
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """The concatenation of arange(start, start + length) for each pair."""
     return np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+
+
+def opening_marks(ids: pd.Index | pd.Categorical, openings: np.ndarray) -> np.ndarray:
+    """(learners,) a hash of each id with its first answers, which are the bits of a number."""
+    marks = pd.DataFrame({"learner": ids, "opening": openings})
+    return pd.util.hash_pandas_object(marks, index=False).to_numpy()
 
 
 def has_one_each(skills: csr_array) -> bool:
@@ -100,12 +107,11 @@ class ResponseLog:
 
     def learner_marks(self) -> np.ndarray:
         """(learners,) a hash of each learner's id and first answers, to know them again by."""
-        early = ranges(self.starts[:-1], np.minimum(np.diff(self.starts), 8))
+        early = ranges(self.starts[:-1], np.minimum(np.diff(self.starts), OPENING))
         position = early - self.starts[self.learner[early]]
         bits = np.nan_to_num(self.correct[early]) * 2.0**position
         opening = np.bincount(self.learner[early], bits, len(self.learner_names))
-        marks = pd.DataFrame({"learner": self.learner_names, "opening": opening})
-        return pd.util.hash_pandas_object(marks, index=False).to_numpy()
+        return opening_marks(self.learner_names, opening)
 
     def fingerprint(self) -> str:
         """Codes are numbered by first appearance, so equal logs have equal arrays."""

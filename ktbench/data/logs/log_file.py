@@ -18,9 +18,12 @@ from ktbench.data.files.reader import TableLike
 from ktbench.data.files.table import Table
 from ktbench.data.logs.answer_table import AnswerTable, Hints
 from ktbench.data.logs.assembly import ParsedRows
+from ktbench.data.logs.copied_learners import without_copied_learners
 from ktbench.data.logs.frames import carry_marks
 from ktbench.data.logs.item_table import ItemTable, read_items
+from ktbench.data.logs.leaky_columns import without_leaky_columns
 from ktbench.data.logs.mapping import MappedTable, Wanted, map_columns
+from ktbench.data.logs.overlap import rows_in_history
 from ktbench.data.logs.parsing import CellSettings, parse_rows
 from ktbench.data.logs.preview import first_answers
 from ktbench.data.logs.roles import LOG_COLUMNS, join_repeated_skill_columns
@@ -57,6 +60,7 @@ class _Read:
     joined: MappedTable
     items: ItemTable | None
     is_checked: bool  # its threshold is a saved model's
+    may_split_skills: bool  # not if training, or a stored run, left them whole
 
 
 @dataclass(frozen=True)
@@ -107,6 +111,13 @@ class LogFile(LogSource, CellSettings):
         pa.default_memory_pool().release_unused()  # or Arrow keeps the memory that the text took
         return _assemble(parsed, origin)
 
+    def load_to_score(
+        self, like: Mapping[str, Any] | None = None, groups: Sequence[str] = ()
+    ) -> LogData:
+        may_drop = self.reading_rules > 1
+        data = without_leaky_columns(self.load(like, groups), may_drop)
+        return without_copied_learners(data, may_drop)
+
     def load_with_preview(self) -> tuple[LogData, pd.DataFrame]:
         """The log, and its first few answers beside the rows that they came from."""
         origin = self.new_origin()
@@ -142,7 +153,7 @@ class LogFile(LogSource, CellSettings):
             given = pd.DataFrame(index=given.index)
         del read, questions
         pa.default_memory_pool().release_unused()
-        data = _assemble(parsed, origin, forecast=True)
+        data = _assemble(parsed, origin, forecast=True, earlier=len(parsed.is_kept) - len(given))
         warn_of_no_history(data.log, origin)
         return replace(data, answer_of_row=data.answer_of_row[-len(given) :]), given
 
@@ -200,7 +211,11 @@ class LogFile(LogSource, CellSettings):
             for file, each in zip(files, mapped, strict=True):
                 each.put_in_fold(file.fold or (None if "fold" in each.mapping else "train"))
         is_checked = forecast or (self.threshold is None and bool(like))
-        return _Read(source, mapped, join_files(mapped, may_lack=forecast), items, is_checked)
+        joined, may_split = (
+            join_files(mapped, may_lack=forecast),
+            not like and self.reading_rules > 1,
+        )
+        return _Read(source, mapped, joined, items, is_checked, may_split)
 
     def _item_table(self, like: Mapping[str, Any], origin: Origin) -> ItemTable | None:
         if self.items is not None:
@@ -245,7 +260,7 @@ def _parse(read: _Read, origin: Origin, forecast: bool = False) -> _Parsed:
     has_both = {"skill", "item"} <= file.mapping.keys()
     if has_both and not forecast and (table.stored[file.mapping["skill"]] == "").all():
         table.notes.append(f"The column '{file.mapping.pop('skill')}' is empty, and is left out.")
-    source = read.source.settled(file, origin)
+    source = read.source.settled(file, origin, read.may_split_skills)
     rows, is_kept = parse_rows(file, source, origin, read.is_checked)
 
     chosen = {role: choice for role, choice in source.columns.items() if choice is not None}
@@ -256,14 +271,23 @@ def _parse(read: _Read, origin: Origin, forecast: bool = False) -> _Parsed:
     return _Parsed(source, rows, is_kept, reading)
 
 
-def _assemble(parsed: _Parsed, origin: Origin, forecast: bool = False) -> LogData:
-    rows = replace(parsed.rows, disposable=True)
-    data = parsed.source.assembled(rows, origin, keep_unanswered=forecast)
+def _assemble(parsed: _Parsed, origin: Origin, forecast: bool = False, earlier: int = 0) -> LogData:
+    """`earlier` is how many of the input rows are a history, which the others follow."""
+    rows, source = replace(parsed.rows, disposable=True), parsed.source
+    if earlier:
+        twin = rows_in_history(rows, int(parsed.is_kept[:earlier].sum()), origin)
+        rows = rows.without(twin >= 0)
+    data = source.assembled(rows, origin, keep_unanswered=forecast)
     answer_of_row = data.answer_of_row
+    if earlier:  # the history comes first, so its rows have kept their places
+        answer_of_row = answer_of_row[np.where(twin >= 0, twin, np.cumsum(twin < 0) - 1)]
     if not parsed.is_kept.all():
-        answer_of_row = np.full(len(parsed.is_kept), -1, dtype=np.int32)
-        answer_of_row[parsed.is_kept] = data.answer_of_row
-    return replace(data, answer_of_row=answer_of_row, reading=parsed.reading)
+        of_kept, answer_of_row = answer_of_row, np.full(len(parsed.is_kept), -1, dtype=np.int32)
+        answer_of_row[parsed.is_kept] = of_kept
+    by_id = source.reading_rules > 1
+    return replace(
+        data, answer_of_row=answer_of_row, reading=parsed.reading, deals_items_by_id=by_id
+    )
 
 
 def log_file(source: Source) -> LogFile:

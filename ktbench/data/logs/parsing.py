@@ -1,6 +1,7 @@
 """From the text of a table of answers to typed rows."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import field, replace
 from typing import Literal, Self
 
@@ -18,7 +19,7 @@ from ktbench.data.logs.assembly import ParsedRows
 from ktbench.data.logs.given_split import read_folds
 from ktbench.data.logs.log import BEHAVIOUR, EXTRA_PREFIX, GROUP_PREFIX
 from ktbench.data.logs.mapping import MappedTable
-from ktbench.data.logs.skill_cells import read_skills
+from ktbench.data.logs.skill_cells import find_separator, read_skills
 from ktbench.data.origin import Account, Origin
 from ktbench.data.source import Source
 
@@ -28,7 +29,7 @@ _IN_THE_FRAME = ("learner", "item", "session", "correct", "time", "order", "answ
 class CellSettings(Source):
     """The settings of `data=file` that say what the cells mean, and which rows to keep."""
 
-    skill_separator: str | None
+    skill_separator: str | Literal[False] | None
     threshold: float | None
     time_format: str | None
     no_skill: str | None
@@ -38,7 +39,7 @@ class CellSettings(Source):
     wrong: list[str] = field(default_factory=list)
     no_answer: list[str] = field(default_factory=list)
 
-    def settled(self, file: MappedTable, origin: Origin) -> Self:
+    def settled(self, file: MappedTable, origin: Origin, may_split_skills: bool) -> Self:
         """With what the cells themselves show, so that a saved model reads a shorter file alike."""
         table, mapping, settled = file.table, file.mapping, self
         if (
@@ -59,6 +60,9 @@ class CellSettings(Source):
                 f"In '{mapping['correct']}', -1 is taken for no answer, such as a lecture or a "
                 "skipped question. If it is a wrong answer, say data.wrong=[-1]."
             )
+        if "skill" in mapping and self.skill_separator is None:
+            separator = find_separator(table, mapping["skill"], origin, may_split_skills)
+            settled = replace(settled, skill_separator=separator)
         return settled
 
 
@@ -74,10 +78,13 @@ def parse_rows(
     roles = [role for role in _IN_THE_FRAME if role in mapping]
     with ThreadPoolExecutor(pa.cpu_count()) as pool:  # Arrow works on a column without the GIL
         skill_column = pool.submit(
-            read_skills, table, mapping, settings.skill_separator, settings.no_skill, origin
+            read_skills, table, mapping, settings.skill_separator or None, settings.no_skill, origin
         )
-        columns = pool.map(lambda role: _read_column(file, role, settings, is_checked), roles)
-        frame = pd.DataFrame(dict(zip(roles, columns, strict=True)), copy=False)
+        columns = {  # in this thread's context, so that their warnings reach the run's result
+            role: pool.submit(copy_context().run, _read_column, file, role, settings, is_checked)
+            for role in roles
+        }
+    frame = pd.DataFrame({role: each.result() for role, each in columns.items()}, copy=False)
     skills, cell, names, ids = skill_column.result()
     _tidy(frame, mapping, origin)
     if not table.reshaped:

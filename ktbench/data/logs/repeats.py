@@ -12,12 +12,13 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from ktbench.data.logs.log import has_one_each
+from ktbench.data.logs.log import BEHAVIOUR, has_one_each
 from ktbench.data.origin import Origin
 from ktbench.errors import InputError
 
 # Rows of one question that disagree, up to this number or share, are taken for slips in the log.
 _STRAY_ROWS, _STRAY_SHARE = 30, 0.05
+_SHARED_TIMES = 0.1  # of the times; in tutors' own logs up to 0.05 belong to several answers
 _RARE = 0.01  # a smaller share of rows shows no habit of the export, and cannot move a score
 
 
@@ -130,6 +131,8 @@ class SortedRows:
         tied = self.same_time | np.append(self.same_time[1:], False)
         if self.item is not None:
             tied &= self.item >= 0
+        if self.time is not None:
+            tied &= np.isfinite(self.time)
         rows = np.flatnonzero(tied & (self.correct >= 0))
         keys = {"learner": self.learner, "item": self.item, "time": self.time}
         return pd.DataFrame(
@@ -137,14 +140,14 @@ class SortedRows:
         )
 
 
-def first_rows(rows: SortedRows, origin: Origin) -> np.ndarray | None:
+def first_rows(rows: SortedRows, origin: Origin, rules: int = 2) -> np.ndarray | None:
     """(rows,) the first row of each row's answer, or None if no row repeats another."""
     if "answer_id" in rows.frame:
         found = [_by_answer_id(rows, origin)]
     else:
         found = [_by_order(rows, origin)]
         if rows.time is not None or not len(found[0]):
-            found += [*_further_skills(rows, origin), *_copies(rows, origin)]
+            found += [*_further_skills(rows, origin), *_copies(rows, rules)]
     found = [rows.agreeing(pairs) for pairs in found if len(pairs)]
     if not any(map(len, found)):
         return None
@@ -242,22 +245,32 @@ def _refuse_parts(rows: SortedRows, pairs: Pairs, origin: Origin) -> None:
         )
 
 
-def _copies(rows: SortedRows, origin: Origin) -> list[Pairs]:
+def _copies(rows: SortedRows, rules: int) -> list[Pairs]:
     """Rows that have the time, the item and the very skills of an earlier one."""
     if rows.time is None:
         return []
     keys = rows.keys()
     if keys.empty:
         return []
-    pairs = Pairs.sharing(keys.assign(skills=rows.skill_set[keys.index]))
-    if len(pairs) >= _RARE * len(rows):
-        return [pairs] if rows.are_repeats(pairs) else []
-    if copies := len(rows.agreeing(pairs)):
-        origin.note(
-            "A few rows are exact copies of an earlier answer, time included. They are kept as "
-            f"retries, so remove them if they are not. Copies: {copies:,}."
-        )
-    return []
+    keys = keys.assign(skills=rows.skill_set[keys.index])
+    if rules == 1:
+        pairs = Pairs.sharing(keys)
+        return [pairs] if len(pairs) >= _RARE * len(rows) and rows.are_repeats(pairs) else []
+    # A row that took another time, or has another count of tries, is a try of its own.
+    for name in rows.frame.columns.intersection(BEHAVIOUR):
+        keys[name] = pd.factorize(rows.frame[name].to_numpy()[keys.index])[0]
+    if rows.has_seconds and _times_are_each_answers_own(rows, keys):
+        # Nobody answers twice in a second, so the same answer again is a copy.
+        return [Pairs.sharing(keys.assign(correct=rows.correct[keys.index]))]
+    pairs = Pairs.sharing(keys)
+    return [pairs] if rows.must_be_repeats(pairs) else []
+
+
+def _times_are_each_answers_own(rows: SortedRows, tied: pd.DataFrame) -> bool:
+    """False if different answers often share a time, as when a quiz has that of its handing in."""
+    answers = tied.filter(["learner", "time", "item"]).assign(correct=rows.correct[tied.index])
+    sharing = answers.drop_duplicates().duplicated(["learner", "time"]).sum()
+    return sharing <= _SHARED_TIMES * np.count_nonzero(~rows.same_time)
 
 
 def _split_at_repeated_skills(begins: np.ndarray, skills: csr_array) -> np.ndarray:

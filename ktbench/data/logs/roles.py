@@ -1,6 +1,5 @@
 """Which column of a table of answers plays which role."""
 
-import logging
 import re
 from collections.abc import Callable, Mapping, Sequence
 
@@ -15,8 +14,7 @@ from ktbench.data.files.values import to_numbers
 from ktbench.data.logs.answer_table import AnswerTable
 from ktbench.data.logs.log import BEHAVIOUR, EXTRA_PREFIX
 from ktbench.errors import InputError, listing
-
-logger = logging.getLogger(__name__)
+from ktbench.messages import warn
 
 _NEVER_GUESSED = "(?!)"
 KEY_NAMES = "(correct|right|expected)(answer|option|choice|response)|(answer)?key|solution"
@@ -145,7 +143,9 @@ def _times_of_answers(
         and not re.search(_NO_ANSWER_TIMES, plain(column))
         and fits(table, column)
     ]
-    if "correct" in mapping and found:  # an answer with no time would be dropped
+    if (
+        "correct" in mapping and found
+    ):  # a column that is often empty says when something else happened
         cells = table.excerpt(slice(100_000), [mapping["correct"], *found])
         empty = cells.isin(["", "-", "NA", "NULL"])
         answered = empty[~empty[mapping["correct"]]]
@@ -162,7 +162,7 @@ def _times_of_answers(
 
 def _warn_of_unread_times(table: AnswerTable, mapping: Mapping[str, str]) -> None:
     if found := _times_of_answers(table, mapping, resembles_times):
-        logger.warning(
+        warn(
             "In %s, '%s' looks like times but is not read as such, so a file with the newest first "
             "is read backwards. If it is the time, %s, and write its dates as 2024-03-05 10:00 or "
             "give their pattern in data.time_format. If not, say data.columns.time=false.",
@@ -256,7 +256,7 @@ def _are_points(table: Table, mapping: Mapping[str, str], threshold: float | Non
         return False
     if is_within and re.search("points|marks", name):
         return True
-    logger.warning(
+    warn(
         "In %s, no score in '%s' is above 1, so 1 is taken for full marks and '%s' is ignored. If "
         "the scores are points out of it, %s. If not, say data.columns.max_score=false.",
         table.name,

@@ -13,7 +13,8 @@ from ktbench.data.files.typed_cells import LIST_SEPARATOR
 from ktbench.data.logs.assembly import take_rows
 from ktbench.data.origin import Origin
 
-_JOINERS = ("~~", ";", "|", ",", "_", "+", "/")
+_SEPARATORS = ("~~", ";", "|")
+_ALSO_IN_NAMES = (",", "_", "+", "/")  # as in "Mean, median" or "Addition/Subtraction"
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _NUMBER = r"-?\d+(?:\.\d+)?"
 _WORDS = r"""[^][{}'",:\s][^][{}",:]*"""
@@ -65,8 +66,6 @@ def read_skills(
     distinct = pd.Series(cells.categories, dtype="str")
     if "skill" in mapping and mapping["skill"] not in table.list_columns:
         distinct = without_brackets(distinct)
-        if separator is None:
-            _hint_at_separator(distinct, origin)
     pattern = "|".join(re.escape(mark) for mark in (LIST_SEPARATOR, separator) if mark)
     parts = distinct.str.split(pattern, regex=True).explode().astype("str").str.strip()
     parts = parts[~parts.isin(["", no_skill])]
@@ -91,14 +90,26 @@ def _names_of(ids: pd.Index, skills: csr_array, labels: pd.Series) -> pd.Index:
     )
 
 
-def _hint_at_separator(cells: pd.Series, origin: Origin) -> None:
+def find_separator(table: Table, column: str, origin: Origin, may_split: bool) -> str | None:
     """Joined skills give themselves away: their parts also stand alone in other cells."""
-    for mark in _JOINERS:
+    if column in table.list_columns:
+        return None
+    cells = without_brackets(pd.Series(table.categories(column).categories, dtype="str"))
+    for mark in (*_SEPARATORS, *_ALSO_IN_NAMES):
         joined = cells[cells.str.contains(mark, regex=False)]
         parts = joined.str.split(mark, regex=False).explode().astype("str").str.strip()
-        if len(joined) and parts.isin(cells).mean() >= 0.3:
-            origin.note(
-                f"Skills such as '{joined.iloc[0]}' look like several joined by '{mark}', and are "
-                f'read as one. To split them, add data.skill_separator="{mark}".'
+        if not len(joined) or parts.isin(cells).mean() < 0.3:
+            continue
+        finding = f"Skills such as '{joined.iloc[0]}' look like several joined by '{mark}'"
+        if may_split and mark in _SEPARATORS:
+            origin.warn(
+                f'{finding}, and are split as by data.skill_separator="{mark}". If each is one '
+                "skill, say data.skill_separator=false."
             )
-            return
+            return mark
+        origin.warn(
+            f"{finding}, and are read as one. To split them, add "
+            f'data.skill_separator="{mark}", and otherwise data.skill_separator=false.'
+        )
+        break
+    return None

@@ -18,7 +18,6 @@ from ktbench.data.logs.warning_signs import (
     mark_suspected_repeats,
     warn_of_like_names,
     warn_of_one_class,
-    warn_of_totals_on_every_try,
 )
 from ktbench.data.origin import Origin, fingerprint
 from ktbench.data.source import Source
@@ -37,6 +36,8 @@ class LogData:
     reading: dict[str, Any] = field(default_factory=dict)
     # A row for each answer, and a categorical column for each name that `load` was given.
     groups: pd.DataFrame = field(default_factory=pd.DataFrame)
+    # Folds are dealt to items by id. The catalogue's are dealt in the order of first appearance.
+    deals_items_by_id: bool = False
 
     @property
     def has_given_split(self) -> bool:
@@ -95,6 +96,12 @@ class LogSource(Source):
             rows.frame[GROUP_PREFIX + name] = rows.frame[name]
         return self.assembled(rows, origin)
 
+    def load_to_score(
+        self, like: Mapping[str, Any] | None = None, groups: Sequence[str] = ()
+    ) -> LogData:
+        """`load`, less whatever would make a score too high. A published log stays as it is."""
+        return self.load(like, groups)
+
     def assembled(self, rows: ParsedRows, origin: Origin, keep_unanswered: bool = False) -> LogData:
         self.limits.check("skills", len(rows.skill_names), origin.name)
         distinct = rows.distinct or self.multi_skill == "distinct"
@@ -105,6 +112,7 @@ class LogSource(Source):
             origin,
             merge=self.multi_skill == "merge",
             keep_unanswered=keep_unanswered,
+            rules=self.reading_rules,
         )
         origin.record("answers", rows.account)
         if not len(log):
@@ -126,7 +134,6 @@ class LogSource(Source):
                 mark_suspected_repeats(log, origin)
             if not keep_unanswered:
                 warn_of_one_class(log, origin)
-            warn_of_totals_on_every_try(log)
             warn_of_like_names(log, origin)
         origin.fingerprint = digest.result()
         return LogData(log, origin, answer_of_row, folds, self.fold, groups=groups)

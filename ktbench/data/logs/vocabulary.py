@@ -1,6 +1,5 @@
 """Numbering the ids that training saw, so that any other is known to be new."""
 
-import logging
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,8 +12,7 @@ from ktbench.data.files.distinct import without_unused
 from ktbench.data.logs.assembly import one_hot
 from ktbench.data.logs.log import ResponseLog
 from ktbench.errors import listing
-
-logger = logging.getLogger(__name__)
+from ktbench.messages import warn
 
 UNKNOWN = 0
 
@@ -82,7 +80,7 @@ def _folded(names: pd.Index) -> pd.Index:
 
 def warn_of_unknown(kind: str, names: pd.Index, rows: int, fallback: str) -> None:
     if len(names):
-        logger.warning(
+        warn(
             "%s %s on %s rows were not seen in training (%s). %s",
             *(f"{len(names):,}", kind, f"{rows:,}", listing(names, most=3), fallback),
         )

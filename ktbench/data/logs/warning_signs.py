@@ -1,7 +1,5 @@
 """Signs that a log, once read, gives its own answers away or is not what the user thinks."""
 
-import logging
-
 import numpy as np
 import pandas as pd
 
@@ -9,8 +7,6 @@ from ktbench.data.logs.log import ResponseLog
 from ktbench.data.logs.repeats import Pairs, SortedRows, as_above
 from ktbench.data.origin import Origin
 from ktbench.errors import listing
-
-logger = logging.getLogger(__name__)
 
 _FEWEST = 30  # pairs of rows to judge by
 _SAMPLE = 1_000_000  # answers
@@ -130,20 +126,6 @@ def _more_alike(
     if differ_near >= min(least_ratio * differ_far, differ_far - 4 * error):
         return None
     return differ_near, differ_far
-
-
-def warn_of_totals_on_every_try(log: ResponseLog) -> None:
-    if not {"item", "attempts"} <= set(log.frame):
-        return
-    item, attempts = log.frame["item"].array.codes, log.frame["attempts"].to_numpy()
-    retries = np.flatnonzero((log.position[1:] > 0) & (item[1:] == item[:-1]) & (item[1:] >= 0))
-    unchanged = (attempts[retries] == attempts[retries + 1]) & (attempts[retries] > 1)
-    if len(retries) >= _FEWEST and unchanged.mean() > 0.5:
-        logger.warning(
-            "The count of attempts is the same on each try of a question. If it is the final total, "
-            "it gives the next try away: leave it out with data.columns.attempts=false, and "
-            "likewise any total of hints or time."
-        )
 
 
 def warn_of_no_history(log: ResponseLog, origin: Origin) -> None:

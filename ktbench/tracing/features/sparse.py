@@ -15,6 +15,7 @@ from ktbench.data.logs.assembly import one_hot
 from ktbench.data.logs.log import AFFECT, EXTRA_PREFIX
 from ktbench.data.logs.vocabulary import UNKNOWN, Vocabulary
 from ktbench.errors import InputError, suggest
+from ktbench.messages import warn
 from ktbench.tracing.examples import Codes, Examples, History, Questions
 from ktbench.tracing.features.columns import Column
 from ktbench.tracing.features.earlier import Earlier, Scope
@@ -221,9 +222,7 @@ def choose_blocks(
             "Feature blocks left out, as the data cannot supply them: %s", ", ".join(left_out)
         )
     if "columns" in supplied and "columns" not in blocks:
-        logger.warning(
-            "Your further columns are not used: `columns` is not among the feature blocks."
-        )
+        warn("Your further columns are not used: `columns` is not among the feature blocks.")
     return blocks
 
 

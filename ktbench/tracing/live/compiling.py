@@ -2,10 +2,12 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable)
@@ -20,12 +22,29 @@ def helper(function: F) -> F:
     return register_jitable(**_OPTIONS)(function)
 
 
+class _OptionalCache(FunctionCache):
+    """Numba's own stops the program at a damaged file or a full disk."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            return super().load_overload(*arguments)
+        except Exception:  # unpickling raises errors of every kind
+            with suppress(OSError):
+                self.flush()  # so that it is written anew
+            return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(Exception):  # saving reads the index too, which may still be damaged
+            super().save_overload(*arguments)
+
+
 def compiled(function: F) -> F:
     """Compiles a function at its first call."""
-    try:
-        return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
-    except RuntimeError:  # Numba can write neither beside this file nor in the user's cache folder
-        return cast(F, numba.njit(nogil=True, **_OPTIONS)(function))
+    dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+    # Numba may be able to write neither beside this file nor in the user's cache folder.
+    with suppress(RuntimeError, OSError):
+        dispatcher._cache = _OptionalCache(function)  # which is all that `cache=True` does
+    return cast(F, dispatcher)
 
 
 def source_stamp(*modules: str) -> int:

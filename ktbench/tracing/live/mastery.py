@@ -3,9 +3,20 @@
 import numpy as np
 from scipy.special import expit
 
-from ktbench.tracing.live.loop import MASTERY, MASTERY_VARIANCE
+from ktbench.tracing.examples import History, Questions
+from ktbench.tracing.live.loop import MASTERY, MASTERY_VARIANCE, STANDING
+from ktbench.tracing.live.schedule import each_alone
+from ktbench.tracing.live.table import Table
 
 _NINETY_PERCENT = 1.645  # standard deviations to either side
+
+
+def filtered_mastery(cells: Table, history: History, questions: Questions) -> dict[str, np.ndarray]:
+    """`mastery_columns` for questions on single skills, each from its own learner's answers alone."""
+    standing = np.empty((len(questions), STANDING), np.float32)
+    for asked, block in each_alone(cells, history, questions, STANDING):
+        standing[asked] = block
+    return mastery_columns(standing)
 
 
 def mastery_columns(standing: np.ndarray) -> dict[str, np.ndarray]:

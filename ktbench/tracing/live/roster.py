@@ -5,12 +5,14 @@ import threading
 import zipfile
 from collections.abc import Iterable, Iterator
 from os import PathLike
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from ktbench.data.files.outputs import Outputs
 from ktbench.data.files.reader import TableLike
 from ktbench.data.logs.log import ResponseLog
 from ktbench.data.logs.log_file import log_file
@@ -45,10 +47,11 @@ from ktbench.tracing.live.summaries import SUMMARIES
 from ktbench.tracing.live.table import table_of, used_rows
 from ktbench.tracing.live.tracker import Tracker, new_steps
 from ktbench.tracing.models.live import Live
-from ktbench.training.state import load_state, save_state
+from ktbench.training.state import keys_of_state, load_state, save_state
 
 FORMAT = 1
 _ROWS_AT_ONCE = 200_000
+_NOT_A_ROSTER = (EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile)
 
 
 class Roster:
@@ -101,6 +104,10 @@ class Roster:
         warn_of_merged_rows(read)
         order = in_order_of_time(read.log, places(read))
         probability = self._record(read.log, order, came_with_skills(read))
+        if not self._reading and (separator := read.reading["skill_separator"]):
+            self._reading = {
+                "skill_separator": separator
+            }  # a later batch may be too short to show it
         answer_of_row = read.answer_of_row
         del read, order  # the roster has grown, and a large log needs the memory
         by_row = np.append(probability, np.float32("nan"))[answer_of_row]
@@ -161,9 +168,10 @@ class Roster:
         return pd.Series(-standing[:, EASE], items, name="difficulty")
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write one file. A crash leaves the earlier file whole."""
+        """Write one file. It may replace a saved roster, which a crash leaves whole, and no other."""
         if is_folder(path):
             raise InputError(f"{path} is a folder. Give the name of a file, such as class.roster.")
+        file = path_of(path)
         with self._lock:
             register = self._register
             names = [list(each.of) for each in (register.learners, register.items, register.skills)]
@@ -176,7 +184,10 @@ class Roster:
                 "reading": self._reading,
             }
             try:
-                save_state(path_of(path), saved)
+                Outputs(file.parent, "Roster.save", "choose another name", _is_roster).check(
+                    [file.name]
+                )
+                save_state(file, saved)
             except OSError as error:
                 if error.errno in (errno.ENOSPC, errno.EIO):  # no fault of the path
                     raise
@@ -202,7 +213,7 @@ class Roster:
             roster._register = Register(learners, items, skills, saved["item_skills"])
         except OSError as error:
             raise InputError(f"{path} cannot be read: {error.strerror}.") from error
-        except (EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
+        except _NOT_A_ROSTER as error:
             raise InputError(f"{path} is not a saved roster, or is damaged.") from error
         return roster
 
@@ -278,6 +289,14 @@ class Roster:
             asked = skills[which[rows]]
             steps = new_steps(learner[rows], item[which[rows]], asked, seconds)
             yield from self._tracker.run(steps, asked.indices, width)
+
+
+def _is_roster(path: Path) -> bool:
+    """An empty file passes too, as `tempfile` makes them to be written."""
+    try:
+        return not path.stat().st_size or "roster" in keys_of_state(path)
+    except _NOT_A_ROSTER:
+        return False
 
 
 def _standing(blocks: Iterator[np.ndarray]) -> np.ndarray:

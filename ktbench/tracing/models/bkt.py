@@ -1,8 +1,10 @@
 """Bayesian knowledge tracing (Corbett and Anderson 1994)."""
 
+from typing import Annotated
+
 import numpy as np
 import pandas as pd
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from ktbench.component import Rate
 from ktbench.tracing.examples import Codes, Examples, History, Questions
@@ -11,6 +13,7 @@ from ktbench.tracing.model import TracingModel
 from ktbench.training.panels import Panel
 from ktbench.training.run import Run
 
+Bound = Annotated[float, Field(ge=1e-4, le=1)]
 NAMES = ("prior", "learn", "guess", "slip")
 _START = (0.5, 0.15, 0.3, 0.1)
 _MOST_NOISE = 0.99  # of guess + slip; at 1 or more, a wrong answer would be evidence of mastery
@@ -88,6 +91,9 @@ class BKT(TracingModel):
     tolerance: PositiveFloat = 0.001
     smoothing: Rate = 5.0
     longest_chain: PositiveInt = 500
+    # Unbounded, the fit often has a learner who lacks a skill get most of it right (Baker et al. 2008).
+    max_guess: Bound = 0.3
+    max_slip: Bound = 0.3
 
     def fit(self, codes: Codes, train: Examples, valid: Examples | None, run: Run) -> None:
         chains = Chains(train.history, self.longest_chain)
@@ -101,6 +107,7 @@ class BKT(TracingModel):
             fitted = ((events + self.smoothing * pooled) / (chances + self.smoothing)).clip(
                 1e-4, 1 - 1e-4
             )
+            fitted[2:] = np.minimum(fitted[2:], [[self.max_guess], [self.max_slip]])
             fitted[2:] *= np.minimum(1, _MOST_NOISE / fitted[2:].sum(0))
             change, self.parameters_ = np.abs(fitted - self.parameters_).max(), fitted
             history.append({"iteration": iteration, "largest_change": change})

@@ -16,6 +16,7 @@ from ktbench.tracing.examples import Codes, Examples, History, Questions, exampl
 from ktbench.tracing.model import TracingModel
 from ktbench.training.code import code_fingerprint
 from ktbench.training.metrics import binary_metrics
+from ktbench.training.model import predicted
 from ktbench.training.panels import Panel
 from ktbench.training.run import Run
 
@@ -109,7 +110,7 @@ class Ensemble(TracingModel):
         return any(member.learns_from_classmates() for member in self.members.values())
 
     def _logits(self, history: History, questions: Questions) -> np.ndarray:
-        each = [member.predict(history, questions) for member in self.members.values()]
+        each = [predicted(member, history, questions) for member in self.members.values()]
         return logit(np.column_stack(each).astype(float).clip(1e-6, 1 - 1e-6))
 
     def predict(self, history: History, questions: Questions) -> np.ndarray:

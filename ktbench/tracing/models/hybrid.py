@@ -22,7 +22,7 @@ from ktbench.tracing.layers import (
     states_seen,
 )
 from ktbench.tracing.sequence import SequenceModel
-from ktbench.training.run import Run, TrainerSettings
+from ktbench.training.run import Run
 
 
 class Network(nn.Module):
@@ -84,7 +84,7 @@ class Hybrid(SequenceModel, Network):
     average_decay = 0.98
 
     def fit(self, codes: Codes, train: Examples, valid: Examples | None, run: Run) -> None:
-        if self.epochs and run.trainer.max_epochs == TrainerSettings.max_epochs:
+        if self.epochs and run.trainer.max_epochs is None:
             run = replace(run, trainer=replace(run.trainer, max_epochs=self.epochs))
         super().fit(codes, train, valid, run)
 

@@ -10,12 +10,11 @@ from scipy.sparse import csr_array
 from ktbench.component import Rate, SizeOrZero, Weight
 from ktbench.tracing.examples import Codes, Examples, History, Questions
 from ktbench.tracing.live.head import BATCH, Head
-from ktbench.tracing.live.loop import STANDING
-from ktbench.tracing.live.mastery import mastery_columns
+from ktbench.tracing.live.mastery import filtered_mastery
 from ktbench.tracing.live.schedule import Schedule, blocks_of, each_alone, in_time_order, in_turn
 from ktbench.tracing.live.shared import pack_cells, unpack_cells
 from ktbench.tracing.live.summaries import SUMMARIES
-from ktbench.tracing.live.table import table_of, used_rows
+from ktbench.tracing.live.table import Table, table_of, used_rows
 from ktbench.tracing.live.tracker import Tracker
 from ktbench.tracing.model import TracingModel
 from ktbench.training.run import Run
@@ -89,10 +88,10 @@ class Live(TracingModel):
 
     def mastery_of(self, history: History, questions: Questions) -> dict[str, np.ndarray]:
         """It never reads classmates, so that only a learner's own answers can move it."""
-        standing = np.empty((len(questions), STANDING), np.float32)
-        for asked, block in each_alone(self.cells_, history, questions, STANDING):
-            standing[asked] = block
-        return mastery_columns(standing)
+        return filtered_mastery(self.cells_, history, questions)
+
+    def filter_cells(self) -> Table:
+        return self.cells_
 
     def learns_from_classmates(self) -> bool:
         return self.trained_until_ is not None

@@ -66,7 +66,9 @@ class LPKT(SequenceModel):
         columns = history.columns.reindex(columns=["duration", "time"]).astype(float)
         minutes = columns["time"].diff().where(history.position > 0) / 60
         bins = [_time_bins(each.to_numpy()) for each in (columns["duration"], minutes)]
-        return Features(np.stack(bins, 1).astype(np.float32), np.empty((len(questions), 0)))
+        return Features(
+            np.stack(bins, 1).astype(np.float32), np.empty((len(questions), 0), np.float32)
+        )
 
     def build_layers(self) -> None:
         size = self.size

@@ -1,0 +1,50 @@
+"""Learners who are in a log under two ids. A model would train on one and be tested on the other."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ktbench.data.logs.log import ResponseLog
+from ktbench.data.logs.marks import sample_of_stretches, shared_histories
+from ktbench.data.logs.source import LogData
+
+_STRETCHES = 2_000_000  # of each kind; a larger log is judged by a share of its own
+
+
+def copied_learners(log: ResponseLog) -> pd.DataFrame:
+    """Each `learner` whose answers are those of an `other`, who has at least as many."""
+    one_in = 1 + len(log) // _STRETCHES
+    pairs = shared_histories(sample_of_stretches(log, one_in), log, one_in)
+    rank = np.argsort(np.argsort(-np.diff(log.starts), kind="stable"))
+    return pairs[rank[pairs["other"]] < rank[pairs["learner"]]]
+
+
+def without_copied_learners(data: LogData, may_drop: bool) -> LogData:
+    """Keep one id of each. Where the split is settled, and so must stay, mark the run instead."""
+    log, origin = data.log, data.origin
+    pairs = copied_learners(log)
+    if data.has_given_split:
+        parts = data.learner_parts()
+        pairs = pairs[parts[pairs["learner"]] != parts[pairs["other"]]]
+    if pairs.empty:
+        return data
+    copy, original = log.learner_names[pairs.iloc[0].to_numpy()]
+    finding = (
+        f"{pairs['learner'].nunique():,} learners have the very answers of another, as '{copy}' has "
+        f"those of '{original}'."
+    )
+    if data.has_given_split or not may_drop:
+        origin.leaks.append("copied_learners")
+        origin.warn(f"{finding} Keep one id for each.")
+        return data
+    origin.warn(f"{finding} They are taken for one learner under two ids, and are left out.")
+    kept = ~np.isin(log.learner, pairs["learner"])
+    origin.rows["answers"].drop("copied from another learner", (~kept).sum())
+    new_place = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
+    return replace(
+        data,
+        log=log.take(kept),
+        answer_of_row=new_place[data.answer_of_row],
+        groups=data.groups[kept].reset_index(drop=True),
+    )

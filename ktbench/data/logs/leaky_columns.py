@@ -1,0 +1,139 @@
+"""Columns that hold an answer which a model is yet to predict."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ktbench.data.logs.log import BEHAVIOUR, EXTRA_PREFIX, ResponseLog
+from ktbench.data.logs.marks import question_hashes
+from ktbench.data.logs.source import LogData
+from ktbench.errors import listing
+
+_SAMPLE = 200_000  # answers
+_FEWEST = 30  # rows to judge by
+_COUNTS = ("hints", "attempts", "duration")  # these differ from try to try, unless they are totals
+_BINS = 20
+# The share of the answers' variance that a column explains. Each item's average explains up to a
+# quarter on the published logs, and the best model a third.
+_TOO_MUCH = 0.45
+
+
+def without_leaky_columns(data: LogData, may_drop: bool) -> LogData:
+    """Leave out the columns that tell a later answer, and mark the run if a known one tells its own."""
+    log, origin = data.log, data.origin
+    further = [name for name in log.frame if name in BEHAVIOUR or name.startswith(EXTRA_PREFIX)]
+    if not further:
+        return data
+    sample = _Sample(log)
+    foretelling = [name for name in further if sample.is_total(name) or sample.tells_next(name)]
+    declared = [
+        name for name in log.known if name not in BEHAVIOUR
+    ]  # those have a mark of their own
+    marked = [name for name in declared if name in foretelling or sample.tells_own(name)]
+    dropped = [name for name in foretelling if name not in log.known]
+    if not may_drop:
+        marked, dropped = marked + dropped, []
+    if marked:
+        origin.leaks.append("answer_in_column")
+        origin.warn(
+            f"These columns give answers away, so they cannot have been known beforehand: "
+            f"{listing(_plain(marked))}. Leave them out."
+        )
+    if not dropped:
+        return data
+    origin.warn(
+        f"These columns are left out, as they tell how a later answer went, like a question's total of "
+        f"hints or attempts on each of its tries: {listing(_plain(dropped))}."
+    )
+    log = replace(log, frame=log.frame.drop(columns=dropped))
+    origin.fingerprint = log.fingerprint()
+    reading = data.reading | {
+        "columns": data.reading["columns"] | {name: False for name in dropped if name in BEHAVIOUR},
+        "extra_columns": [
+            name for name in data.reading["extra_columns"] if name not in _plain(dropped)
+        ],
+    }
+    return replace(data, log=log, reading=reading)
+
+
+def _plain(names: list[str]) -> list[str]:
+    return [name.removeprefix(EXTRA_PREFIX) for name in names]
+
+
+class _Sample:
+    def __init__(self, log: ResponseLog) -> None:
+        rows = slice(_SAMPLE)
+        self.frame, self.learner, self.correct = (
+            log.frame[rows],
+            log.learner[rows],
+            log.correct[rows],
+        )
+        self.question = pd.factorize(question_hashes(log, rows))[0]
+        own = pd.Series(range(len(self.frame))).groupby([self.learner, self.question])
+        self.next_try = own.shift(-1).fillna(-1).to_numpy(dtype=int)
+
+    def is_total(self, name: str) -> bool:
+        """Whether the column holds one value for all of a learner's tries at a question."""
+        values, column = pd.factorize(self.frame[name], use_na_sentinel=False)[0], self.frame[name]
+        tries = np.flatnonzero((self.next_try >= 0) & (self.correct == 0))
+        at_once = tries[self.next_try[tries] == tries + 1]
+        if len(at_once) >= _FEWEST:
+            tries = at_once  # a question that comes back later may have a new total
+        retries = self.next_try[tries]
+        # Most tries have no hint and no change, whatever the column means.
+        is_idle = (
+            column.isna().to_numpy() | (pd.to_numeric(column, errors="coerce") == 0).to_numpy()
+        )
+        telling = ~(is_idle[tries] & is_idle[retries])
+        if telling.sum() < _FEWEST or (values[tries] == values[retries])[telling].mean() < 0.9:
+            return False
+        # So far a learner's grade, a question's length or a sitting's device would pass too.
+        for owner in (self.learner, self.question):
+            if (pd.Series(values).groupby(owner).transform("nunique") == 1).mean() > 0.9:
+                return False
+        return name in _COUNTS or _explained(self._bins(name)[tries], self.correct[retries]) > 0.1
+
+    def tells_next(self, name: str) -> bool:
+        """Whether it tells the learner's next answer, beyond what the answer beside it does."""
+        rows = np.flatnonzero(self.learner[1:] == self.learner[:-1])
+        beside = self.correct[rows].astype(int)
+        return _explained(self._bins(name)[rows], self.correct[rows + 1], beside) > _TOO_MUCH
+
+    def tells_own(self, name: str) -> bool:
+        """Whether it tells the answer alone, or with the question, as the option chosen does."""
+        bins = self._bins(name)
+        if max(_explained(bins, self.correct, each) for each in (0, self.question)) > _TOO_MUCH:
+            return True
+        # A value may also settle just some answers, as where asking for a hint marks it wrong.
+        expected = pd.Series(self.correct).groupby(self.question).transform("mean").to_numpy()
+        for outcome, chance in ((self.correct, expected), (1 - self.correct, 1 - expected)):
+            found, by_chance = np.bincount(bins, outcome), np.bincount(bins, chance)
+            if ((by_chance >= _FEWEST) & (found <= by_chance / 50)).any():
+                return True
+        return False
+
+    def _bins(self, name: str) -> np.ndarray:
+        """(rows,) a code for each value, or for each range of a column of many numbers."""
+        column = self.frame[name]
+        numbers = pd.to_numeric(column.astype(object), errors="coerce")
+        if numbers.nunique() > _BINS:
+            column = np.ceil(numbers.rank(pct=True) * _BINS)
+        return pd.factorize(column, use_na_sentinel=False)[0]
+
+
+def _explained(bins: np.ndarray, correct: np.ndarray, given: np.ndarray | int = 0) -> float:
+    """The share of the answers' variance, within each `given` group, that the bins explain."""
+    groups = np.broadcast_to(given, len(bins)).astype(np.int64)
+    cells = pd.factorize(groups * (bins.max(initial=0) + 1) + bins)[0]
+    has_company = np.bincount(cells)[cells] > 1  # a cell of one row explains anything
+    if has_company.sum() < max(2 * _FEWEST, len(bins) / 2):
+        return 0.0
+    within, around = (_variances(each, correct)[has_company].sum() for each in (cells, groups))
+    return 1 - within / around if around >= _FEWEST / 2 else 0.0
+
+
+def _variances(groups: np.ndarray, correct: np.ndarray) -> np.ndarray:
+    """(rows,) the unbiased variance of the answers in each row's group."""
+    count, right = np.bincount(groups), np.bincount(groups, correct)
+    return (right * (count - right) / np.maximum(count * (count - 1), 1))[groups]
