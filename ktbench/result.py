@@ -112,9 +112,9 @@ class Result(Generic[P]):
             target.write_record(replace(self.record, status="running").as_json())
             target.write_config(self.config)
             if len(self.history):
-                target.outputs.write_csv("history.csv", self.history)
+                target.outputs.save_csv("history.csv", self.history)
             notes = dict.fromkeys([*(self.record.data or {})["notes"], *self.warnings])
-            target.outputs.write_text("train.log", "".join(f"{note}\n" for note in notes))
+            target.outputs.save_text("train.log", "".join(f"{note}\n" for note in notes))
             self.finish(target)
         return target.path
 
@@ -127,7 +127,7 @@ class Result(Generic[P]):
             save_predictor(folder.path / "model", self.predictor, about | {"leaks": self.leaks})
         folder.write_results(self.metrics, self.predictions, self.tables, self.panels)
         with record.timing("report"):
-            folder.outputs.write_text("report.html", self.report())
+            folder.outputs.save_text("report.html", self.report())
         record.status = "finished"
         folder.write_record(record.as_json())
 

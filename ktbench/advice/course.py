@@ -102,15 +102,6 @@ class Course:
         return self.log.frame["time"].to_numpy()
 
     @cached_property
-    def is_copy(self) -> np.ndarray:
-        """(all answers,) which repeat an answer to the same item in the same second, as after a
-        double click. Times to the minute or the day cannot tell that from a retry."""
-        if self.times is None or not (self.times % 60).any():
-            return np.zeros(len(self.log), dtype=bool)
-        answers = self.all_answers.assign(time=self.times)
-        return (answers.duplicated() & (answers["item"] >= 0)).to_numpy()
-
-    @cached_property
     def last_times(self) -> np.ndarray | None:
         """(class,) when each last answered, if the log has dates."""
         return None if self.times is None else self.times[self.log.starts[self.members + 1] - 1]

@@ -49,34 +49,21 @@ def standings(course: Course, mastery: pd.DataFrame) -> pd.DataFrame:
     answers = course.answers_by_skill
     age = answers.groupby(["learner", "skill"]).cumcount(ascending=False).to_numpy()
     latest = answers.assign(in_last_three=answers["correct"] * (age < 3))[age < course.latest]
-    latest["is_copy"] = course.is_copy[latest.index]
-    latest["is_right_copy"] = latest["is_copy"] * latest["correct"]
     latest["time"] = np.nan if course.times is None else course.times[latest.index]
     counts = latest.groupby(["learner", "skill"]).agg(
         latest=("correct", "size"),
         latest_right=("correct", "sum"),
         last_three_right=("in_last_three", "sum"),
         questions=("item", "nunique"),
-        copies=("is_copy", "sum"),
-        right_copies=("is_right_copy", "sum"),
     )
     table["last_answered"] = latest.groupby(["learner", "skill"])["time"].max()
     table = table.join(counts.reindex(everything, fill_value=0)).reset_index()
     on_offer = np.bincount(course.item_skills["skill"], minlength=len(course.skills))
     has_recovered = (table["last_three_right"] == 3) & (not course.is_one_test)
-    distinct = table.assign(
-        latest=table["latest"] - table["copies"],
-        latest_right=table["latest_right"] - table["right_copies"],
-    )
-    shown, level = (
-        _levels(each, on_offer[table["skill"]], has_recovered) for each in (table, distinct)
-    )
-    # A level must hold with the copies, which the counts show, and without them.
-    is_thin = np.isin(level, [Level.TOO_FEW, Level.NO_ANSWERS])
-    table["level"] = np.select([shown == level, is_thin], [level, Level.TOO_FEW], Level.MIXED)
+    table["level"] = _levels(table, on_offer[table["skill"]], has_recovered)
     is_likely = table["probability"] >= WEAK_BELOW
     table["disagrees"] = table["level"] == np.where(is_likely, Level.WEAK, Level.SECURE)
-    return table.drop(columns=["last_three_right", "questions", "copies", "right_copies"])
+    return table.drop(columns=["last_three_right", "questions"])
 
 
 def _numbers(names: pd.Series, among: pd.Index) -> np.ndarray:

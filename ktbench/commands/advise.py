@@ -34,9 +34,9 @@ def _advise(hydra_config: DictConfig) -> None:
         advice = _advice(log_source(build(config["data"], Source, "data")), **options)
         page = render(advice)
         for name, table in advice.tables().items():
-            outputs.write_csv(f"{name}.csv", table)
+            outputs.save_csv(f"{name}.csv", table)
             say(f"Wrote {len(table):,} rows to {folder / name}.csv")
-        outputs.write_text("class.html", page)
+        outputs.save_text("class.html", page)
         say(f"{advice.trust.verdict} {advice.trust.evidence}")
         say(f"Open {folder / 'class.html'}")
 

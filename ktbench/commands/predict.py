@@ -32,5 +32,5 @@ def _predict(hydra_config: DictConfig) -> None:
         inputs = [*config["data"].values(), *given.values()]
         outputs.check([f"{name}.csv" for name in names], inputs)
         for name, table in predictor.outputs(build(config["data"], Source, "data"), **options):
-            outputs.write_csv(f"{name}.csv", table)
+            outputs.save_csv(f"{name}.csv", table)
             say(f"Wrote {len(table):,} rows to {folder / name}.csv")

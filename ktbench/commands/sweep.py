@@ -3,9 +3,12 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
+from statistics import fmean
 from typing import Any, ClassVar, NamedTuple
 
 from filelock import AcquireReturnProxy, FileLock, Timeout
@@ -14,7 +17,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
 from hydra.core.utils import JobReturn, JobStatus
 from hydra.experimental.callback import Callback
-from omegaconf import DictConfig
+from omegaconf import DictConfig, open_dict, read_write
 
 from ktbench.commands.console import logging_to_console, say
 from ktbench.commands.launchers import (
@@ -29,6 +32,7 @@ from ktbench.commands.on_joblib import own_joblib_workers
 from ktbench.commands.on_submitit import allow_requeues, outliving_lost_jobs, saved_so_far
 from ktbench.commands.progress import Journal, journals_of, watching
 from ktbench.commands.ranking import REPEAT_KEYS, is_lower_better, summarise
+from ktbench.config_files import with_settings
 from ktbench.data.files.outputs import RECEIPTS
 from ktbench.data.files.writing import read_json, replace_file, write_json
 from ktbench.data.origin import fingerprint
@@ -89,8 +93,12 @@ def run_trial(
     optimize: str | None,
     minimising: bool,
     journal: Journal | None = None,
+    repeats: Mapping[str, list[int]] | None = None,
 ) -> float:
-    """Run one job of a search, and return its validation score with the sign that the sweeper needs."""
+    """Run one job of a search, and return its validation score with the sign that the sweeper needs.
+
+    `repeats` has seeds and folds by their keys. The score is then the mean over a run for each.
+    """
     if experiment.config["test"] and any(each.startswith("test=") for each in experiment.overrides):
         raise SweepRefused("A search must not see test data. Leave test=false as it is.")
     experiment.config["test"] = False
@@ -111,15 +119,28 @@ def run_trial(
                 f"{path.parent} holds a search with another model, metric or data. "
                 "Choose another hydra.sweep.dir=."
             )
-    run = FinishedRun.read(run_in_sweep(experiment, path, journal))
-    valid = run.metrics["valid"]
-    if metric not in valid:
-        raise SweepRefused(f"optimize={metric} is not a metric here. {suggest(metric, valid)}")
+    scores = []
+    for each in _repeated(experiment, repeats or {}):
+        run = FinishedRun.read(run_in_sweep(each, path, journal))
+        valid = run.metrics["valid"]
+        if metric not in valid:
+            raise SweepRefused(f"optimize={metric} is not a metric here. {suggest(metric, valid)}")
+        scores.append(math.nan if valid[metric] is None else valid[metric])
     if not stored.exists():
         own = stored.with_name(f".{stored.name}.{path.name}")  # other trials may be writing it too
         write_json(own, subject | {"code": code})
         replace_file(own, stored)
-    return valid[metric] if minimising == is_lower_better(run, metric) else -valid[metric]
+    return fmean(scores) if minimising == is_lower_better(run, metric) else -fmean(scores)
+
+
+def _repeated(experiment: Experiment, repeats: Mapping[str, list[int]]) -> Iterator[Experiment]:
+    for values in product(*repeats.values()):
+        settings = dict(zip(repeats, values, strict=True))
+        yield replace(
+            experiment,
+            config=with_settings(experiment.config, settings),
+            overrides=[*experiment.overrides, *(f"{key}={each}" for key, each in settings.items())],
+        )
 
 
 def run_once(
@@ -202,11 +223,8 @@ class Sweep(Callback):
         hydra = config.hydra
         if fault := launcher_fault(hydra):
             raise SweepRefused(fault)
-        if not _is_grid(hydra) and (key := _swept_repeat(hydra)):
-            raise SweepRefused(
-                f"A search would pick the luckiest {key}, which is no setting to tune. Search with "
-                f"one {key}, then sweep the best trial's command over them with -m."
-            )
+        if not _is_grid(hydra):
+            _repeat_each_trial(hydra)
         if uses_slurm(hydra):
             allow_requeues(hydra)
         folder = Path(hydra.sweep.dir).resolve()
@@ -267,8 +285,19 @@ def _swept(hydra: DictConfig) -> dict[str, Override]:
     return {key: each for key, each in by_key.items() if each.is_sweep_override()}
 
 
-def _swept_repeat(hydra: DictConfig) -> str | None:
-    return next((key for key in _swept(hydra) if key in REPEAT_KEYS), None)
+def _repeat_each_trial(hydra: DictConfig) -> None:
+    """Take the seeds and folds from the sweeper, which would tune them, and give each trial them all."""
+    for key, override in _swept(hydra).items():
+        if key not in REPEAT_KEYS:
+            continue
+        if not override.is_discrete_sweep():
+            raise SweepRefused(f"{key} is no setting to tune. List its values, as in {key}=0,1,2.")
+        values = ",".join(override.sweep_string_iterator())
+        kept = [each for each in hydra.overrides.task if each.lstrip("+").partition("=")[0] != key]
+        with read_write(hydra), open_dict(hydra):
+            hydra.overrides.task = [*kept, f"+repeats.{key}=[{values}]"]
+            if key in (hydra.sweeper.get("params") or {}):
+                del hydra.sweeper.params[key]
 
 
 def _job_count(hydra: DictConfig) -> int | None:

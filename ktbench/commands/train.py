@@ -17,6 +17,7 @@ from ktbench.commands.launchers import share_of_cores, uses_joblib, uses_submiti
 from ktbench.commands.on_submitit import under_submitit
 from ktbench.commands.overrides import split_arguments
 from ktbench.commands.progress import Journal, journals_of
+from ktbench.commands.ranking import REPEAT_KEYS
 from ktbench.commands.sweep import (
     Sweep,
     SweepRefused,
@@ -36,7 +37,7 @@ from ktbench.training.devices import Node, node_count
 from ktbench.training.model import Model
 from ktbench.training.workers import portable
 
-_NOT_SETTINGS = ("resume", "repeat", "optimize", "hydra")
+_NOT_SETTINGS = ("resume", "repeat", "repeats", "optimize", "hydra")
 
 
 def main(arguments: list[str]) -> None:
@@ -60,6 +61,7 @@ def experiment_of(config: DictConfig, hydra: DictConfig) -> Experiment:
     settings = plain(OmegaConf.masked_copy(config, keys))
     names = {group: hydra.runtime.choices[group] for group in ("model", "data", "task")}
     overrides = [each.removeprefix("++") for each in hydra.overrides.task]
+    overrides = [each for each in overrides if not each.startswith("+repeats.")]
     typed = {each.lstrip("+").partition("=")[0] for each in overrides}
     if names["model"] not in options("model"):
         _add_class_defaults(settings, names, typed)
@@ -96,13 +98,13 @@ def _train(flags: list[str], command_id: str, config: DictConfig) -> float | Swe
             experiment = experiment_of(config, hydra)
             experiment.flags = flags
             if hydra.mode == RunMode.MULTIRUN:
-                return _run_job(experiment, path, config.optimize, hydra, command_id)
+                return _run_job(experiment, path, config, hydra, command_id)
             _run(experiment, folder)
     return None
 
 
 def _run_job(
-    experiment: Experiment, path: Path, optimize: str | None, hydra: DictConfig, command_id: str
+    experiment: Experiment, path: Path, config: DictConfig, hydra: DictConfig, command_id: str
 ) -> float | SweepRefused | None:
     """One job of a sweep. A search wants its validation score back."""
     if node_count(experiment.config["trainer"].get("lightning")) > 1:
@@ -112,10 +114,15 @@ def _run_job(
     if uses_joblib(hydra) or uses_submitit(hydra):
         journals = journals_of(Path(hydra.runtime.cwd, hydra.sweep.dir), command_id)
         journal = Journal.of(journals, int(hydra.job.num))
-    minimising = None
+    optimize, minimising = config.optimize, None
+    repeats = {
+        key: list(values)
+        for key in REPEAT_KEYS
+        if (values := OmegaConf.select(config, f"repeats.{key}"))
+    }
     if is_search(hydra, optimize):
         minimising = "minimize" in str(hydra.sweeper.get("direction"))
-    job = partial(_do_job, experiment, path, optimize, minimising, journal)
+    job = partial(_do_job, experiment, path, optimize, minimising, journal, repeats)
     if journal is None:
         return job()
     try:
@@ -134,10 +141,11 @@ def _do_job(
     optimize: str | None,
     minimising: bool | None,  # None in a grid
     journal: Journal | None,
+    repeats: dict[str, list[int]],
 ) -> float | None:
     with journal.following() if journal else nullcontext():
         if minimising is not None:
-            return run_trial(experiment, path, optimize, minimising, journal)
+            return run_trial(experiment, path, optimize, minimising, journal, repeats)
         run_in_sweep(experiment, path, journal)
     return None
 

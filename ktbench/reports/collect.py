@@ -12,6 +12,7 @@ import pandas as pd
 from ktbench.errors import reason
 from ktbench.storage.folder import RunFolder
 from ktbench.training.bootstrap import Scoring
+from ktbench.training.run import USUAL_EPOCH_LIMIT
 
 
 @dataclass(frozen=True)
@@ -74,10 +75,11 @@ class FinishedRun:
             return bool(self.record["cut_short"])
         # A run that did not record it shows it in its history.
         history, column = self.folder.history(), f"valid_{self.headline}"
-        if not {"epoch", column} <= set(history) or self.settings.get("trainer.patience") == "null":
+        if column not in history or "trainer.max_epochs" not in self.settings:
             return False
         scores = history.loc[history["stage"] == "model", column].dropna()
-        return len(scores) > 0 and scores.iloc[-1] == scores.max()
+        limit = json.loads(self.settings["trainer.max_epochs"]) or USUAL_EPOCH_LIMIT
+        return len(scores) >= limit and scores.iloc[-1] == scores.max()
 
     @property
     def data_fingerprint(self) -> str:

@@ -31,10 +31,10 @@ def write_document(
 ) -> None:
     """Write the four files. The CSV holds `rows`; only the page has the figures."""
     outputs = Outputs(folder, command)
-    outputs.write_csv(f"{name}.csv", rows)
-    outputs.write_text(f"{name}.md", markdown(document))
-    outputs.write_text(f"{name}.tex", latex(document))
-    outputs.write_text(f"{name}.html", render(document))
+    outputs.save_csv(f"{name}.csv", rows)
+    outputs.save_text(f"{name}.md", markdown(document))
+    outputs.save_text(f"{name}.tex", latex(document))
+    outputs.save_text(f"{name}.html", render(document))
 
 
 def _tables(document: Document) -> list[Panel]:

@@ -269,8 +269,8 @@ def _caption(table: ResultsTable, against: str | None) -> str:
         )
     if any(CUT_SHORT in cell.marks for cell in table.cells):
         sentences.append(
-            f"{CUT_SHORT} Cut short: a run reached its limit of epochs or trees while its validation "
-            "score was still improving."
+            f"{CUT_SHORT} Cut short: a run reached its limit of epochs or trees before its validation "
+            "score had stopped improving."
         )
     rows = [(label, cell) for column in table.columns for label, cell in column.cells.items()]
     for same_row in grouped(rows, lambda row: row[0]):

@@ -26,9 +26,9 @@ def write_paper(paper: Paper, outputs: Outputs) -> None:
     notes = paper.left_out if paper.tables else ["No run is fit for a paper.", *paper.left_out]
     latex = [r"% To \input into a document that has \usepackage{booktabs}."]
     latex += [f"% {latex_text(note)}" for note in notes] + [_latex(each) for each in paper.tables]
-    outputs.write_text("paper.tex", "\n".join(latex) + "\n")
+    outputs.save_text("paper.tex", "\n".join(latex) + "\n")
     markdown = [_markdown(each) for each in paper.tables] + [markdown_text(each) for each in notes]
-    outputs.write_text("paper.md", "\n\n".join(markdown) + "\n")
+    outputs.save_text("paper.md", "\n\n".join(markdown) + "\n")
 
 
 def _figures(cell: Cell) -> str:

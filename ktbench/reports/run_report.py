@@ -44,7 +44,7 @@ def run_report(record: Json, metrics: Json, history: pd.DataFrame, panels: list[
 
 def write_run_report(folder: RunFolder) -> None:
     page = run_report(folder.record(), folder.metrics(), folder.history(), folder.panels())
-    folder.outputs.write_text("report.html", page)
+    folder.outputs.save_text("report.html", page)
 
 
 def run_title(record: Json) -> str:

@@ -1,7 +1,6 @@
 """The files of a run folder."""
 
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -23,7 +22,7 @@ from ktbench.storage.damage import (
     reading,
     write_with_spare,
 )
-from ktbench.storage.stored_config import migrated
+from ktbench.storage.stored_config import from_first_release, from_second_release
 from ktbench.training.outcome import Outcome
 from ktbench.training.panels import Panel
 from ktbench.training.run import file_name, run_outputs
@@ -53,7 +52,7 @@ def _parse_config(content: bytes) -> dict[str, Any]:
     config = yaml.safe_load(content)
     # YAML that is cut short is often still YAML. An evaluation's config has only its data.
     is_evaluation = isinstance(config, dict) and "run" in config
-    for section in ["data"] if is_evaluation else ["data", "task", "trainer", "model"]:
+    for section in ["data"] if is_evaluation else ["data", "task", "model"]:
         if not isinstance(config, dict) or not isinstance(config.get(section), dict):
             raise ValueError("it lacks some of its sections")
     return config
@@ -120,10 +119,10 @@ class RunFolder:
     def config(self) -> dict[str, Any]:
         with reading(path := self.path / "config.yaml", self._cure_by_repeating):
             config = _parse_config(read_mended(path, _parse_config))
-        release = None
         with suppress(InputError):  # a damaged run.json is reported where it is needed
-            release = self.record().get("versions", {}).get("ktbench")
-        return migrated(config, release)
+            if self.record().get("versions", {}).get("ktbench") == "0.1.0":
+                config = from_first_release(config)
+        return from_second_release(config)
 
     def metrics(self) -> dict[str, Any]:
         with reading(path := self.path / "metrics.json", self._cure_by_resuming):
@@ -156,7 +155,7 @@ class RunFolder:
         has_our_marks = has_spare(self.path / "run.json") or (self.path / "train.log").exists()
         if not (self.exists() and has_our_marks):
             for name in _OWN_FILES:
-                if os.path.lexists(self.path / name):
+                if (self.path / name).is_file() or (self.path / name).is_dir():
                     raise InputError(
                         f"{self.path} already holds {name}. Choose another folder for the run."
                     )
@@ -186,12 +185,12 @@ class RunFolder:
         tables: dict[str, pd.DataFrame],
         panels: list[Panel],
     ) -> None:
-        self.outputs.write_text("metrics.json", json_text(metrics))
+        self.outputs.save_text("metrics.json", json_text(metrics))
         with self.outputs.writing("predictions.parquet") as path:
             predictions.to_parquet(path, index=False)
         for name, table in tables.items():
-            self.outputs.write_csv(f"tables/{file_name(name)}.csv", table)
-        self.outputs.write_text("panels.json", json_text([panel.as_json() for panel in panels]))
+            self.outputs.save_csv(f"tables/{file_name(name)}.csv", table)
+        self.outputs.save_text("panels.json", json_text([panel.as_json() for panel in panels]))
 
     def write_outcome(self, outcome: Outcome, leaks: list[str]) -> None:
         """For a program that calls a task by itself, and so has no `Result`."""

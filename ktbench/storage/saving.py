@@ -29,7 +29,7 @@ def save_predictor(folder: Path, predictor: Any, about: dict[str, Any]) -> None:
     with outputs.writing(f"{folder.name}/state.npz") as path:
         write_state(path, predictor)
     about = about | {"format": MODEL_FORMAT, "ktbench": __version__}
-    outputs.write_text(f"{folder.name}/model.json", json_text(about))
+    outputs.save_text(f"{folder.name}/model.json", json_text(about))
 
 
 def _model_folder(run: str | PathLike[str]) -> Path:

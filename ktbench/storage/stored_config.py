@@ -53,11 +53,14 @@ def as_stored(value: Any) -> Any:
     return {"_target_": class_name(type(value))}  # such as a callback
 
 
-def migrated(config: dict[str, Any], release: str | None) -> dict[str, Any]:
-    """A stored config, completed so that it means today what it meant to the release that wrote it."""
-    if release == "0.1.0":
-        config = _completed(config, _AS_IN_FIRST_RELEASE)
-    if "reading_rules" in config["data"]:  # which 0.2.0 and earlier lacked
+def from_first_release(config: dict[str, Any]) -> dict[str, Any]:
+    """A config that 0.1.0 stored, completed so that it means what it would to 0.2.0."""
+    return _completed(config, _AS_IN_FIRST_RELEASE)
+
+
+def from_second_release(config: dict[str, Any]) -> dict[str, Any]:
+    """A config that 0.2.0 stored, completed so that it means today what it meant then."""
+    if "reading_rules" in config["data"]:  # so it is a later release's
         return config
     config = _completed(config, _AS_IN_SECOND_RELEASE)
     config["data"]["reading_rules"] = 1

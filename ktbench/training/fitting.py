@@ -51,7 +51,7 @@ def fit(
     del epochs.batches, epochs.validation  # the module keeps its Trainer, and so all the data
     module.load_state_dict(epochs.best_weights)
     run.choose(epochs.best_epoch)
-    if _is_cut_short(epochs):
+    if validate is not None and _is_cut_short(epochs):
         run.progress.cut_short.append(run.name)
     run.progress.warnings += _divergence(epochs)
 
@@ -90,7 +90,7 @@ def _train_on_several(module: LightningModule, epochs: Epochs) -> None:
     with TemporaryDirectory() as scratch:
         epochs.run = replace(run, folder=run.folder or Path(scratch))
         if run.folder is None and len(history := run.history()):  # a second fit reads the first's
-            run_outputs(Path(scratch)).write_csv("history.csv", history)
+            run_outputs(Path(scratch)).save_csv("history.csv", history)
         nodes, port = node_count(settings.lightning), LightningEnvironment().main_port
         files = _files_to_go_on_from(epochs.run) if nodes > 1 else {}
         on_every_device(
@@ -218,13 +218,11 @@ def _built(given: Any, kind: type) -> list[Any]:
 
 
 def _is_cut_short(epochs: Epochs) -> bool:
-    """Whether the fit was to go on while it improved, and a limit ended it at its best epoch."""
-    settings = epochs.run.trainer
-    if epochs.validation is None or settings.patience is None:
-        return False
-    has_own_limit = settings.lightning.keys() & {"max_epochs", "max_steps", "max_time"}
-    is_at_limit = len(epochs.history) >= settings.epoch_limit or bool(has_own_limit)
-    return is_at_limit and epochs.best_epoch == len(epochs.history)
+    """Whether a limit ended the fit before its validation score had stopped improving."""
+    settings, trained = epochs.run.trainer, len(epochs.history)
+    has_own_limit = bool(settings.lightning.keys() & {"max_epochs", "max_steps", "max_time"})
+    is_at_limit = trained >= settings.epoch_limit or has_own_limit
+    return is_at_limit and trained - epochs.best_epoch < (settings.patience or 1)
 
 
 def _divergence(epochs: Epochs) -> list[str]:

@@ -1,5 +1,6 @@
 """What a model is given to train with: the seed, the trainer's settings and a place for its progress."""
 
+import logging
 import os
 import re
 import sys
@@ -16,6 +17,8 @@ from ktbench.data.files.outputs import Outputs
 from ktbench.errors import InputError, RunError, why_unreadable
 from ktbench.messages import warn
 from ktbench.training.state import load_state, save_state
+
+logger = logging.getLogger(__name__)
 
 USUAL_EPOCH_LIMIT = 50
 Device = Literal["cpu", "cuda", "mps"]
@@ -164,7 +167,8 @@ class Run:
             raise
         except Exception as error:  # parsers raise errors of every kind on broken bytes
             why = why_unreadable(self.checkpoint, error)
-            warn("%s is damaged (%s), so this fit starts again.", self.checkpoint, why)
+            # Only logged: it casts no doubt on the scores, which are those of an unbroken run.
+            logger.warning("%s is damaged (%s), so this fit starts again.", self.checkpoint, why)
             return None
 
     def history(self) -> pd.DataFrame:
@@ -179,6 +183,6 @@ class Run:
         if len(history):
             own = pd.concat([history[history["stage"] != self.name], own], ignore_index=True)
         if self.folder:
-            run_outputs(self.folder).write_csv("history.csv", own)
+            run_outputs(self.folder).save_csv("history.csv", own)
         else:
             self.progress.history = own

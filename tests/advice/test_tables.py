@@ -84,7 +84,7 @@ def test_a_double_click_makes_nobody_weak_but_a_retry_within_the_minute_may(seco
     log = pd.concat([log, log.loc[[2, 6]]]).sort_index()
     tables = advise(log)
     assert levels(tables)[["ann", "bob"]].tolist() == expected
-    check_reasons(tables["next"], log)
+    check_reasons(tables["next"], log.drop_duplicates() if second else log)
 
 
 def test_what_only_last_years_class_has_met_is_not_set():

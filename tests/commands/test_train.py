@@ -137,5 +137,5 @@ def test_a_damaged_or_newer_model_is_refused():
     train("run", "model=marginal", *SMALL_SCHOOL)
     Path("run/model/state.npz").write_bytes(b"PK\x03\x04 cut short")
     assert "damaged" in refuse("predict", "run=run", "data.path=x.csv")
-    Path("run/model/model.json").write_text('{"format": 3}')
+    Path("run/model/model.json").write_text('{"format": 99}')
     assert "Upgrade ktbench" in refuse("predict", "run=run", "data.path=x.csv")

@@ -91,7 +91,7 @@ def test_a_prediction_ignores_its_learners_answers_after_the_cutoff(task, frame)
 
 def test_a_class_gets_the_same_scores_in_any_order_and_concept_by_concept(task, frame):
     need = task.predict(frame, data=JOINED)
-    assert need["probability"].is_monotonic_decreasing
+    assert need["flag"].is_monotonic_decreasing
     backwards = frame.sort_values("learner", ascending=False, kind="stable")
     pd.testing.assert_frame_equal(task.predict(backwards, data=JOINED), need)
 

@@ -119,4 +119,4 @@ def test_mastery_is_the_forecast_of_a_question_on_the_skill(task, frame):
         pytest.skip("it has a mastery of its own")
     asked = mastery[["learner", "skill"]].astype("str")
     forecast = probabilities(task, pd.concat([frame, asked], ignore_index=True))[len(frame) :]
-    np.testing.assert_allclose(mastery["probability"], forecast, atol=1e-5)
+    np.testing.assert_allclose(mastery["forecast"], forecast, atol=1e-5)

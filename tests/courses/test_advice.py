@@ -12,6 +12,7 @@ from ktbench.courses.models.popularity import Popularity
 from ktbench.courses.protected import looks_protected
 from ktbench.errors import InputError
 
+WITH_PROTECTED = {"task.use_protected": True}
 QUICK = {"selector": "none", "task.baselines": []}
 
 
@@ -43,7 +44,7 @@ NEW = pd.DataFrame(
 
 @pytest.fixture(scope="module")
 def focor():
-    return ktbench.train("focor", PAIRS, QUICK)
+    return ktbench.train("focor", PAIRS, QUICK | WITH_PROTECTED)
 
 
 def test_a_reason_speaks_for_the_course_and_gives_the_students_value(focor):
@@ -58,7 +59,7 @@ def test_a_reason_speaks_for_the_course_and_gives_the_students_value(focor):
 
 @pytest.mark.parametrize("model", ["focor", "group_popularity"])
 def test_what_a_reason_says_of_a_group_is_true_of_the_data(model, focor):
-    result = focor if model == "focor" else ktbench.train(model, PAIRS)
+    result = focor if model == "focor" else ktbench.train(model, PAIRS, WITH_PROTECTED)
     table = result.predictor.predict(PEOPLE[:80]).merge(PEOPLE)
     table = table.assign(reason=table["reasons"].str.split("; ")).explode("reason")
     valid = ktbench.train("popularity", PAIRS, {"test": False}).predictions
@@ -83,7 +84,7 @@ def test_a_users_feature_keeps_its_name_and_the_term_alone_is_no_reason():
             names = ["term", "near home", "campus", "age", "Gender × course"]
             return names, np.tile([3, 1, 0.01, 2, -4], (len(pairs), 1))
 
-    predictor = ktbench.train(Own(), PAIRS).predictor
+    predictor = ktbench.train(Own(), PAIRS, WITH_PROTECTED).predictor
     assert predictor.predict(NEW.assign(age=[30, None]), top=1)["reasons"].tolist() == [
         "more likely for students whose age is about 30; near home",
         "more likely for students whose age is not given; near home",
@@ -109,7 +110,7 @@ def test_using_a_protected_column_draws_a_warning_and_a_comparison(focor, caplog
     assert table.loc["Gender", "X", "with"].drop("students").isna().all()
     assert table.loc["age"].query("protected == 'with'")["students"].sum() == 120
 
-    left_out = ktbench.train("focor", PAIRS, QUICK | {"task.use_protected": False})
+    left_out = ktbench.train("focor", PAIRS, QUICK)
     without = table.loc[("all", "all", "without"), "auc"]
     assert without == pytest.approx(left_out.metrics["test"]["auc"], abs=0.01)
     assert without < focor.metrics["test"]["auc"] - 0.02
@@ -120,7 +121,7 @@ def test_using_a_protected_column_draws_a_warning_and_a_comparison(focor, caplog
 
 
 def test_one_setting_leaves_them_out_even_for_new_courses(caplog):
-    result = ktbench.train("focor", PAIRS, QUICK | {"task.use_protected": False})
+    result = ktbench.train("focor", PAIRS, QUICK)
     assert not any("protected" in each for each in result.warnings)
     assert set(result.tables["by_group"]["protected"]) == {"without"}
     offer = pd.DataFrame({"course": ["Biology", "Chess", "New"]})
@@ -133,7 +134,7 @@ def test_one_setting_leaves_them_out_even_for_new_courses(caplog):
 
 
 def test_the_user_may_name_the_protected_columns():
-    named = {"task.protected_columns": ["Campus"], "model.group_by": "campus"}
+    named = WITH_PROTECTED | {"task.protected_columns": ["Campus"], "model.group_by": "campus"}
     result = ktbench.train("group_popularity", PAIRS, named)
     table = result.tables["by_group"]
     assert set(table["by"]) == {"all", "campus"}

@@ -199,7 +199,11 @@ def test_a_labelled_table_trains_evaluates_and_ranks_its_own_pairs():
 
     flat[:2400].to_csv("part.csv", index=False)
     succeed("evaluate", "run=run", own[0], "data.path=part.csv", "out=part")
-    assert read_json("part/metrics.json")["leaks"] == ["training_learners"]
+    part, run = (pd.read_parquet(f"{each}/predictions.parquet") for each in ("part", "run"))
+    assert set(part["student"]) < set(run["student"])
+    flat[:4800][~flat["student"][:4800].isin(run["student"])].to_csv("seen.csv", index=False)
+    succeed("evaluate", "run=run", own[0], "data.path=seen.csv", "out=seen")
+    assert read_json("seen/metrics.json")["leaks"] == ["training_learners"]
 
 
 @pytest.mark.usefixtures("no_figures")

@@ -46,7 +46,7 @@ def test_a_students_own_labels_never_reach_their_rows():
 
 def test_warns_of_a_giveaway_but_not_of_a_strong_feature_or_an_id(monkeypatch):
     warned = []
-    monkeypatch.setattr(woe.logger, "warning", lambda text, name, share: warned.append(name))
+    monkeypatch.setattr(woe, "warn", lambda text, name, share: warned.append(name))
     labels, rows = np.arange(1000) % 2, np.arange(1000)
     table = pd.DataFrame({"grade": labels, "strong": labels ^ (rows % 9 == 0), "id": rows})
     encoder().fit(table, labels)

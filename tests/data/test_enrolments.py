@@ -143,7 +143,8 @@ def test_neither_row_order_nor_the_order_of_foreign_names_matters():
     taken = pd.DataFrame({"student": list("αβγδεζ"), "course": list("abcdef")})
 
     def tested(frame):
-        data = source("enrolments", path=frame).enrolments()
+        students = frame[["student"]].assign(town=frame["course"])
+        data = source("enrolments", path=frame, students=students).enrolments()
         return data.rows.assign(tested=data.student_parts() == TEST), data.origin.fingerprint
 
     rows, digest = tested(taken)

@@ -52,7 +52,7 @@ def test_fm_on_statics2011():
         ("assist2017_raw_scattered.csv.gz", "assist2017_raw", {}, 9428, 3502),
         ("assist2017_affect.csv.gz", "file", {}, 842_462, 317_403),
         ("kddcup_steps.txt.gz", "datashop", {}, 18_219, 13_602),
-        ("dbe_kt22_answers.csv.gz", "file", {"skill_separator": ";"}, 158_342, 121_062),
+        ("dbe_kt22_answers.csv.gz", "file", {"skill_separator": ";"}, 158_224, 120_972),
     ],
 )
 def test_every_row_of_a_sample_is_kept_merged_or_dropped(name, layout, settings, answers, right):

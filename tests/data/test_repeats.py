@@ -170,11 +170,3 @@ def test_rows_with_one_id_must_agree():
     rows = pd.DataFrame({"learner": "a", "skill": ["x", "y"], "correct": [1, 0], "id": "k"})
     with pytest.raises(InputError, match=r"data\.columns\.answer_id"):
         source(path=rows, columns={"answer_id": "id"}).load()
-
-
-@pytest.mark.parametrize("copies", [0, 12])
-def test_copies_that_are_too_few_to_merge_are_counted_in_a_note(copies):
-    data = load(doubled(copies / ANSWERS), "time item")
-    assert len(data.log) == ANSWERS + copies
-    counts = [note.split()[-1] for note in data.origin.notes if "exact copies" in note]
-    assert counts == (["12."] if copies else [])

@@ -42,8 +42,8 @@ def test_a_concept_that_few_learners_went_on_with_flags_nobody(caplog):
     predictor = ktbench.train("need_rule", frame, JOINED).predictor
     need = predictor.predict(written(ann="Rare0 Brief0 New0 Counting0"), flags=4)
     assert need[["concept", "tested", "flag"]].values.tolist() == [
-        ["Brief", 0, 0],
         ["Counting", 1, 1],
+        ["Brief", 0, 0],
         ["New", 0, 0],
         ["Rare", 0, 0],
     ]

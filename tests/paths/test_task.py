@@ -165,7 +165,7 @@ def test_predict_writes_a_path_for_each_learner_with_targets(predict):
     succeed(*predict("skill\nShapes\n"), "steps=2")
     paths = pd.read_csv("out/paths.csv")
     assert set(paths["skill"]) == {"Shapes"}  # nothing else leads to it
-    assert paths["learner"].nunique() == 3 and paths["step"].max() == 2
+    assert paths["learner"].nunique() == 2 and paths["step"].max() == 2  # the third has mastered it
     succeed(*predict(""), "steps=2", "targets=[shapes]")
     assert pd.read_csv("out/paths.csv").equals(paths)
     assert "not 'also'" in succeed(*predict("learner,skill,also\na,Area,Shapes\n")).err

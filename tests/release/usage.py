@@ -9,7 +9,7 @@ call them on today's code and compare. Both work in a folder that holds:
     expected/RUN/*.csv     what each run predicted
     docs/                  the manual of 0.1.0
 
-Nothing in tests/release may be edited to make a change pass: a failure here is a broken promise.
+The stored files are never edited to make a change pass: a failure here is a broken promise.
 """
 
 import contextlib

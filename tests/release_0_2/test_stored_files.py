@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 
 import ktbench
-from tests.release.test_run_folders import assert_as_pinned, assert_same_scores, scores_of
+from tests.release.test_run_folders import assert_as_pinned, assert_same_scores, files_in, scores_of
 from tests.release.usage import SWEEP, command, curve, predicted, read_json
 from tests.release_0_2.usage import HERE, roster_tables, scored_rows
+from tests.tracing.test_mastery import moves
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 RUNS, INTERRUPTED = (read_json(HERE / f"{name}.json") for name in ("runs", "interrupted"))
@@ -52,11 +53,33 @@ def test_an_interrupted_run_ends_as_the_unbroken_one_did():
     assert curve("interrupted/hybrid") == pytest.approx(INTERRUPTED["hybrid"]["curve"], abs=1e-3)
 
 
-def test_a_sweep_reuses_its_finished_jobs():
-    assert command(*SWEEP).count("already done") == 2
-    assert len(list(Path("sweep").glob("*/run.json"))) == 2
+def test_a_sweep_goes_on_and_leaves_its_finished_jobs_as_they_are():
+    before = files_in("sweep/0") | files_in("sweep/1")
+    said = command(
+        *SWEEP
+    )  # a job is run anew, beside the old one, only if its model's code changed
+    assert said.count("already done") + said.count("code has changed") == 2
+    assert files_in("sweep/0") | files_in("sweep/1") == before
 
 
 def test_report_compares_the_runs():
     command("report", "runs=runs", "out=out", "resamples=20")
     assert len(pd.read_csv("out/report.csv")) == len(list(Path("runs").iterdir()))
+
+
+def test_evaluate_repeats_a_stored_split_by_item():
+    command("evaluate", "run=runs/by_item", "data.path=answers.csv", "out=out")
+    pd.testing.assert_frame_equal(scored_rows("out"), scored_rows("runs/by_item"))
+
+
+def test_a_stored_model_is_never_scored_unmarked_on_its_training_learners():
+    log = pd.read_csv("answers.csv")
+    found = ktbench.load("runs/dkt").evaluate(log[log.groupby("learner").cumcount() > 4])
+    held_out = set(scored_rows("runs/dkt")["learner"])
+    assert found.leaks == ["training_learners"] or set(found.predictions["learner"]) <= held_out
+
+
+@pytest.mark.parametrize("run", ["dkt", "lpkt"])
+def test_a_stored_models_mastery_follows_the_answers(run):
+    answers = pd.read_csv("answers.csv").head(25)
+    assert (moves(ktbench.load(f"runs/{run}"), answers, "probability") > 0).all()

@@ -62,7 +62,7 @@ def test_a_finished_run_must_suit_its_member_and_is_not_repeated_by_another():
     assert Path("run/tables/gbdt_feature_importance.csv").exists()
 
 
-@pytest.mark.parametrize("epochs, most, expected", [(2, 50, 2), (2, 3, 3), (None, 3, 3)])
+@pytest.mark.parametrize("epochs, most, expected", [(2, None, 2), (2, 3, 3), (None, 3, 3)])
 def test_hybrid_stops_at_its_own_limit_unless_the_trainer_is_given_one(epochs, most, expected):
     settings = {"model.epochs": epochs, "trainer.max_epochs": most, "trainer.patience": None}
     few = {"data.learners": 20, "data.answers": 10, "task.audit": 0}

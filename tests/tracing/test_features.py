@@ -131,7 +131,7 @@ def test_a_column_comes_from_earlier_answers_unless_it_is_declared_known(values)
     arguments = ["model=fm", "data=file", "data.path=log.csv", "trainer.max_epochs=3"]
     assert train("earlier", *arguments, "data.extra_columns=[Question Type]")["test"]["auc"] < 0.6
     known = train("known", *arguments, "data.known_columns=[Question Type]")
-    assert known["test"]["auc"] > 0.99 and known["leaks"] == []
+    assert known["test"]["auc"] > 0.99 and known["leaks"] == ["answer_in_column"]
 
 
 def test_a_column_of_the_answer_before_is_used():

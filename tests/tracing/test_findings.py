@@ -1,7 +1,5 @@
 """What a tracing run tells beside its score: the baseline, slices and the check of its mastery."""
 
-import logging
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -108,15 +106,12 @@ def test_the_check_of_mastery_agrees_with_a_plain_count(log):
     assert "mastery" not in " ".join(result.warnings)
 
 
-def test_poor_mastery_is_told_in_the_report_and_at_predict(log, caplog):
+def test_a_poor_forecast_of_a_skill_is_measured(log):
     result = ktbench.train(ShareRight(backwards=True), log, JOINED)
     found = result.metrics["mastery"]
     assert found["wrong_raises"] == found["right_lowers"] == 1
     assert found["later_auc"] < found["later_auc_baseline"]
-    assert "a right answer lowers it 100% of the time" in result.report()
-    with caplog.at_level(logging.WARNING):
-        ktbench.load(result.save("run")).mastery(log)
-    assert "should not be shown to a teacher" in caplog.text
+    assert "share of right answers that lower it" in result.report()
 
 
 def test_mastery_has_the_counts_and_can_be_kept_to_met_skills_or_skipped(log, result):

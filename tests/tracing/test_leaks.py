@@ -83,9 +83,11 @@ def test_the_parts_of_a_question_are_not_merged_where_they_happen_to_agree():
 
 @pytest.mark.parametrize("is_total", [True, False])
 def test_a_total_of_attempts_on_every_try_draws_a_warning(is_total):
-    row = np.arange(300)
-    tries = {"learner": row // 30, "item": row // 3, "correct": (row % 3 == 2) * 1}
-    pd.DataFrame(tries).assign(attempts=3 if is_total else row % 3 + 1).to_csv("log.csv")
+    totals = np.random.default_rng(0).integers(1, 4, 100)
+    question = pd.Series(np.repeat(range(100), totals))
+    so_far, total = question.groupby(question).cumcount() + 1, totals[question]
+    tries = {"learner": question // 10, "item": question % 10, "correct": (so_far == total) * 1}
+    pd.DataFrame(tries).assign(attempts=total if is_total else so_far).to_csv("log.csv")
     assert ("final total" in succeed("data", "data=file", "data.path=log.csv").err) == is_total
 
 

@@ -106,7 +106,7 @@ def test_predict_never_overwrites_its_input(frame):
 
 
 @pytest.mark.usefixtures("no_figures")
-def test_evaluate_scores_new_learners_and_owns_up_to_old_ones(frame):
+def test_evaluate_scores_new_learners_and_leaves_out_old_ones(frame):
     train("run", "model=bkt", *FILE)
     other = demo_frame(seed=5).assign(learner=lambda rows: "new " + rows["learner"])
     other.to_csv("other.csv", index=False)
@@ -115,7 +115,8 @@ def test_evaluate_scores_new_learners_and_owns_up_to_old_ones(frame):
         succeed("evaluate", "run=run", "data=file", f"data.path={name}.csv", f"out={name}")
     metrics = read_json("other/metrics.json")
     assert (metrics["test"]["count"], metrics["leaks"]) == (len(other) - 60, [])
-    assert read_json("same/metrics.json")["leaks"] == ["training_learners"]
+    scored, tested = (pd.read_parquet(f"{each}/predictions.parquet") for each in ("same", "run"))
+    assert set(scored["learner"]) == set(tested["learner"])
 
 
 @pytest.mark.usefixtures("no_figures")

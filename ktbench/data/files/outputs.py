@@ -38,8 +38,6 @@ class Outputs:
         read = {os.path.realpath(each) for each in inputs if isinstance(each, str | Path)}
         for name in names:
             path = self.folder / name
-            if not os.path.lexists(path):
-                continue
             fault = "is an input" if os.path.realpath(path) in read else self._fault(name)
             if fault:
                 raise InputError(
@@ -56,11 +54,11 @@ class Outputs:
             # The receipt comes first and fits both contents, so a kill leaves no stranger's file.
             self._write_receipt(name, [each for each in (partial, path) if each.exists()])
 
-    def write_text(self, name: str, text: str) -> None:
+    def save_text(self, name: str, text: str) -> None:
         with self.writing(name) as partial:
             partial.write_text(text, encoding="utf-8", newline="\n")
 
-    def write_csv(self, name: str, frame: pd.DataFrame) -> None:
+    def save_csv(self, name: str, frame: pd.DataFrame) -> None:
         with self.writing(name) as partial:
             write_csv(partial, frame)
 
@@ -90,10 +88,10 @@ class Outputs:
                 self.adopt(names)
 
     def _fault(self, name: str) -> str | None:
-        """Why an existing file must stay, or None if it may be replaced."""
+        """Why the file must stay, or None if there is none or it may be replaced."""
         path, not_ours = self.folder / name, f"was not written by {self.command}"
         if not path.is_file():
-            return not_ours
+            return not_ours if os.path.lexists(path) else None
         try:
             receipt = json.loads(self._receipt(name).read_bytes())
         except (FileNotFoundError, ValueError):
@@ -105,7 +103,7 @@ class Outputs:
         return None
 
     def _receipt(self, name: str) -> Path:
-        return self.folder / RECEIPTS / f"{name}.receipt"
+        return self.folder / RECEIPTS / f".{name.replace('/', '.')}"
 
     def _write_receipt(self, name: str, contents: list[Path]) -> None:
         digests = [_sha256(each) for each in contents]

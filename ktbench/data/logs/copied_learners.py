@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from ktbench.data.folds import FOLDS
 from ktbench.data.logs.log import ResponseLog
 from ktbench.data.logs.marks import sample_of_stretches, shared_histories
 from ktbench.data.logs.source import LogData
@@ -34,7 +35,8 @@ def without_copied_learners(data: LogData, may_drop: bool) -> LogData:
         f"{pairs['learner'].nunique():,} learners have the very answers of another, as '{copy}' has "
         f"those of '{original}'."
     )
-    if data.has_given_split or not may_drop:
+    too_few_remain = len(log.learner_names) - pairs["learner"].nunique() < FOLDS
+    if data.has_given_split or too_few_remain or not may_drop:
         origin.leaks.append("copied_learners")
         origin.warn(f"{finding} Keep one id for each.")
         return data

@@ -20,31 +20,31 @@ _TOO_MUCH = 0.45
 
 
 def without_leaky_columns(data: LogData, may_drop: bool) -> LogData:
-    """Leave out the columns that tell a later answer, and mark the run if a known one tells its own."""
+    """Leave out a question's totals, and mark the run if any other column gives an answer away."""
     log, origin = data.log, data.origin
     further = [name for name in log.frame if name in BEHAVIOUR or name.startswith(EXTRA_PREFIX)]
     if not further:
         return data
     sample = _Sample(log)
-    foretelling = [name for name in further if sample.is_total(name) or sample.tells_next(name)]
-    declared = [
-        name for name in log.known if name not in BEHAVIOUR
-    ]  # those have a mark of their own
-    marked = [name for name in declared if name in foretelling or sample.tells_own(name)]
-    dropped = [name for name in foretelling if name not in log.known]
+    totals = [name for name in further if sample.is_total(name)]
+    dropped = [name for name in totals if name not in log.known]
+    # Behaviour that is declared known has a mark of its own.
+    declared = [name for name in log.known if name not in BEHAVIOUR]
+    marked = [name for name in declared if name in totals or sample.tells_own(name)]
+    marked += [name for name in further if name not in dropped + marked and sample.tells_next(name)]
     if not may_drop:
         marked, dropped = marked + dropped, []
     if marked:
         origin.leaks.append("answer_in_column")
         origin.warn(
-            f"These columns give answers away, so they cannot have been known beforehand: "
+            "These columns give answers away, and so can hardly have been known before them: "
             f"{listing(_plain(marked))}. Leave them out."
         )
     if not dropped:
         return data
     origin.warn(
-        f"These columns are left out, as they tell how a later answer went, like a question's total of "
-        f"hints or attempts on each of its tries: {listing(_plain(dropped))}."
+        "These columns are left out, as each try of a question has the final total, which tells how "
+        f"the later tries went: {listing(_plain(dropped))}."
     )
     log = replace(log, frame=log.frame.drop(columns=dropped))
     origin.fingerprint = log.fingerprint()

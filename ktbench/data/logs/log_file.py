@@ -114,16 +114,18 @@ class LogFile(LogSource, CellSettings):
     def load_to_score(
         self, like: Mapping[str, Any] | None = None, groups: Sequence[str] = ()
     ) -> LogData:
+        return self._without_leaks(self.load(like, groups))
+
+    def _without_leaks(self, data: LogData) -> LogData:
         may_drop = self.reading_rules > 1
-        data = without_leaky_columns(self.load(like, groups), may_drop)
-        return without_copied_learners(data, may_drop)
+        return without_copied_learners(without_leaky_columns(data, may_drop), may_drop)
 
     def load_with_preview(self) -> tuple[LogData, pd.DataFrame]:
         """The log, and its first few answers beside the rows that they came from."""
         origin = self.new_origin()
         read = self._read(self._files(), {}, origin)
         data = _assemble(_parse(read, origin), origin)
-        return data, first_answers(data, read.joined)
+        return self._without_leaks(data), first_answers(data, read.joined)
 
     def load_to_forecast(
         self,

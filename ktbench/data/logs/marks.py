@@ -12,6 +12,8 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 # The kinds of stretch: how many answers it has, and whether their times are part of it.
 _KINDS = ((4, True), (8, False), (16, False), (32, False))
 _SAMPLED = 8  # stretches of each kind, for each learner
+_MOST_IDS = 4  # a stretch that more learners have is one that the course brings about
+_FEWEST = 0.05  # of the learners
 _BEYOND_CHANCE = 20  # times as many matches as chance gives
 
 
@@ -90,19 +92,24 @@ def shared_histories(sample: pd.DataFrame, log: ResponseLog, one_in: int = 1) ->
     wanted = pd.Index(np.append(sample["mark"], sample["decoy"])).unique()
     found = [each[wanted.get_indexer(each["mark"]) >= 0] for each in stretches(log, one_in)]
     seen = pd.concat([sample[:0], *found])[["mark", "learner"]].drop_duplicates()
-    # A stretch that many learners have is one that the course brings about. Eight of them show that.
-    seen = seen.groupby("mark").head(8).set_axis(["value", "other"], axis=1)
+    seen = seen.set_axis(["value", "other"], axis=1).groupby("value").head(_MOST_IDS + 1)
+    is_common = seen.groupby("value")["other"].transform("size") > _MOST_IDS
 
     def matches(column: str) -> pd.DataFrame:
         pairs = sample.reset_index(names="row").merge(seen, left_on=column, right_on="value")
         return pairs[pairs["learner"] != pairs["other"]]
 
     real, by_chance = matches("mark"), matches("decoy")
+    real = real[~real["value"].isin(seen.loc[is_common, "value"])]
     real_count, chance_count = (
         np.bincount(each.drop_duplicates("row")["kind"], minlength=len(_KINDS))
         for each in (real, by_chance)
     )
     is_telling = real_count >= np.maximum(_BEYOND_CHANCE * chance_count, _SAMPLED)
+    # With no times, a few learners of a large class may agree by a chance too rare for decoys to show.
+    learners = min(sample["learner"].nunique(), len(log.learner_names))
+    matched = np.bincount(real.drop_duplicates(["kind", "learner"])["kind"], minlength=len(_KINDS))
+    is_telling &= np.array([is_timed for _, is_timed in _KINDS]) | (matched >= _FEWEST * learners)
     pairs = real[is_telling[real["kind"]]].value_counts(["learner", "kind", "other"]).reset_index()
     pairs = pairs.merge(sample.value_counts(["learner", "kind"]).reset_index(name="sampled"))
     is_copy = pairs["count"] >= np.maximum(pairs["sampled"] / 2, 3)

@@ -4,7 +4,7 @@ import numpy as np
 
 from ktbench.data.logs.log import ResponseLog
 
-_ENOUGH = 3  # learners, and answers of each
+_LEARNERS, _ANSWERS = 2, 3  # so many, with so many each, show that the class was at work
 _LONGEST_GAP = 14 * 86_400  # seconds
 
 
@@ -15,7 +15,7 @@ def latest_activity(log: ResponseLog, learners: np.ndarray) -> float:
         log.starts[learners],
         log.starts[learners + 1],
     )
-    still_at_work = np.sort(time[np.maximum(ends - _ENOUGH, starts)])
-    sure = still_at_work[-min(_ENOUGH, (len(learners) + 1) // 2)]
+    still_at_work = np.sort(time[np.maximum(ends - _ANSWERS, starts)])
+    sure = still_at_work[-min(_LEARNERS, (len(learners) + 1) // 2)]
     own = time[np.isin(log.learner, learners)]
     return float(own[own <= sure + _LONGEST_GAP].max())

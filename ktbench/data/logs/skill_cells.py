@@ -98,10 +98,11 @@ def find_separator(table: Table, column: str, origin: Origin, may_split: bool) -
     for mark in (*_SEPARATORS, *_ALSO_IN_NAMES):
         joined = cells[cells.str.contains(mark, regex=False)]
         parts = joined.str.split(mark, regex=False).explode().astype("str").str.strip()
-        if not len(joined) or parts.isin(cells).mean() < 0.3:
+        alone = parts[parts.isin(cells) & (parts != "")]
+        if not len(alone) or len(alone) < 0.3 * len(parts):
             continue
         finding = f"Skills such as '{joined.iloc[0]}' look like several joined by '{mark}'"
-        if may_split and mark in _SEPARATORS:
+        if may_split and mark in _SEPARATORS and alone.nunique() > 1:
             origin.warn(
                 f'{finding}, and are split as by data.skill_separator="{mark}". If each is one '
                 "skill, say data.skill_separator=false."

@@ -97,7 +97,7 @@ class TrainingData(Stored):
             agrees = pd.Series(np.isin(rows["key"].to_numpy() + correct, theirs))
             return int((~agrees.groupby(rows["key"].to_numpy()).any()).sum())
 
-        correct = rows["correct"].to_numpy()
+        correct = rows["correct"].to_numpy(copy=True)
         by_chance = conflicts(np.random.RandomState(0).permutation(correct))
         if by_chance < 5:
             return None

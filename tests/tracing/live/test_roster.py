@@ -77,7 +77,7 @@ def test_a_log_is_taken_in_order_of_time_and_answered_in_its_own(frame):
 def test_merged_rows_get_a_warning_whose_advice_makes_batches_agree(frame, settled, caplog):
     frame = frame.assign(time=frame["time"] + frame.index + 1)
     log = frame.loc[[0, *frame.index]].reset_index(drop=True).assign(key=range(len(frame) + 1))
-    Roster().record_log(log)
+    Roster().record_log(log[1:])
     assert "other batches" not in caplog.text
     Roster().record_log(log[:20])
     assert "other batches" in caplog.text

@@ -1,0 +1,59 @@
+"""Who is in the class, and who of them is current."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from ktbench.advice.course import read_course
+from ktbench.errors import InputError
+from tests.advice.support import advise
+from tests.support import demo_frame, source
+
+DAY = 86_400
+
+
+@pytest.fixture(scope="module")
+def log():
+    frame = demo_frame(28, 20)
+    return frame.assign(learner=(frame["learner"].factorize()[0] + 101).astype(str))
+
+
+def course_of(log, learners=None, **options):
+    return read_course(source(path=log, skill_separator=";"), learners, **options)
+
+
+def class_list(ids):
+    logins = np.arange(101, 129)
+    return pd.DataFrame({"ID": ids, "Login": logins, "Name": [f"pupil {each}" for each in logins]})
+
+
+@pytest.mark.parametrize("ids", [np.arange(120, 148), np.arange(101, 129)])
+def test_the_column_with_most_of_the_logs_ids_is_taken(log, ids):
+    course = course_of(log, class_list(ids))
+    assert course.names.tolist() == [f"pupil {each}" for each in range(101, 129)]
+
+
+def test_if_two_columns_fit_the_user_is_asked(log):
+    listed = class_list(np.arange(128, 100, -1))
+    with pytest.raises(InputError, match=r"'ID' and 'Login'.*id_column="):
+        course_of(log, listed)
+    assert course_of(log, listed, id_column="login").names[0] == "pupil 101"
+    assert course_of(log, listed, id_column="ID").names[0] == "pupil 128"
+
+
+@pytest.mark.parametrize(("rows", "days"), [([30], 365), ([30, 31, 200], 50), ([30], -19_000)])
+def test_a_few_wrong_dates_leave_the_class_current(log, rows, days):
+    expected = course_of(log)
+    course = course_of(log.assign(time=log["time"] + log.index.isin(rows) * days * DAY))
+    assert course.is_current.all() and course.up_to == expected.up_to == log["time"].max()
+
+
+def test_a_new_class_that_has_just_begun_is_the_current_one(log):
+    is_new = log["learner"] < "105"
+    course = course_of(log.assign(time=log["time"] + is_new * 365 * DAY))
+    assert course.is_current.sum() == 4
+
+
+def test_a_huge_top_stops_when_the_questions_run_out(log):
+    few = log[log["learner"] < "105"]
+    assert advise(few, "top=1000000000")["next"].equals(advise(few, "top=1000")["next"])
