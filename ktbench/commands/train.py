@@ -115,11 +115,8 @@ def _run_job(
         journals = journals_of(Path(hydra.runtime.cwd, hydra.sweep.dir), command_id)
         journal = Journal.of(journals, int(hydra.job.num))
     optimize, minimising = config.optimize, None
-    repeats = {
-        key: list(values)
-        for key in REPEAT_KEYS
-        if (values := OmegaConf.select(config, f"repeats.{key}"))
-    }
+    repeats = {key: OmegaConf.select(config, f"repeats.{key}") for key in REPEAT_KEYS}
+    repeats = {key: list(values) for key, values in repeats.items() if values}
     if is_search(hydra, optimize):
         minimising = "minimize" in str(hydra.sweeper.get("direction"))
     job = partial(_do_job, experiment, path, optimize, minimising, journal, repeats)

@@ -41,11 +41,6 @@ class Calibration(Stored):
         return expit((_design(probability, seen) * self.weights).sum(axis=1))
 
 
-def share_wrong(share_right: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """Of the answers seen, with one more of each kind, so that a short record says less."""
-    return (np.nan_to_num(1 - share_right) * seen + 1) / (seen + 2)
-
-
 def _design(probability: np.ndarray, seen: np.ndarray) -> np.ndarray:
     logits = logit(np.asarray(probability, dtype=float).clip(_SUREST, 1 - _SUREST))
     return np.column_stack([logits, np.log1p(seen), np.ones(len(seen))])

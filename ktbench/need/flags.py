@@ -11,7 +11,14 @@ from ktbench.messages import warn
 LEAST_LEARNERS = 10  # with a labelled case on a concept, for it to count as tested
 _ONE_IN = 5  # by default, at most one in so many of a concept's learners is flagged
 _MASTERED = 0.8  # a learner with this share right gives the teacher little to go over
+_MOST_IF_PERFECT = 0.49
 _DAYS_TO_HAVE_LEFT = 120
+
+
+def without_guesses(need: pd.DataFrame) -> pd.DataFrame:
+    """No probability on an untested concept, and a perfect record is never likely to need help."""
+    most = np.where(need["share_right"] == 1, _MOST_IF_PERFECT, 1.0)
+    return need.assign(probability=need["probability"].clip(upper=most).where(need["tested"] == 1))
 
 
 def most_urgent_first(need: pd.DataFrame) -> pd.DataFrame:

@@ -17,7 +17,7 @@ from ktbench.data.source import Source
 from ktbench.errors import InputError, listing
 from ktbench.messages import warn
 from ktbench.need.attributes import Attributes
-from ktbench.need.calibration import Calibration, share_wrong
+from ktbench.need.calibration import Calibration
 from ktbench.need.cases import PracticeByConcept, at_the_end
 from ktbench.need.concepts import find_concept, with_known_concepts
 from ktbench.need.flags import (
@@ -26,6 +26,7 @@ from ktbench.need.flags import (
     in_order_of_use,
     most_urgent_first,
     warn_of_leavers,
+    without_guesses,
 )
 from ktbench.need.materials import read_materials
 from ktbench.need.model import NeedModel
@@ -34,8 +35,6 @@ from ktbench.predictor import Predictor, Settings, Table
 from ktbench.training.model import predicted
 
 logger = logging.getLogger(__name__)
-
-_MOST_IF_PERFECT = 0.49  # less likely than not
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -54,8 +53,7 @@ class NeedPredictor(Predictor):
     calibration: Calibration | None = None
     # (codes of concepts,) True where the run had cases enough. If None, every known concept counts.
     tested: np.ndarray | None = None
-    # The need that follows a record of right and wrong answers, over all the concepts of training.
-    by_record: Calibration | None = None
+    withholds_guesses: bool = False  # a model of an earlier format keeps all its probabilities
 
     def predict(
         self,
@@ -88,7 +86,7 @@ class NeedPredictor(Predictor):
         cases = at_the_end(log, self._asked_pairs(practice, concept))
         snapshots = self.snapshots(practice, cases)
         need = self.with_evidence(self.scored(self.model, log, cases, snapshots), snapshots)
-        need = most_urgent_first(need)
+        need = most_urgent_first(without_guesses(need) if self.withholds_guesses else need)
         need["flag"] = choose_flags(need, flags)
         need = in_order_of_use(need)
         logger.info("%s of %s rows are flagged.", f"{need['flag'].sum():,}", f"{len(need):,}")
@@ -158,22 +156,10 @@ class NeedPredictor(Predictor):
         return self.calibration.apply(probability, cases["seen"].to_numpy())
 
     def with_evidence(self, scored: pd.DataFrame, snapshots: Snapshots) -> pd.DataFrame:
-        """The scored cases with `share_right` and `tested`, and the probabilities of need.csv.
-
-        On an untested concept the model can only guess, so the learner's record on it is used. That
-        also bounds the need of a learner who has had every answer right.
-        """
-        codes, probability = snapshots.target, scored["probability"].to_numpy()
+        """The scored cases with `share_right` and `tested`."""
+        codes = snapshots.target
         tested = codes != UNKNOWN if self.tested is None else self.tested[codes]
-        if self.by_record is not None:
-            seen = scored["answers_seen"].to_numpy()
-            usual = self.by_record.apply(share_wrong(snapshots.score, seen), seen)
-            probability = np.where(tested, probability, usual)
-            most = np.where(snapshots.score == 1, np.minimum(usual, _MOST_IF_PERFECT), 1)
-            probability = np.minimum(probability, most)
-        return scored.assign(
-            probability=probability, share_right=snapshots.score, tested=tested.astype(np.int8)
-        )
+        return scored.assign(share_right=snapshots.score, tested=tested.astype(np.int8))
 
     def scored(
         self, model: NeedModel, log: ResponseLog, cases: pd.DataFrame, snapshots: Snapshots

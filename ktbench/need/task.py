@@ -21,7 +21,7 @@ from ktbench.data.splits import LogPart, LogSplit
 from ktbench.errors import InputError, listing
 from ktbench.need.attributes import Attributes
 from ktbench.need.audit import audit
-from ktbench.need.calibration import Calibration, share_wrong
+from ktbench.need.calibration import Calibration
 from ktbench.need.cases import Label, PracticeByConcept, drawn_cutoffs
 from ktbench.need.concepts import find_concept
 from ktbench.need.flags import LEAST_LEARNERS
@@ -132,6 +132,7 @@ class Need(Task[LogData, LogPart, NeedCases, NeedPredictor]):
             attributes=Attributes.fit(log),
             only_concept=only_concept,
             steps=self.steps,
+            withholds_guesses=True,
         )
         note = f"Attributes used: {', '.join(predictor.attributes.names)}."
         if absent := [name for name in BEHAVIOUR if name not in predictor.attributes.names]:
@@ -158,8 +159,6 @@ class Need(Task[LogData, LogPart, NeedCases, NeedPredictor]):
         probabilities = predictor.probabilities(held_out.table, held_out.snapshots)
         predictor.flag_from = model.flag_from(valid.labels, probabilities)
         predictor.tested = _tested(cases, examples.snapshots, len(predictor.concepts))
-        record = share_wrong(examples.snapshots.score, cases["seen"].to_numpy())
-        predictor.by_record = Calibration.fit(record, cases)
         return predictor
 
     def _calibration(self, predictor: NeedPredictor, valid: NeedCases) -> Calibration:

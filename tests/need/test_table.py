@@ -1,7 +1,6 @@
 """What need.csv says of a concept that was never tested, and of a perfect record."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import ktbench
@@ -38,13 +37,7 @@ def test_flagged_rows_come_first_and_those_that_show_little_last(log, predictor)
     assert need.loc[need["share_right"] == 1, "probability"].max() < 0.5
 
 
-def test_an_untested_concept_gets_a_calibrated_estimate(predictor):
-    other = demo_frame(300, 80, seed=2)
-    other["skill"] = "new " + other["skill"].str.partition(";")[0]
-    is_early = other.groupby("learner").cumcount() < 40
-    later = other[~is_early].groupby(["learner", "skill"]).head(10)
-    shares = later.groupby(["learner", "skill"])["correct"].agg(["mean", "size"]).query("size >= 2")
-    need = predictor.predict(other[is_early]).join(shares, ["learner", "concept"], how="inner")
-    thirds = need.assign(need=need["mean"] < 0.6).groupby(pd.qcut(need["probability"], 3))
-    assert not need["tested"].any() and need["probability"].std() > 0.1
-    assert (thirds["need"].mean() - thirds["probability"].mean()).abs().max() < 0.1
+def test_an_untested_concept_gets_no_probability(log, predictor):
+    need = predictor.predict(log.replace({"skill": {"Fractions": "Juggling"}}))
+    assert need["probability"].isna().equals(need["tested"] == 0)
+    assert set(need.loc[need["tested"] == 0, "concept"]) == {"Juggling"}

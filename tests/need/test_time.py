@@ -52,10 +52,12 @@ def test_the_scores_are_those_of_predict_at_the_cut_whatever_came_later():
     )
     assert second.predictions["need"].tolist() == [0, 1]
     assert first.predictions["probability"].equals(second.predictions["probability"])
-    first.predictor.by_record = None  # which would stand in on these few learners' concepts
+    first.predictor.withholds_guesses = False  # so few learners test no concept
     at_the_cut = first.predictor.predict(school().query("time < '2024-03-01'"))
     both = first.predictions.merge(at_the_cut, on=["learner", "concept"])
-    assert both["probability_y"].tolist() == pytest.approx(both["probability_x"].tolist())
+    assert both["probability_y"].tolist() == pytest.approx(
+        first.predictions["probability"].tolist()
+    )
 
 
 def test_a_cut_that_leaves_no_case_is_refused():

@@ -32,7 +32,7 @@ def test_the_page_on_python():
     pd.read_csv("new.csv").dropna().to_csv("other_class.csv", index=False)
     names = run_page("python.md")
     assert names["elsewhere"]["count"] > 30 and len(names["forecast"]) == len(names["log"])
-    assert names["need"]["probability"].between(0, 1).all()
+    assert names["need"].query("tested == 1")["probability"].between(0, 1).all()
 
 
 def test_the_page_on_extending(monkeypatch):

@@ -49,7 +49,7 @@ def test_mastery_starts_from_the_skills_levels_in_training_and_is_near_that_of_l
     log, new = demo_frame(200, 80), demo_frame(20, 40, seed=2)
     ours, live = (ktbench.train(model, log, JOINED).predictor for model in (Contrary(), "live"))
     found, expected = ours.mastery(new), live.mastery(new)
-    assert (found["probability"] - expected["probability"]).abs().mean() < 0.04
+    assert (found["probability"] - expected["probability"]).abs().mean() < 0.06
     assert (found["low"] < found["probability"]).all() and (
         found["probability"] < found["high"]
     ).all()

@@ -6,13 +6,11 @@ from scipy.special import logit
 from ktbench.tracing.live import filter, shared
 from ktbench.tracing.live.table import Table, table_of
 
-# An average over learners of every ability is nearer a half than the chance of the middle one.
-_STEEPER = np.sqrt(1 + np.pi * (filter.ABILITY_VARIANCE + filter.STRENGTH_VARIANCE) / 8)
 _PRECISION_OF_AN_ANSWER = 0.2
 
 
 def ease_of(share_right: np.ndarray) -> np.ndarray:
-    return _STEEPER * logit(np.clip(share_right, 0.01, 0.99))
+    return logit(np.clip(share_right, 0.01, 0.99))
 
 
 def cells_of(
