@@ -80,6 +80,7 @@ Settings:
 {_FILE}
   data.graph=FILE             prerequisites, which are then practised first
   learners=FILE               the class list; the rest of the log still informs the difficulties
+  id_column=NAME              its column of the log's ids, if two fit
   top=3 see=5                 the most things for a learner to practise, and learners to see
   need=RUN paths=RUN          trained runs, to choose the learners to see and the skills to practise""",
         (),

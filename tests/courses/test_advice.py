@@ -142,3 +142,10 @@ def test_the_user_may_name_the_protected_columns():
     assert table.query("by == 'all' and protected == 'without'")["auc"].item() == popularity
     with pytest.raises(InputError, match="Did you mean 'campus'"):
         ktbench.train("popularity", PAIRS, {"task.protected_columns": ["campsu"]})
+
+
+def test_by_default_students_who_differ_only_in_protected_columns_get_the_same_courses():
+    result = ktbench.train("focor", PAIRS, QUICK)
+    women, men = (result.predictor.predict(NEW.assign(Gender=each)) for each in "FM")
+    pd.testing.assert_frame_equal(women, men)
+    assert not any("protected" in warning for warning in result.warnings)

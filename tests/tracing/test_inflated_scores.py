@@ -93,6 +93,12 @@ def test_a_learner_under_two_ids_counts_once(log, copies):
     assert any("two ids" in warning for warning in found.warnings)
 
 
+def test_short_histories_are_not_left_doubled_among_copies(log):
+    mixed = log[(log["learner"] < "learner-0050") | (log.groupby("learner").cumcount() < 3)]
+    twice = pd.concat([mixed, with_copies(mixed)])
+    assert run(twice).record.data["rows"]["answers"]["kept"] == len(mixed)
+
+
 def test_copies_on_both_sides_of_a_given_split_are_marked(log):
     assert run(log, **{"data.test_path": with_copies(log, 0.2)}).leaks == ["copied_learners"]
 

@@ -7,9 +7,17 @@ import pandas as pd
 
 from ktbench.data.folds import FOLDS
 from ktbench.data.logs.log import ResponseLog
-from ktbench.data.logs.marks import sample_of_stretches, shared_histories
+from ktbench.data.logs.marks import (
+    MOST_IDS,
+    hashed,
+    in_slices,
+    question_hashes,
+    sample_of_stretches,
+    shared_histories,
+)
 from ktbench.data.logs.source import LogData
 
+_COMMON = 0.05  # of the learners
 _STRETCHES = 2_000_000  # of each kind; a larger log is judged by a share of its own
 
 
@@ -17,8 +25,21 @@ def copied_learners(log: ResponseLog) -> pd.DataFrame:
     """Each `learner` whose answers are those of an `other`, who has at least as many."""
     one_in = 1 + len(log) // _STRETCHES
     pairs = shared_histories(sample_of_stretches(log, one_in), log, one_in)
+    if pairs["learner"].nunique() > _COMMON * len(log.learner_names):
+        pairs = pd.concat([pairs, _with_equal_histories(log)])
     rank = np.argsort(np.argsort(-np.diff(log.starts), kind="stable"))
     return pairs[rank[pairs["other"]] < rank[pairs["learner"]]]
+
+
+def _with_equal_histories(log: ResponseLog) -> pd.DataFrame:
+    """Where copies are common, these are copies too, though each is too short or too plain to show it."""
+    marks, position = np.zeros(len(log.learner_names), np.uint64), log.position
+    for rows in in_slices(log):
+        answers = hashed(question_hashes(log, rows) + log.correct[rows].astype(np.uint64))
+        np.add.at(marks, log.learner[rows], hashed(answers + position[rows].astype(np.uint64)))
+    alike = pd.Series(range(len(marks))).groupby(marks)
+    pairs = pd.DataFrame({"learner": range(len(marks)), "other": alike.transform("first")})
+    return pairs[alike.transform("size") <= MOST_IDS]
 
 
 def without_copied_learners(data: LogData, may_drop: bool) -> LogData:

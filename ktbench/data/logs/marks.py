@@ -12,7 +12,7 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 # The kinds of stretch: how many answers it has, and whether their times are part of it.
 _KINDS = ((4, True), (8, False), (16, False), (32, False))
 _SAMPLED = 8  # stretches of each kind, for each learner
-_MOST_IDS = 4  # a stretch that more learners have is one that the course brings about
+MOST_IDS = 4  # a stretch that more learners have is one that the course brings about
 _FEWEST = 0.05  # of the learners
 _BEYOND_CHANCE = 20  # times as many matches as chance gives
 
@@ -92,8 +92,8 @@ def shared_histories(sample: pd.DataFrame, log: ResponseLog, one_in: int = 1) ->
     wanted = pd.Index(np.append(sample["mark"], sample["decoy"])).unique()
     found = [each[wanted.get_indexer(each["mark"]) >= 0] for each in stretches(log, one_in)]
     seen = pd.concat([sample[:0], *found])[["mark", "learner"]].drop_duplicates()
-    seen = seen.set_axis(["value", "other"], axis=1).groupby("value").head(_MOST_IDS + 1)
-    is_common = seen.groupby("value")["other"].transform("size") > _MOST_IDS
+    seen = seen.set_axis(["value", "other"], axis=1).groupby("value").head(MOST_IDS + 1)
+    is_common = seen.groupby("value")["other"].transform("size") > MOST_IDS
 
     def matches(column: str) -> pd.DataFrame:
         pairs = sample.reset_index(names="row").merge(seen, left_on=column, right_on="value")
