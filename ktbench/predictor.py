@@ -132,7 +132,7 @@ def as_settings(given: object, name: str) -> dict[str, Any]:
         return {}
     if not isinstance(given, Mapping) or not all(isinstance(key, str) for key in given):
         raise InputError(
-            f"{name}={given!r} is not allowed: it should be a dict of settings by name, as in "
+            f"{name}= is a {type(given).__name__}, and should be a dict of settings by name, as in "
             + ("{'seed': 1}." if name == "settings" else "{'skill_separator': ';'}.")
         )
     return dict(given)

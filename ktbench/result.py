@@ -105,6 +105,8 @@ class Result(Generic[P]):
 
     def save(self, folder: str | PathLike[str]) -> Path:
         """Write a run folder, which `ktbench.load` and every command can open."""
+        if not isinstance(folder, str | PathLike) or Path(folder).expanduser().is_file():
+            raise InputError(f"{folder} is not a folder. Give the path of a new one.")
         target = RunFolder(Path(folder).expanduser())
         with target.claimed():
             if target.exists():

@@ -15,6 +15,7 @@ from ktbench.errors import InputError, listing
 
 # Headings, the likeliest first.
 _TEXTS = ("(question|item|problem)?(text|stem|prompt|wording)", "question", "title", "description")
+_ID_WORDS = "id$|login|user|account|number$|code$|mail"
 _FULL_NAMES = ("(full|learner|student|pupil)?name",)
 _FIRST_NAMES, _LAST_NAMES = ("(first|given|fore)name",), ("(last|family|sur)name",)
 
@@ -96,14 +97,15 @@ def _matches(table: Table, column: str, names: pd.Index) -> int:
 def _columns_of_ids(table: Table, among: list[str], names: pd.Index, role: str) -> list[str]:
     """The column with most of `names`, and then any with over half as many.
 
-    Row numbers and marks match small ids by chance, so they count only if no other column has any.
+    Row numbers and marks match small ids by chance. So they count only if no other column has any, and
+    of those that fit, any that are headed as ids come before the rest.
     """
     row_numbers = [str(number + 1) for number in range(len(table))]
     matches = {column: _matches(table, column, names) for column in among}
-    columns = [column for column in among if matches[column]]
+    columns = sorted(filter(matches.get, among), key=matches.__getitem__, reverse=True)
 
     def is_called_id(column: str) -> bool:
-        return LOG_COLUMNS.role_of(column) == role or plain(column) == "id"
+        return LOG_COLUMNS.role_of(column) == role or bool(re.search(_ID_WORDS, plain(column)))
 
     def could_be_ids(column: str) -> bool:
         cells = table.text(column)
@@ -111,8 +113,8 @@ def _columns_of_ids(table: Table, among: list[str], names: pd.Index, role: str) 
         return is_called_id(column) or (is_distinct and cells.tolist() != row_numbers)
 
     columns = list(filter(could_be_ids, columns)) or columns
-    columns.sort(key=lambda column: (matches[column], is_called_id(column)), reverse=True)
-    return [column for column in columns if 2 * matches[column] > matches[columns[0]]]
+    columns = [column for column in columns if 2 * matches[column] > matches[columns[0]]]
+    return list(filter(is_called_id, columns)) or columns
 
 
 def _disagree(table: Table, first: str, second: str, names: pd.Index) -> bool:

@@ -7,6 +7,7 @@ has its own subfolder of these, as another may be at work on the same sweep.
 import json
 import logging
 import re
+import shutil
 import threading
 import time
 from collections import Counter
@@ -153,3 +154,6 @@ def watching(journals: Path, total: int | None) -> Iterator[None]:
         stop.set()
         thread.join()
         watcher.relay()
+    shutil.rmtree(
+        journals, ignore_errors=True
+    )  # not after an interruption, which Slurm's jobs outlive

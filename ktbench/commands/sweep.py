@@ -104,7 +104,9 @@ def run_trial(
     experiment.config["test"] = False
     metric = optimize or experiment.task().scoring.headline
     model, data = experiment.names["model"], experiment.config["data"]
-    subject, code = {"model": model, "optimize": metric, "data": data}, experiment.code()
+    subject: dict[str, Any] = {"model": model, "optimize": metric, "data": data}
+    code = experiment.code()
+    subject["repeats"] = repeats or None
     stored = path.parent / "search.json"
     if stored.exists():
         with reading(stored, "Delete it, and repeat the command."):

@@ -32,6 +32,10 @@ class Source(Component, ABC):
     # A run that was stored under rules 1 keeps them, so that it goes on with its own rows and split.
     reading_rules: Literal[1, 2] = 2
 
+    @property
+    def has_first_rules(self) -> bool:
+        return self.reading_rules == 1
+
     @abstractmethod
     def describe(self) -> dict[str, Any]:
         """Read and check the data, and return a short profile of it."""

@@ -166,7 +166,7 @@ class TimeSplit(LogSplit):
         return replace(super()._everything(which), start=self.starts[which])
 
     def training_data(self) -> TrainingData:
-        return replace(super().training_data(), until=self.starts[TEST])
+        return super().training_data().until_then(self.data.log, self.starts[TEST])
 
 
 def _last_part(times: np.ndarray) -> float:
@@ -279,7 +279,12 @@ def check_split_settings(data: LogData, split: str, test_from: str | None) -> No
 def unseen_part(data: LogData, training: TrainingData) -> LogPart:
     """What a saved model may be scored on: new learners, and what its split held out of the rest."""
     log, known, whole = data.log, training.trained_on(data), LogPart.of(data)
-    if known.any() and training.until is not None and "time" in log.frame:
+    if (
+        known.any()
+        and training.until is not None
+        and "time" in log.frame
+        and training.has_the_same_clock(log)
+    ):
         data.origin.note(
             f"The model was trained on some of these learners until {_date(training.until)}: only "
             "their later answers are scored."

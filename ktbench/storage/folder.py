@@ -103,15 +103,18 @@ class RunFolder:
         return run_outputs(self.path)
 
     def results(self) -> list[str]:
-        """The files here that finishing the run would replace. A table that the user added is none."""
+        """The files here that have the name of a result, or are among the tables."""
         paths = [path for pattern in _RESULTS for path in self.path.glob(pattern)]
-        names = [path.relative_to(self.path).as_posix() for path in paths]
+        return [path.relative_to(self.path).as_posix() for path in paths]
+
+    def own_results(self) -> list[str]:
+        """Those that the run wrote. An earlier release kept no receipts, so there all count."""
         if not self.outputs.keeps_receipts():
-            return names
-        return [name for name in names if name in _RESULTS or self.outputs.has_written(name)]
+            return self.results()
+        return list(filter(self.outputs.has_written, self.results()))
 
     def cut_short(self) -> list[Path]:
-        return [self.path / name for name in self.results() if is_cut_short(self.path / name)]
+        return [self.path / name for name in self.own_results() if is_cut_short(self.path / name)]
 
     def has_checkpoint(self) -> bool:
         return any(self.path.glob("checkpoints/*.ckpt"))

@@ -94,8 +94,13 @@ def _check_results(folder: RunFolder) -> None:
     """Refuse to begin if the run could not write its results. Damaged ones are set aside later."""
     if not folder.outputs.keeps_receipts():  # a new folder, or that of an earlier release
         folder.outputs.adopt(folder.results())
-    damaged = folder.cut_short()
-    folder.outputs.check(name for name in folder.results() if folder.path / name not in damaged)
+    own, damaged = folder.own_results(), folder.cut_short()
+    names = [name for name in folder.results() if folder.path / name not in damaged]
+    if (
+        "panels.json" in own
+    ):  # it is written after the run's tables, so any other is the user's to keep
+        names = [name for name in names if name in own or not name.startswith("tables/")]
+    folder.outputs.check(names)
 
 
 def _has_work(folder: RunFolder) -> bool:

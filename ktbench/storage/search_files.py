@@ -15,18 +15,23 @@ def claim_sweep_folder(folder: Path, is_search: bool) -> AbstractContextManager[
     names = ["multirun.yaml", "optimization_results.yaml"] if is_search else ["multirun.yaml"]
     outputs.check(names)
     if is_search:
-        if not (folder / "multirun.yaml").exists() and not any(folder.glob("*/run.json")):
+        if not any(
+            folder.glob("*/run.json")
+        ):  # beside its runs they are a search's, even if damaged
             outputs.check(["search.json", "search.db"])
         mend_search(folder)
     return outputs.written_by_a_library(names)
 
 
 def _is_hydras(path: Path) -> bool:
-    """Whether it is Hydra's record of one of our sweeps, or of a search's best trial."""
-    if path.suffix != ".yaml":
+    """Whether it is Hydra's record of one of our sweeps, or Optuna's of a search."""
+    if path.name == "search.json":
         return False
-    text = path.read_bytes()
-    return not text or b"ktbench.commands.sweep.Sweep" in text or text.startswith(b"name: optuna")
+    content = path.read_bytes()
+    if path.name == "search.db":
+        return not content or b"study_user_attributes" in content  # one of Optuna's tables
+    is_a_sweeps = b"ktbench.commands.sweep.Sweep" in content
+    return not content or is_a_sweeps or content.startswith(b"name: optuna")
 
 
 def mend_search(folder: Path) -> None:

@@ -33,6 +33,13 @@ def test_the_column_with_most_of_the_logs_ids_is_taken(log, ids):
     assert course.names.tolist() == [f"pupil {each}" for each in range(101, 129)]
 
 
+@pytest.mark.parametrize("others", [{"ID": range(20, 48)}, {"Seat": range(28, 0, -1)}])
+def test_ids_that_count_from_one_are_not_taken_for_row_numbers(log, others):
+    listed = pd.DataFrame(others | {"Login": range(1, 29), "Name": list(map(chr, range(945, 973)))})
+    course = course_of(log.assign(learner=log["learner"].astype(int) - 100), listed)
+    assert course.names.tolist() == [chr(944 + int(each)) for each in course.learners]
+
+
 def test_if_two_columns_fit_the_user_is_asked(log):
     listed = class_list(np.arange(128, 100, -1))
     with pytest.raises(InputError, match=r"'ID' and 'Login'.*id_column="):
@@ -41,7 +48,9 @@ def test_if_two_columns_fit_the_user_is_asked(log):
     assert course_of(log, listed, id_column="ID").names[0] == "pupil 128"
 
 
-@pytest.mark.parametrize(("rows", "days"), [([30], 365), ([30, 31, 200], 50), ([30], -19_000)])
+@pytest.mark.parametrize(
+    ("rows", "days"), [([30], 365), ([30, 31, 32, 200, 201, 202], 50), ([30], -19_000)]
+)
 def test_a_few_wrong_dates_leave_the_class_current(log, rows, days):
     expected = course_of(log)
     course = course_of(log.assign(time=log["time"] + log.index.isin(rows) * days * DAY))

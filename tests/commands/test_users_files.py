@@ -155,6 +155,21 @@ def test_the_edited_config_of_a_failed_run_stays():
     assert Path("out/config.yaml").read_text() == text
 
 
+@pytest.mark.parametrize("name", ["history.csv", "report.html", "tables/slices.csv"])
+def test_a_users_file_in_a_failed_run_stays(name):
+    arguments = ["train", "model=marginal", "data=file", "hydra.run.dir=out"]
+    refuse(*arguments, "data.path=absent.csv")
+    path = mine(name)
+    said = command(*arguments, "data.path=answers.csv")
+    assert said.code == 2 and "rows read" not in said.err and path.read_text() == "my own work"
+
+
+def test_a_search_that_was_refused_can_be_repeated():
+    search = [*COMMANDS["search"], "hydra.sweeper.n_trials=1", "trainer.max_epochs=1"]
+    refuse(*search, "test=true")
+    succeed(*search)
+
+
 def test_a_roster_replaces_only_a_roster_or_an_empty_file():
     roster = ktbench.Roster()
     for other in ("answers.csv", "run/model/state.npz"):

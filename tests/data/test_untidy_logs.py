@@ -33,7 +33,7 @@ def test_an_answer_with_no_time_keeps_its_place(log, layout, share):
 
 def test_an_answer_with_no_time_among_shuffled_rows_is_refused(log):
     shuffled = log.assign(time=log["time"].mask(log.index == 7)).sample(frac=1, random_state=0)
-    with pytest.raises(ktbench.InputError, match="1 answers have no time"):
+    with pytest.raises(ktbench.InputError, match=r"have no time \(1\)"):
         ktbench.read(shuffled, JOINED)
 
 
@@ -43,8 +43,13 @@ def test_retries_with_no_time_are_no_copies(log):
 
 
 @pytest.mark.parametrize("copies", [1, 10, 400])
-def test_an_exact_copy_is_merged_however_few_there_are(log, copies):
-    assert answers(pd.concat([log, log.sample(copies, random_state=0)])) == answers(log)
+@pytest.mark.parametrize("seconds", [1, 60])
+def test_an_exact_copy_is_merged_however_few_there_are(log, copies, seconds):
+    log = log.assign(time=log["time"] // seconds * seconds).drop_duplicates(
+        ["learner", "item", "time"]
+    )
+    again = log.sample(copies, random_state=0) if copies > 1 else log[log["correct"] == 1][:1]
+    assert answers(pd.concat([log, again])) == answers(log)
 
 
 @pytest.mark.parametrize("retries", [1, 400])

@@ -100,5 +100,6 @@ def test_a_real_class_gets_few_flags_and_they_come_true():
     judged = need.join(truth[truth["size"] >= 2], on=pair, how="inner")
     in_need = judged["mean"] < 0.6
     assert 0.01 < need["flag"].mean() < 0.25
-    assert roc_auc_score(in_need, judged["probability"]) > 0.65
+    tested = judged["tested"] == 1
+    assert roc_auc_score(in_need[tested], judged["probability"][tested]) > 0.65
     assert in_need[judged["flag"] == 1].mean() > 1.5 * in_need.mean()

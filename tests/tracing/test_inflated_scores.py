@@ -72,6 +72,14 @@ def test_evaluate_repeats_a_split_by_item(log, fold):
     assert scored(trained.predictor.evaluate(log[50:]), "item") <= scored(trained, "item")
 
 
+def test_after_a_split_by_time_moved_dates_do_not_pass_for_later_answers(log):
+    trained = run(log, **{"task.split": "time"})
+    assert trained.predictor.evaluate(log[::2]).leaks == []
+    moved = trained.predictor.evaluate(log.assign(time=log["time"] + 365 * 86_400))
+    before_the_cut = log.loc[log["time"] < trained.predictor.data.until, "learner"]
+    assert moved.leaks == ["training_learners"] or not scored(moved) & set(before_the_cut)
+
+
 def with_copies(log, share=1.0):
     copied = log[log["learner"].isin(log["learner"].unique()[: round(share * 100)])]
     return copied.assign(learner="twin of " + copied["learner"])
@@ -155,6 +163,20 @@ def test_a_column_that_holds_the_next_answer_is_marked(log):
     assert found.leaks == ["answer_in_column"]
 
 
+@pytest.mark.parametrize("form", ["left", "on the first try"])
+def test_a_total_in_another_form_is_marked(tries, form):
+    left = total(tries, "attempts") - tries["attempts"]
+    attempts = left if form == "left" else left.where(tries["attempts"] == 1)
+    assert run(tries.assign(attempts=attempts)).leaks == ["answer_in_column"]
+
+
+@pytest.mark.parametrize("keys", [["learner"], ["learner", "skill"]])
+def test_a_final_score_on_every_row_is_marked(log, keys):
+    final = log.groupby(keys)["correct"].transform("mean").mul(100).round()
+    found = run(log.assign(final=final), **{"data.extra_columns": ["final"]})
+    assert found.leaks == ["answer_in_column"]
+
+
 def test_counts_so_far_and_a_sittings_device_are_kept(tries):
     found = run(tries, **{"data.extra_columns": ["device"], "data.known_columns": []})
     assert {"hints", "attempts", "column:device"} <= set(found.predictor.columns)
@@ -188,7 +210,10 @@ def new_class():
     return log, log.groupby("learner").tail(10)
 
 
-@pytest.mark.parametrize("form", ["questions", "answers", "dates alone", "answers with no times"])
+@pytest.mark.parametrize(
+    "form",
+    ["questions", "answers", "another zone", "minutes", "dates alone", "answers with no times"],
+)
 def test_a_row_that_is_in_the_history_too_is_forecast_from_what_came_before(
     result, new_class, form
 ):
@@ -199,6 +224,9 @@ def test_a_row_that_is_in_the_history_too_is_forecast_from_what_came_before(
         history = history.drop(columns="time")
     asked = history.loc[asked.index]
     honest = result.predictor.predict(history).loc[asked.index, "probability"]
+    if form in ("another zone", "minutes"):
+        later = asked["time"] + 3600 if form == "another zone" else np.ceil(asked["time"] / 60) * 60
+        asked = asked.assign(time=later)
     if "answers" not in form:
         asked = asked.drop(columns="correct")
     found = result.predictor.predict(asked, history=history)["probability"]
@@ -206,6 +234,15 @@ def test_a_row_that_is_in_the_history_too_is_forecast_from_what_came_before(
     is_clear = ~history.duplicated(["learner", "item", *history.filter(["time"])], keep=False)
     is_clear = is_clear[asked.index] | (form != "dates alone")
     np.testing.assert_allclose(found[is_clear], honest[is_clear], atol=1e-6)
+
+
+@pytest.mark.parametrize("days", [0.5, 7])
+def test_questions_that_are_asked_again_later_see_the_whole_history(result, new_class, days):
+    history, asked = new_class
+    again = asked.drop(columns="correct").assign(time=history["time"].max() + days * 86_400)
+    in_one_file = result.predictor.predict(pd.concat([history, again]))["probability"]
+    found = result.predictor.predict(again, history=history)["probability"]
+    np.testing.assert_allclose(found, in_one_file[len(history) :], atol=1e-6)
 
 
 def test_questions_with_no_times_that_repeat_the_history_are_refused_or_doubted(

@@ -94,11 +94,12 @@ class Outputs:
             return not_ours if os.path.lexists(path) else None
         try:
             receipt = json.loads(self._receipt(name).read_bytes())
-        except (FileNotFoundError, ValueError):
+            writer, digests = receipt["command"], receipt["sha256"]
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
             return None if self.is_replaceable and self.is_replaceable(path) else not_ours
-        if receipt["command"] != self.command:
-            return f"was written by {receipt['command']}"
-        if _sha256(path) not in receipt["sha256"]:
+        if writer != self.command:
+            return f"was written by {writer}"
+        if _sha256(path) not in digests:
             return f"has been edited since {self.command} wrote it"
         return None
 

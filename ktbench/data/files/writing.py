@@ -81,7 +81,10 @@ def as_json(value: Any) -> Any:
 
 
 def write_csv(path: Path, frame: pd.DataFrame) -> None:
-    """Write a CSV in which text that a spreadsheet would run has an apostrophe before it."""
+    """Write a CSV in which text that a spreadsheet would run has an apostrophe before it.
+
+    `Outputs.save_csv` makes the write atomic.
+    """
     safe = frame.copy(deep=False)
     for at, (_, column) in enumerate(frame.items()):
         if column.dtype.kind == "O":

@@ -76,7 +76,12 @@ def take_rows(skills: csr_array, rows: np.ndarray) -> csr_array:
 
 
 def assemble(
-    rows: ParsedRows, origin: Origin, *, merge: bool, keep_unanswered: bool = False, rules: int = 2
+    rows: ParsedRows,
+    origin: Origin,
+    *,
+    merge: bool,
+    keep_unanswered: bool = False,
+    first_rules: bool = False,
 ) -> tuple[ResponseLog, np.ndarray]:
     """The log, and for each input row the index of its answer (-1 if the row was dropped).
 
@@ -88,7 +93,7 @@ def assemble(
     if not keep_unanswered:
         faults["with no answer"] = unanswered
     for column in ("time", "order"):
-        if column in frame and rules == 1:
+        if column in frame and first_rules:
             faults[f"with no {column}"] = frame[column].isna().to_numpy() & ~unanswered
     keep = np.ones(len(frame), dtype=bool)
     for reason, faulty in faults.items():
@@ -96,8 +101,8 @@ def assemble(
             account.drop(reason, (faulty & keep).sum())
             keep &= ~faulty
 
-    frame, skills, answer_of_row = _in_order(rows, keep, origin, rules)
-    first = None if rows.distinct else first_rows(SortedRows(frame, skills), origin, rules)
+    frame, skills, answer_of_row = _in_order(rows, keep, origin, first_rules)
+    first = None if rows.distinct else first_rows(SortedRows(frame, skills), origin, first_rules)
     if first is not None and merge:
         firsts, answer = np.unique(first, return_inverse=True)
         answer_of_row[keep] = answer[answer_of_row[keep]]
@@ -125,10 +130,10 @@ def assemble(
 
 
 def _in_order(
-    rows: ParsedRows, keep: np.ndarray, origin: Origin, rules: int
+    rows: ParsedRows, keep: np.ndarray, origin: Origin, first_rules: bool
 ) -> tuple[pd.DataFrame, csr_array, np.ndarray]:
     """The kept rows' frame and skills, learner by learner, and each row's place in them, or -1."""
-    order, learners, lengths = _sorted_rows(rows.frame, keep, origin, rules)
+    order, learners, lengths = _sorted_rows(rows.frame, keep, origin, first_rules)
     columns = {
         name: rows.frame.pop(name) if rows.disposable else rows.frame[name]
         for name in list(rows.frame)
@@ -158,11 +163,11 @@ def _places(order: np.ndarray, rows: int) -> np.ndarray:
 
 
 def _sorted_rows(
-    frame: pd.DataFrame, keep: np.ndarray, origin: Origin, rules: int
+    frame: pd.DataFrame, keep: np.ndarray, origin: Origin, first_rules: bool
 ) -> tuple[np.ndarray, pd.Index, np.ndarray]:
     """The kept rows, learner by learner and in order; those learners; and how many each has."""
     learners, rows = frame["learner"].array, rows_in_order(frame, keep, origin)
-    rank = ranks_by_answers(frame, rows) if rules == 1 else id_ranks(frame, "learner")
+    rank = ranks_by_answers(frame, rows) if first_rules else id_ranks(frame, "learner")
     # Transposing is a counting sort: it is stable, and takes a quarter of the time of `np.sort`.
     by_learner = one_hot(rank.astype(np.int32)[learners.codes[rows]], len(rank), bool).tocsc()
     lengths = np.diff(by_learner.indptr)

@@ -8,6 +8,7 @@ import pandas as pd
 from ktbench.data.folds import FOLDS
 from ktbench.data.logs.log import ResponseLog
 from ktbench.data.logs.marks import (
+    MANY_LEARNERS,
     MOST_IDS,
     hashed,
     in_slices,
@@ -17,15 +18,14 @@ from ktbench.data.logs.marks import (
 )
 from ktbench.data.logs.source import LogData
 
-_COMMON = 0.05  # of the learners
 _STRETCHES = 2_000_000  # of each kind; a larger log is judged by a share of its own
 
 
-def copied_learners(log: ResponseLog) -> pd.DataFrame:
+def copied_learners(log: ResponseLog, fewest: int = 2) -> pd.DataFrame:
     """Each `learner` whose answers are those of an `other`, who has at least as many."""
     one_in = 1 + len(log) // _STRETCHES
-    pairs = shared_histories(sample_of_stretches(log, one_in), log, one_in)
-    if pairs["learner"].nunique() > _COMMON * len(log.learner_names):
+    pairs = shared_histories(sample_of_stretches(log, one_in), log, one_in, fewest)
+    if pairs["learner"].nunique() > MANY_LEARNERS * len(log.learner_names):
         pairs = pd.concat([pairs, _with_equal_histories(log)])
     rank = np.argsort(np.argsort(-np.diff(log.starts), kind="stable"))
     return pairs[rank[pairs["other"]] < rank[pairs["learner"]]]
@@ -64,10 +64,15 @@ def without_copied_learners(data: LogData, may_drop: bool) -> LogData:
     origin.warn(f"{finding} They are taken for one learner under two ids, and are left out.")
     kept = ~np.isin(log.learner, pairs["learner"])
     origin.rows["answers"].drop("copied from another learner", (~kept).sum())
+    log = log.take(kept)
+    if copied_learners(log, fewest=1)["learner"].nunique() > MANY_LEARNERS * len(log.learner_names):
+        origin.leaks.append(
+            "copied_learners"
+        )  # copies with gaps, of which only some could be proven
     new_place = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
     return replace(
         data,
-        log=log.take(kept),
+        log=log,
         answer_of_row=new_place[data.answer_of_row],
         groups=data.groups[kept].reset_index(drop=True),
     )

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ktbench.data.logs.log import BEHAVIOUR, EXTRA_PREFIX, ResponseLog
-from ktbench.data.logs.marks import question_hashes
+from ktbench.data.logs.marks import hashed, question_hashes
 from ktbench.data.logs.source import LogData
 from ktbench.errors import listing
 
@@ -14,9 +14,9 @@ _SAMPLE = 200_000  # answers
 _FEWEST = 30  # rows to judge by
 _COUNTS = ("hints", "attempts", "duration")  # these differ from try to try, unless they are totals
 _BINS = 20
-# The share of the answers' variance that a column explains. Each item's average explains up to a
-# quarter on the published logs, and the best model a third.
-_TOO_MUCH = 0.45
+# The share of the answers' variance that a column may explain: overall, and among the answers to one
+# question or among retries, where only the learner is left to explain any.
+_MOST_OVERALL, _MOST_WITHIN = 0.45, 0.25
 
 
 def without_leaky_columns(data: LogData, may_drop: bool) -> LogData:
@@ -70,6 +70,7 @@ class _Sample:
             log.correct[rows],
         )
         self.question = pd.factorize(question_hashes(log, rows))[0]
+        self.skills = log.skills[rows].astype(np.uint64) @ hashed(log.skill_names)
         own = pd.Series(range(len(self.frame))).groupby([self.learner, self.question])
         self.next_try = own.shift(-1).fillna(-1).to_numpy(dtype=int)
 
@@ -95,15 +96,42 @@ class _Sample:
         return name in _COUNTS or _explained(self._bins(name)[tries], self.correct[retries]) > 0.1
 
     def tells_next(self, name: str) -> bool:
-        """Whether it tells the learner's next answer, beyond what the answer beside it does."""
+        """Whether it tells the learner's next answer or next try, beyond what the answer beside it does."""
         rows = np.flatnonzero(self.learner[1:] == self.learner[:-1])
         beside = self.correct[rows].astype(int)
-        return _explained(self._bins(name)[rows], self.correct[rows + 1], beside) > _TOO_MUCH
+        bins, tries = self._bins(name), np.flatnonzero((self.next_try >= 0) & (self.correct == 0))
+        return (
+            _explained(bins[rows], self.correct[rows + 1], beside) > _MOST_OVERALL
+            or _explained(bins[tries], self.correct[self.next_try[tries]]) > _MOST_WITHIN
+            or self._is_final_score(name)
+        )
+
+    def _is_final_score(self, name: str) -> bool:
+        """Whether it is the learner's share right over the whole log, or on the row's skills."""
+        numbers = pd.to_numeric(self.frame[name].astype(object), errors="coerce")
+        rows = pd.DataFrame({"value": numbers, "correct": self.correct})
+        for keys in ([self.learner], [self.learner, self.skills]):
+            groups = rows.groupby(keys).agg(
+                value=("value", "first"),
+                share=("correct", "mean"),
+                answers=("correct", "size"),
+            )
+            groups = groups[(groups["answers"] >= 3) & groups["value"].notna()]
+            varies = min(groups["value"].nunique(), groups["share"].nunique()) > 1
+            if (
+                varies
+                and len(groups) >= _FEWEST
+                and abs(groups["value"].corr(groups["share"])) > 0.95
+            ):
+                return True
+        return False
 
     def tells_own(self, name: str) -> bool:
         """Whether it tells the answer alone, or with the question, as the option chosen does."""
         bins = self._bins(name)
-        if max(_explained(bins, self.correct, each) for each in (0, self.question)) > _TOO_MUCH:
+        if _explained(bins, self.correct) > _MOST_OVERALL:
+            return True
+        if _explained(bins, self.correct, self.question) > _MOST_WITHIN:
             return True
         # A value may also settle just some answers, as where asking for a hint marks it wrong.
         expected = pd.Series(self.correct).groupby(self.question).transform("mean").to_numpy()
@@ -130,7 +158,9 @@ def _explained(bins: np.ndarray, correct: np.ndarray, given: np.ndarray | int = 
     if has_company.sum() < max(2 * _FEWEST, len(bins) / 2):
         return 0.0
     within, around = (_variances(each, correct)[has_company].sum() for each in (cells, groups))
-    return 1 - within / around if around >= _FEWEST / 2 else 0.0
+    if around < _FEWEST / 2:
+        return 0.0
+    return 1 - within / around - 1 / np.sqrt(has_company.sum())  # less what luck might add
 
 
 def _variances(groups: np.ndarray, correct: np.ndarray) -> np.ndarray:

@@ -117,7 +117,7 @@ class LogFile(LogSource, CellSettings):
         return self._without_leaks(self.load(like, groups))
 
     def _without_leaks(self, data: LogData) -> LogData:
-        may_drop = self.reading_rules > 1
+        may_drop = not self.has_first_rules
         return without_copied_learners(without_leaky_columns(data, may_drop), may_drop)
 
     def load_with_preview(self) -> tuple[LogData, pd.DataFrame]:
@@ -215,7 +215,7 @@ class LogFile(LogSource, CellSettings):
         is_checked = forecast or (self.threshold is None and bool(like))
         joined, may_split = (
             join_files(mapped, may_lack=forecast),
-            not like and self.reading_rules > 1,
+            not like and not self.has_first_rules,
         )
         return _Read(source, mapped, joined, items, is_checked, may_split)
 
@@ -286,7 +286,7 @@ def _assemble(parsed: _Parsed, origin: Origin, forecast: bool = False, earlier: 
     if not parsed.is_kept.all():
         of_kept, answer_of_row = answer_of_row, np.full(len(parsed.is_kept), -1, dtype=np.int32)
         answer_of_row[parsed.is_kept] = of_kept
-    by_id = source.reading_rules > 1
+    by_id = not source.has_first_rules
     return replace(
         data, answer_of_row=answer_of_row, reading=parsed.reading, deals_items_by_id=by_id
     )

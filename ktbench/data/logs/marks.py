@@ -13,7 +13,7 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 _KINDS = ((4, True), (8, False), (16, False), (32, False))
 _SAMPLED = 8  # stretches of each kind, for each learner
 MOST_IDS = 4  # a stretch that more learners have is one that the course brings about
-_FEWEST = 0.05  # of the learners
+MANY_LEARNERS = 0.05  # a share that chance does not reach, and that can move a score
 _BEYOND_CHANCE = 20  # times as many matches as chance gives
 
 
@@ -84,10 +84,13 @@ def sample_of_stretches(log: ResponseLog, one_in: int = 1) -> pd.DataFrame:
     return pd.concat(samples, ignore_index=True)
 
 
-def shared_histories(sample: pd.DataFrame, log: ResponseLog, one_in: int = 1) -> pd.DataFrame:
+def shared_histories(
+    sample: pd.DataFrame, log: ResponseLog, one_in: int = 1, fewest: int = 2
+) -> pd.DataFrame:
     """Each sampled `learner` with each learner of the log who has their answers, as `other`.
 
-    Two learners with the same number are taken to be one, and make no pair.
+    The two must share `fewest` sampled stretches of one kind. Two learners with the same number
+    are taken to be one, and make no pair.
     """
     wanted = pd.Index(np.append(sample["mark"], sample["decoy"])).unique()
     found = [each[wanted.get_indexer(each["mark"]) >= 0] for each in stretches(log, one_in)]
@@ -109,15 +112,15 @@ def shared_histories(sample: pd.DataFrame, log: ResponseLog, one_in: int = 1) ->
     # With no times, a few learners of a large class may agree by a chance too rare for decoys to show.
     learners = min(sample["learner"].nunique(), len(log.learner_names))
     matched = np.bincount(real.drop_duplicates(["kind", "learner"])["kind"], minlength=len(_KINDS))
-    is_telling &= np.array([is_timed for _, is_timed in _KINDS]) | (matched >= _FEWEST * learners)
+    is_telling &= np.array([is_timed for _, is_timed in _KINDS]) | (
+        matched >= MANY_LEARNERS * learners
+    )
     pairs = real[is_telling[real["kind"]]].value_counts(["learner", "kind", "other"]).reset_index()
-    pairs = pairs.merge(sample.value_counts(["learner", "kind"]).reset_index(name="sampled"))
-    is_copy = pairs["count"] >= np.maximum(pairs["sampled"] / 2, 3)
-    return pairs.loc[is_copy, ["learner", "other"]].drop_duplicates()
+    return pairs.loc[pairs["count"] >= fewest, ["learner", "other"]].drop_duplicates()
 
 
 def answer_marks(log: ResponseLog, one_in: int) -> pd.DataFrame:
-    """The `key`, `question` and `correct` of a share of the answers, the same in any log.
+    """The `key`, `time` and `correct` of a share of the answers, the same in any log.
 
     `key` is a hash of the learner's id and the question, whose last bit is 0.
     """
@@ -127,7 +130,6 @@ def answer_marks(log: ResponseLog, one_in: int) -> pd.DataFrame:
         keys = hashed(ids[log.learner[rows]] * _ODD + questions) >> 1
         kept = keys % np.uint64(one_in) == 0
         correct = log.correct[rows][kept].astype(np.uint64)
-        parts.append(
-            pd.DataFrame({"key": keys[kept] << 1, "question": questions[kept], "correct": correct})
-        )
+        time = log.frame["time"].to_numpy()[rows][kept].round() if "time" in log.frame else 0.0
+        parts.append(pd.DataFrame({"key": keys[kept] << 1, "time": time, "correct": correct}))
     return pd.concat(parts, ignore_index=True)

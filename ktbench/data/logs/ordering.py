@@ -74,12 +74,13 @@ def _placed_by_neighbours(
     if (unplaced := is_missing & rises & falls).any():
         name = frame["learner"].array.categories[learner[unplaced.argmax()]]
         raise InputError(
-            f"In {origin.name}, {is_missing.sum():,} answers have no {column}. The rows of '{name}' are "
-            f"not in order, so nothing tells where theirs belong. Fill in the {column}, remove those "
-            f"rows, or use the file's order with data.columns.{column}=false."
+            f"In {origin.name}, some answers have no {column} ({is_missing.sum():,}). The rows of "
+            f"'{name}' are not in order, so nothing tells where theirs belong. Fill in the {column}, "
+            f"remove those rows, or use the file's order with data.columns.{column}=false."
         )
     origin.warn(
-        f"{is_missing.sum():,} answers have no {column}. Each keeps its place among its learner's rows."
+        f"Some answers have no {column} ({is_missing.sum():,}). Each keeps its place among its "
+        "learner's rows."
     )
     place = np.arange(len(rows))
     oldest_first = np.argsort(np.where(has_gap & falls, -place, place), kind="stable")

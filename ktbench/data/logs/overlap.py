@@ -8,6 +8,7 @@ from ktbench.data.origin import Origin
 from ktbench.errors import InputError
 
 _FEWEST = 10  # rows, for matches that could be chance
+_WIDEST_ZONES = 26 * 3600  # seconds between two time zones
 _SHORTEST_RUN = 3  # different questions in a row
 
 
@@ -25,14 +26,16 @@ def rows_in_history(rows: ParsedRows, earlier: int, origin: Origin) -> np.ndarra
     twin = np.full(len(frame), -1)
     clock = next((name for name in ("time", "order") if name in keys), None)
     if clock:
-        pairs = _at_the_same_time(history, asked.dropna(subset=clock), clock)
-        twin[pairs.index] = pairs
-        history, asked = history.sort_values(clock, kind="stable"), asked[asked[clock].isna()]
+        history, dated = (each.sort_values(clock, kind="stable") for each in (history, asked))
+        dated, asked = dated.dropna(subset=clock), asked[asked[clock].isna()]
+        for pairs in (_on_another_clock(history, dated), _at_the_same_time(history, dated, clock)):
+            twin[pairs.index] = pairs
     if len(asked):
-        pairs = _in_the_same_order(history, asked, origin)
-        twin[pairs.index] = pairs
-        if "item" in frame:
-            _warn_if_asked_before(history, asked.drop(pairs.index), origin)
+        again, first = _in_the_same_order(history, asked)
+        if _have_the_same_answers(again, first):
+            twin[again.index] = first.index
+        else:
+            _doubt(history, asked, again[again["correct"].isna()], "item" in frame, origin)
     if (twin >= 0).any():
         origin.warn(
             f"The history overlaps the questions: {(twin >= 0).sum():,} rows are in both. Each is "
@@ -57,8 +60,33 @@ def _at_the_same_time(history: pd.DataFrame, asked: pd.DataFrame, clock: str) ->
     return pairs[could_be].set_index("row")["row_before"]
 
 
-def _in_the_same_order(history: pd.DataFrame, asked: pd.DataFrame, origin: Origin) -> pd.Series:
-    """With no times: by the asked row, the history's row in a run of the same questions."""
+def _on_another_clock(history: pd.DataFrame, asked: pd.DataFrame) -> pd.Series:
+    """The same, for a run of questions whose times were rounded, or are in another zone."""
+    again, first = _in_the_same_order(history, asked)
+    pairs = pd.Series(first.index, again.index)
+    if _have_the_same_answers(again, first):
+        return pairs
+    if "time" not in asked:
+        return pairs[:0]
+    before = pd.Series(first["time"].to_numpy(), again.index)
+    shift, learner = again["time"] - before, again["learner"]
+
+    def spread(times: pd.Series) -> pd.Series:
+        return times.groupby(learner).transform("max") - times.groupby(learner).transform("min")
+
+    # Questions that are asked again do not keep the very pauses of the first time.
+    keeps_pauses = (spread(shift) <= 60) & (spread(before) > 60) & (shift.abs() <= _WIDEST_ZONES)
+    keeps_pauses &= again["correct"].isna()
+    is_usual = keeps_pauses.sum() >= max(_FEWEST, len(pairs) / 2)
+    return (
+        pairs[again["correct"].isna() & (shift.abs() <= _WIDEST_ZONES)] if is_usual else pairs[:0]
+    )
+
+
+def _in_the_same_order(
+    history: pd.DataFrame, asked: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The asked rows that repeat a run of their learner's questions, and that run's rows."""
     rows_before = history.groupby("learner").indices
     questions_before, questions = history["question"].to_numpy(), asked["question"].to_numpy()
     ours, theirs = [np.empty(0, int)], [np.empty(0, int)]
@@ -68,21 +96,13 @@ def _in_the_same_order(history: pd.DataFrame, asked: pd.DataFrame, origin: Origi
         if start is not None:
             theirs.append(before[start : start + len(own)])
             ours.append(own[: len(theirs[-1])])
-    again, first = asked.iloc[np.concatenate(ours)], history.iloc[np.concatenate(theirs)]
-    pairs = pd.Series(first.index, again.index)
-    is_answered = again["correct"].notna().to_numpy()
-    if len(pairs) < _FEWEST:
-        return pairs[:0]
-    if is_answered.any():  # a test that was taken again has other answers
-        agrees = again["correct"].to_numpy() == first["correct"].to_numpy()
-        return pairs if agrees[is_answered].mean() >= 0.95 else pairs[:0]
-    if again["learner"].nunique() > asked["learner"].nunique() / 2:
-        raise InputError(
-            f"The history seems to overlap the questions: {len(pairs):,} of them are in it, in the same "
-            "order, and no time tells them apart. Take them out of the history. If they are being asked "
-            "again, give them later times, or put them below the answers in one file."
-        )
-    return pairs[:0]
+    return asked.iloc[np.concatenate(ours)], history.iloc[np.concatenate(theirs)]
+
+
+def _have_the_same_answers(again: pd.DataFrame, first: pd.DataFrame) -> bool:
+    """A test that was taken again has other answers."""
+    agrees = (again["correct"].to_numpy() == first["correct"].to_numpy())[again["correct"].notna()]
+    return len(agrees) >= _FEWEST and agrees.mean() >= 0.95
 
 
 def _start_of_overlap(before: np.ndarray, asked: np.ndarray) -> int | None:
@@ -94,11 +114,24 @@ def _start_of_overlap(before: np.ndarray, asked: np.ndarray) -> int | None:
     return None
 
 
-def _warn_if_asked_before(history: pd.DataFrame, asked: pd.DataFrame, origin: Origin) -> None:
-    """Nothing tells a review of old questions from rows that were drawn out of the history."""
+def _doubt(
+    history: pd.DataFrame,
+    asked: pd.DataFrame,
+    in_runs: pd.DataFrame,
+    has_items: bool,
+    origin: Origin,
+) -> None:
+    """With no times, nothing tells a review of old questions from rows that were left in the history."""
+    share_in_runs = in_runs["learner"].nunique() / asked["learner"].nunique()
+    if len(in_runs) >= _FEWEST and share_in_runs > 0.5:
+        raise InputError(
+            f"The history seems to overlap the questions: {len(in_runs):,} of them are in it, in the "
+            "same order, and no time tells them apart. Take them out of the history. If they are being "
+            "asked again, give them later times, or put them below the answers in one file."
+        )
     answered = history.dropna(subset="correct")[["learner", "question"]].drop_duplicates()
     again = len(asked.merge(answered))
-    if again >= _FEWEST and again > 0.9 * len(asked):
+    if has_items and again >= _FEWEST and (again > len(asked) / 2 or share_in_runs > 0.05):
         origin.warn(
             f"The history may overlap the questions: it answers {again:,} of the {len(asked):,} that "
             "have no time, and they are taken as asked again. If they are those very answers, the "

@@ -4,7 +4,8 @@ import numpy as np
 
 from ktbench.data.logs.log import ResponseLog
 
-_LEARNERS, _ANSWERS = 2, 3  # so many, with so many each, show that the class was at work
+_ANSWERS = 3  # show that a learner was at work
+_LEARNERS, _NEWCOMERS = 5, 2  # so many at work, or so many new ones, show that the class was
 _LONGEST_GAP = 14 * 86_400  # seconds
 
 
@@ -16,6 +17,7 @@ def latest_activity(log: ResponseLog, learners: np.ndarray) -> float:
         log.starts[learners + 1],
     )
     still_at_work = np.sort(time[np.maximum(ends - _ANSWERS, starts)])
-    sure = still_at_work[-min(_LEARNERS, (len(learners) + 1) // 2)]
+    half = (len(learners) + 1) // 2
+    sure = max(still_at_work[-min(_LEARNERS, half)], np.sort(time[starts])[-min(_NEWCOMERS, half)])
     own = time[np.isin(log.learner, learners)]
     return float(own[own <= sure + _LONGEST_GAP].max())

@@ -140,14 +140,14 @@ class SortedRows:
         )
 
 
-def first_rows(rows: SortedRows, origin: Origin, rules: int = 2) -> np.ndarray | None:
+def first_rows(rows: SortedRows, origin: Origin, first_rules: bool = False) -> np.ndarray | None:
     """(rows,) the first row of each row's answer, or None if no row repeats another."""
     if "answer_id" in rows.frame:
         found = [_by_answer_id(rows, origin)]
     else:
         found = [_by_order(rows, origin)]
         if rows.time is not None or not len(found[0]):
-            found += [*_further_skills(rows, origin), *_copies(rows, rules)]
+            found += [*_further_skills(rows, origin), *_copies(rows, first_rules)]
     found = [rows.agreeing(pairs) for pairs in found if len(pairs)]
     if not any(map(len, found)):
         return None
@@ -245,7 +245,7 @@ def _refuse_parts(rows: SortedRows, pairs: Pairs, origin: Origin) -> None:
         )
 
 
-def _copies(rows: SortedRows, rules: int) -> list[Pairs]:
+def _copies(rows: SortedRows, first_rules: bool) -> list[Pairs]:
     """Rows that have the time, the item and the very skills of an earlier one."""
     if rows.time is None:
         return []
@@ -253,7 +253,7 @@ def _copies(rows: SortedRows, rules: int) -> list[Pairs]:
     if keys.empty:
         return []
     keys = keys.assign(skills=rows.skill_set[keys.index])
-    if rules == 1:
+    if first_rules:
         pairs = Pairs.sharing(keys)
         return [pairs] if len(pairs) >= _RARE * len(rows) and rows.are_repeats(pairs) else []
     # A row that took another time, or has another count of tries, is a try of its own.
@@ -263,7 +263,10 @@ def _copies(rows: SortedRows, rules: int) -> list[Pairs]:
         # Nobody answers twice in a second, so the same answer again is a copy.
         return [Pairs.sharing(keys.assign(correct=rows.correct[keys.index]))]
     pairs = Pairs.sharing(keys)
-    return [pairs] if rows.must_be_repeats(pairs) else []
+    # Retries follow wrong answers, and sometimes differ. Copies follow right ones too, and never do.
+    look_like_copies = rows.item is not None and (rows.correct[pairs.earlier] == 1).any()
+    look_like_copies = look_like_copies and len(rows.agreeing(pairs)) == len(pairs)
+    return [pairs] if look_like_copies or rows.must_be_repeats(pairs) else []
 
 
 def _times_are_each_answers_own(rows: SortedRows, tied: pd.DataFrame) -> bool:

@@ -112,7 +112,7 @@ class LogSource(Source):
             origin,
             merge=self.multi_skill == "merge",
             keep_unanswered=keep_unanswered,
-            rules=self.reading_rules,
+            first_rules=self.has_first_rules,
         )
         origin.record("answers", rows.account)
         if not len(log):

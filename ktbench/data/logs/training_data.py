@@ -1,6 +1,6 @@
 """What a saved model remembers of its training log, so that it is never scored on what it learnt."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,14 +9,17 @@ import pandas as pd
 from ktbench.component import Stored
 from ktbench.data.folds import TEST
 from ktbench.data.logs.log import OPENING, ResponseLog, opening_marks
-from ktbench.data.logs.marks import answer_marks, sample_of_stretches, shared_histories
+from ktbench.data.logs.marks import (
+    MANY_LEARNERS,
+    answer_marks,
+    hashed,
+    sample_of_stretches,
+    shared_histories,
+)
 from ktbench.data.logs.source import LogData
 
-_ANSWERS_KEPT, _LEARNERS_KEPT = (
-    20_000,
-    500,
-)  # about so many are sampled, which bounds a model's size
-_BY_CHANCE = 0.05  # of a log's learners, whose ids and openings may match if ids are small numbers
+# About so many are sampled, which bounds a model's size.
+_ANSWERS_KEPT, _LEARNERS_KEPT = 20_000, 500
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class TrainingData(Stored):
     items: pd.Index | None = None  # under a split by item, those that were trained or validated on
     # Samples of their answers, as hashes. A model of an earlier format has none.
     answers: np.ndarray | None = None  # the key of each, plus 1 if it was right
+    times: np.ndarray | None = None  # under a split by time, the key of each plus its time's hash
     one_in: int = 1  # the share of keys that `answers` has
     stretches: pd.DataFrame | None = None
 
@@ -49,6 +53,19 @@ class TrainingData(Stored):
             stretches=stretches,
         )
 
+    def until_then(self, log: ResponseLog, until: float) -> Self:
+        """For a split by time of this log."""
+        return replace(self, until=until, times=np.unique(_timed(answer_marks(log, self.one_in))))
+
+    def has_the_same_clock(self, log: ResponseLog) -> bool:
+        """False if the answers of training are at other times here, so that `until` means nothing."""
+        if self.times is None or self.answers is None:
+            return True
+        rows = answer_marks(log, self.one_in)
+        rows = rows[np.isin(rows["key"] + rows["correct"], self.answers)]
+        is_on_time = pd.Series(np.isin(_timed(rows), self.times)).groupby(rows["key"].to_numpy())
+        return rows.empty or is_on_time.any().mean() > 0.5
+
     def trained_on(self, data: LogData) -> np.ndarray:
         """(learners,) True for those of a log who were trained or validated on.
 
@@ -60,11 +77,11 @@ class TrainingData(Stored):
             return same_opening
         same_id = self._has_their_id(log)
         same_answers = self._has_their_answers(log)
-        if same_answers is None and same_opening.mean() > _BY_CHANCE:
+        if same_answers is None and same_opening.mean() > MANY_LEARNERS:
             same_answers = True
         known = same_id if same_answers else np.zeros(len(same_id), bool)
         if self.stretches is None:
-            if not same_answers and same_id.mean() > _BY_CHANCE:
+            if not same_answers and same_id.mean() > MANY_LEARNERS:
                 mark(
                     data, f"{same_id.sum():,} of these learners have the id of a training learner."
                 )
@@ -106,6 +123,10 @@ class TrainingData(Stored):
     def log_to_evaluate(self, data: LogData) -> ResponseLog:
         """The log without the learners who were trained on."""
         return data.log.take(held_out_learners(data, self.trained_on(data))[data.log.learner])
+
+
+def _timed(answers: pd.DataFrame) -> np.ndarray:
+    return answers["key"].to_numpy() + hashed(answers["time"].to_numpy())
 
 
 def held_out_learners(data: LogData, known: np.ndarray) -> np.ndarray:

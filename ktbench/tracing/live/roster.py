@@ -105,9 +105,8 @@ class Roster:
         order = in_order_of_time(read.log, places(read))
         probability = self._record(read.log, order, came_with_skills(read))
         if not self._reading and (separator := read.reading["skill_separator"]):
-            self._reading = {
-                "skill_separator": separator
-            }  # a later batch may be too short to show it
+            # A later batch may be too short to show it.
+            self._reading = {"skill_separator": separator}
         answer_of_row = read.answer_of_row
         del read, order  # the roster has grown, and a large log needs the memory
         by_row = np.append(probability, np.float32("nan"))[answer_of_row]
