@@ -40,7 +40,8 @@ def predict_new(task):
     frame.loc[3:5, "skill"], frame.loc[5:7, "item"] = "Juggling", "a new item"
     frame.loc[[0, 9], "correct"] = np.nan
     need = task.predict(frame, data=JOINED)
-    assert need["probability"].between(0, 1).all() and "Juggling" in set(need["concept"])
+    assert need["probability"].between(0, 1).equals(need["concept"] != "Juggling")
+    assert "Juggling" in set(need["concept"])
     return need
 
 

@@ -60,7 +60,7 @@ class _Read:
     joined: MappedTable
     items: ItemTable | None
     is_checked: bool  # its threshold is a saved model's
-    may_split_skills: bool  # not if training, or a stored run, left them whole
+    may_split_skills: bool
 
 
 @dataclass(frozen=True)
@@ -101,13 +101,13 @@ class LogFile(LogSource, CellSettings):
         return self.path
 
     def rows(self, origin: Origin) -> ParsedRows:
-        read = self._read(self._files(), {}, origin)
+        read = self._read(self._files(), None, origin)
         rows = parse_rows(read.joined, read.source, origin)[0]
         return replace(rows, skills=rows.skills_of(np.arange(len(rows.frame))), skill_cell=None)
 
     def load(self, like: Mapping[str, Any] | None = None, groups: Sequence[str] = ()) -> LogData:
         origin = self.new_origin()
-        parsed = _parse(self._read(self._files(), like or {}, origin, groups), origin)
+        parsed = _parse(self._read(self._files(), like, origin, groups), origin)
         pa.default_memory_pool().release_unused()  # or Arrow keeps the memory that the text took
         return _assemble(parsed, origin)
 
@@ -123,13 +123,13 @@ class LogFile(LogSource, CellSettings):
     def load_with_preview(self) -> tuple[LogData, pd.DataFrame]:
         """The log, and its first few answers beside the rows that they came from."""
         origin = self.new_origin()
-        read = self._read(self._files(), {}, origin)
+        read = self._read(self._files(), None, origin)
         data = _assemble(_parse(read, origin), origin)
         return self._without_leaks(data), first_answers(data, read.joined)
 
     def load_to_forecast(
         self,
-        like: Mapping[str, Any],
+        like: Mapping[str, Any] | None,
         history: TableLike | None = None,
         one_learner: bool = False,
         keep_cells: bool = True,
@@ -179,12 +179,15 @@ class LogFile(LogSource, CellSettings):
     def _read(
         self,
         files: list[_File],
-        like: Mapping[str, Any],
+        like: Mapping[str, Any] | None,
         origin: Origin,
         groups: Sequence[str] = (),
         forecast: bool = False,
         one_learner: bool = False,
     ) -> _Read:
+        # A saved model reads every batch alike, so nothing is split on one batch's evidence.
+        may_split = like is None and not self.has_first_rules
+        like = like or {}
         chosen = {role: choice for role, choice in self.columns.items() if choice is not None}
         remembered = like.get("columns", {})
         items = self._item_table(like, origin)
@@ -213,10 +216,7 @@ class LogFile(LogSource, CellSettings):
             for file, each in zip(files, mapped, strict=True):
                 each.put_in_fold(file.fold or (None if "fold" in each.mapping else "train"))
         is_checked = forecast or (self.threshold is None and bool(like))
-        joined, may_split = (
-            join_files(mapped, may_lack=forecast),
-            not like and not self.has_first_rules,
-        )
+        joined = join_files(mapped, may_lack=forecast)
         return _Read(source, mapped, joined, items, is_checked, may_split)
 
     def _item_table(self, like: Mapping[str, Any], origin: Origin) -> ItemTable | None:

@@ -100,7 +100,7 @@ class Roster:
         """
         check_log(frame, data)
         file = log_file(frame_source(frame, data))
-        read, given = file.load_to_forecast(self._reading, keep_cells=False)
+        read, given = file.load_to_forecast(self._reading or None, keep_cells=False)
         warn_of_merged_rows(read)
         order = in_order_of_time(read.log, places(read))
         probability = self._record(read.log, order, came_with_skills(read))
