@@ -5,14 +5,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ktbench.errors import InputError
-from ktbench.storage import old_imports
 from ktbench.version import __version__
 
 if TYPE_CHECKING:
     from ktbench.api import load, read, train
-    from ktbench.result import Result
-    from ktbench.tracing.live.roster import Roster
-    from ktbench.training.metrics import Metric
+    from ktbench.core.result import Result
+    from ktbench.evaluation.metrics import Metric
+    from ktbench.tutor.roster import Roster
 
 __all__ = ["InputError", "Metric", "Result", "Roster", "__version__", "load", "read", "train"]
 
@@ -21,12 +20,11 @@ _HOMES = {
     "load": "ktbench.api",
     "read": "ktbench.api",
     "train": "ktbench.api",
-    "Metric": "ktbench.training.metrics",
-    "Result": "ktbench.result",
-    "Roster": "ktbench.tracing.live.roster",
+    "Metric": "ktbench.evaluation.metrics",
+    "Result": "ktbench.core.result",
+    "Roster": "ktbench.tutor.roster",
 }
 
-old_imports.install()
 # On a Mac's GPU, older releases of torch lack some operations, such as `embedding_bag`. This, which
 # torch reads as it is imported, has them done on the CPU.
 os.environ.setdefault("PYTORCH_ENABLE_MPS_FALLBACK", "1")

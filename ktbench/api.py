@@ -10,19 +10,19 @@ import pandas as pd
 
 from ktbench.component import Component, build, components_in, find_class, settings_of
 from ktbench.config_files import GROUPS, compose, options
+from ktbench.core.experiment import Experiment
+from ktbench.core.model import Model, name_of
+from ktbench.core.predictor import Table, as_settings, is_catalogue_name
+from ktbench.core.result import Result
+from ktbench.core.task import Task
 from ktbench.data.enrolments.tables import EnrolmentSource
 from ktbench.data.logs.frames import as_frame
 from ktbench.data.logs.source import LogSource, log_source
 from ktbench.data.source import Source
 from ktbench.errors import InputError, suggest
-from ktbench.experiment import Experiment
-from ktbench.predictor import Table, as_settings, is_catalogue_name
-from ktbench.result import Result
 from ktbench.storage.folder import RunFolder
 from ktbench.storage.saving import load_predictor, warn_of_leaks
 from ktbench.storage.stored_config import as_stored
-from ktbench.task import Task
-from ktbench.training.model import Model, name_of
 
 
 def read(data: Table, settings: Mapping[str, Any] | None = None) -> pd.DataFrame:

@@ -1,8 +1,13 @@
-"""The errors that a user sees as one message, with no traceback."""
+"""What a user is told: errors, as one message with no traceback, and warnings."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 from pathlib import Path
+
+logger = logging.getLogger(__name__)
 
 
 class RunError(Exception):
@@ -40,3 +45,24 @@ def why_unreadable(path: Path, error: Exception) -> str:
     if not path.stat().st_size:
         return "it is empty"
     return str(error).partition("\n")[0].partition(". ")[0].rstrip(": ") or type(error).__name__
+
+
+_collected: ContextVar[list[str]] = ContextVar("collected")
+
+
+def warn(message: str, *values: object) -> None:
+    """`values` fill the message's `%s`, as in `logging`."""
+    text = message % values if values else message
+    logger.warning(text)
+    _collected.get([]).append(text)
+
+
+@contextmanager
+def collecting_warnings() -> Iterator[list[str]]:
+    """Yields a list that gains each warning, however the program has set up its logging."""
+    collected: list[str] = []
+    token = _collected.set(collected)
+    try:
+        yield collected
+    finally:
+        _collected.reset(token)

@@ -58,7 +58,7 @@ def test_a_wheel_built_from_the_sdist_is_whole_and_writes_nothing_where_it_is_in
     }
 
     # A file stands where Numba would make its folder, as permissions do not hold back root.
-    Path("site/ktbench/tracing/live/__pycache__").touch()
+    Path("site/ktbench/live/__pycache__").touch()
     installed = contents(Path("site"))
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site"), "NUMBA_CACHE_DIR": ""}
     environment |= dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(tmp_path / "home"))

@@ -12,12 +12,12 @@ from omegaconf import OmegaConf
 import ktbench
 from ktbench.component import build, find_class
 from ktbench.config_files import CONFIGS, compose, group_config, options
+from ktbench.core.model import Model, name_of
+from ktbench.core.run import TrainerSettings
+from ktbench.core.task import Task
 from ktbench.storage.stored_config import as_stored
-from ktbench.task import Task
 from ktbench.tracing.models.dkt import DKT
 from ktbench.tracing.models.ensemble import Ensemble
-from ktbench.training.model import Model, name_of
-from ktbench.training.run import TrainerSettings
 from tests.support import SMALL_SCHOOL, demo_frame, read_json, succeed, train
 
 SHORT = {"trainer.max_epochs": 2}

@@ -14,7 +14,7 @@ from ktbench.advice.standing import DISAGREEMENTS, LEVEL_NAMES, standings
 from ktbench.advice.trained import along_paths, flagged_by
 from ktbench.advice.trust import Trust, judge_trust
 from ktbench.advice.week import Week, plan_week
-from ktbench.tracing.live.roster import Roster
+from ktbench.tutor.roster import Roster
 
 if TYPE_CHECKING:
     from ktbench.need.predictor import NeedPredictor

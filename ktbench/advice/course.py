@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from ktbench.advice.lists import read_class_list, read_question_texts
-from ktbench.data.files.reader import TableLike
+from ktbench.data.graph import SkillGraph, given_graph
+from ktbench.data.log import ResponseLog
 from ktbench.data.logs.assembly import one_hot
-from ktbench.data.logs.graph import SkillGraph, given_graph
-from ktbench.data.logs.log import ResponseLog
 from ktbench.data.logs.log_file import LogFile
 from ktbench.data.logs.recency import latest_activity
 from ktbench.data.logs.source import LogData, LogSource
+from ktbench.io.reader import TableLike
 
 ALL_QUESTIONS = "All questions"  # the one skill of a quiz that names none
 CURRENT_WEEKS = 8  # a learner who has not answered for longer may have left

@@ -5,13 +5,13 @@ import re
 import numpy as np
 import pandas as pd
 
-from ktbench.data.files.answers import comparable
-from ktbench.data.files.columns import find_column, plain
-from ktbench.data.files.reader import Reader, TableLike
-from ktbench.data.files.table import Table
+from ktbench.data.answers import comparable
+from ktbench.data.columns import find_column, plain
 from ktbench.data.logs.roles import LOG_COLUMNS
 from ktbench.data.origin import Origin
 from ktbench.errors import InputError, listing
+from ktbench.io.reader import Reader, TableLike
+from ktbench.io.table import Table
 
 # Headings, the likeliest first.
 _TEXTS = ("(question|item|problem)?(text|stem|prompt|wording)", "question", "title", "description")

@@ -17,7 +17,7 @@ from ktbench.advice.course import ALL_QUESTIONS, CURRENT_WEEKS, Course, label
 from ktbench.advice.questions import KEY_FLAGS, TOO_FEW
 from ktbench.advice.standing import LEVEL_NAMES, Level
 from ktbench.advice.wording import counted, day, percent
-from ktbench.data.files.writing import as_json
+from ktbench.io.writing import as_json
 
 _REPEATS = {"repeated_rows", "duplicated_rows", "suspected_repeats"}
 _SYMBOLS = ["▼", "◆", "?", "●", ""]  # of each Level, so that colour is never the only sign

@@ -10,7 +10,7 @@ from ktbench.advice.priorities import ON_PATH, WEAK, prerequisites_first
 from ktbench.advice.questions import KEY_FLAGS
 from ktbench.advice.standing import Level
 from ktbench.advice.wording import counted, tally
-from ktbench.tracing.live.roster import Roster
+from ktbench.tutor.roster import Roster
 
 # The chance of a right answer that leaves something to learn, and is within reach.
 AIM, EASIEST, HARDEST = 0.7, 0.85, 0.3

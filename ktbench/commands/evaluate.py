@@ -6,9 +6,9 @@ from omegaconf import DictConfig
 from ktbench.commands.console import show_results
 from ktbench.commands.launch import launch, output_folder, plain, required
 from ktbench.component import build
+from ktbench.core.result import Result
 from ktbench.data.source import Source
-from ktbench.messages import collecting_warnings
-from ktbench.result import Result
+from ktbench.errors import collecting_warnings
 from ktbench.storage.folder import RunFolder
 from ktbench.storage.record import RunRecord
 from ktbench.storage.recording import recorded
@@ -35,7 +35,9 @@ def _evaluate(hydra_config: DictConfig) -> None:
         with recorded(folder, config, record) as record:
             with record.timing("evaluate"), collecting_warnings() as warnings:
                 predictor = load_predictor(run)
-                origin, outcome = predictor.evaluate(build(config["data"], Source, "data"))
+                origin, outcome = predictor.task.score_on(
+                    predictor, build(config["data"], Source, "data")
+                )
             result = Result.of(predictor, config, record, origin, outcome, predictor.scoring)
             result.add_warnings(warnings)
             result.finish(folder)

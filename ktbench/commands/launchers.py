@@ -11,9 +11,9 @@ from pathlib import Path
 from omegaconf import DictConfig
 
 from ktbench.commands.progress import Journal
+from ktbench.core.run import available_cores
 from ktbench.errors import InputError, RunError
 from ktbench.storage.folder import RunFolder
-from ktbench.training.run import available_cores
 
 WORKER_NAME = "Its process"  # as a job's failure speaks of it
 # Ctrl-C and Slurm signal every process of a job, and a worker may die before its parent hears.

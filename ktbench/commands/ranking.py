@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from ktbench.commands.console import say, show_table
+from ktbench.evaluation.metrics import lower_is_better
 from ktbench.reports.collect import FinishedRun, Problem, collect
 from ktbench.reports.settings import settings_of
-from ktbench.training.metrics import lower_is_better
 
 REPEAT_KEYS = ("seed", "data.fold", "data.seed")  # these change only a run's luck
 _PROTOCOL = ("task.split", "task.test_from", "task.horizon", "task.score_first")  # ranked apart

@@ -7,8 +7,8 @@ from omegaconf import DictConfig
 
 from ktbench.commands.console import say, show_tables
 from ktbench.commands.launch import launch, output_folder, plain
-from ktbench.data.files.outputs import Outputs
 from ktbench.errors import InputError
+from ktbench.io.outputs import Outputs
 from ktbench.reports.collect import collect
 from ktbench.reports.compare import compare_pools
 from ktbench.reports.formats import document_files, write_document

@@ -16,10 +16,10 @@ from ktbench.commands.overrides import protect
 from ktbench.commands.sweep import place, run_once
 from ktbench.commands.train import experiment_of
 from ktbench.component import checked_arguments
-from ktbench.data.files.outputs import Outputs
+from ktbench.core.experiment import Experiment
 from ktbench.data.origin import fingerprint
 from ktbench.errors import InputError, RunError, reason
-from ktbench.experiment import Experiment
+from ktbench.io.outputs import Outputs
 from ktbench.reports.collect import FinishedRun
 from ktbench.reports.formats import document_files, write_document
 from ktbench.reports.paper_table import PaperTable, Row

@@ -33,11 +33,11 @@ from ktbench.commands.on_submitit import allow_requeues, outliving_lost_jobs, sa
 from ktbench.commands.progress import Journal, journals_of, watching
 from ktbench.commands.ranking import REPEAT_KEYS, is_lower_better, summarise
 from ktbench.config_files import with_settings
-from ktbench.data.files.outputs import RECEIPTS
-from ktbench.data.files.writing import read_json, replace_file, write_json
+from ktbench.core.experiment import Experiment
 from ktbench.data.origin import fingerprint
 from ktbench.errors import InputError, RunError, reason, suggest
-from ktbench.experiment import Experiment
+from ktbench.io.outputs import RECEIPTS
+from ktbench.io.writing import read_json, replace_file, write_json
 from ktbench.reports.collect import FinishedRun, Problem
 from ktbench.storage.damage import DamagedFile, reading
 from ktbench.storage.folder import RunFolder

@@ -28,13 +28,13 @@ from ktbench.commands.sweep import (
 )
 from ktbench.component import find_class
 from ktbench.config_files import group_config, options, overridden
+from ktbench.core.experiment import Experiment
+from ktbench.core.model import Model
 from ktbench.data.origin import fingerprint
 from ktbench.errors import InputError
-from ktbench.experiment import Experiment
 from ktbench.storage.folder import RunFolder
 from ktbench.storage.record import RunRecord
 from ktbench.training.devices import Node, node_count
-from ktbench.training.model import Model
 from ktbench.training.workers import portable
 
 _NOT_SETTINGS = ("resume", "repeat", "repeats", "optimize", "hydra")

@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 
 from ktbench.component import Stored
+from ktbench.data.columns import plain
 from ktbench.data.enrolments.tables import Enrolments
-from ktbench.data.files.columns import plain
-from ktbench.data.files.values import to_numbers
-from ktbench.errors import listing
-from ktbench.messages import warn
+from ktbench.data.values import to_numbers
+from ktbench.errors import listing, warn
 
 UNSEEN = -1
 Side = Literal["student", "course", "pair"]

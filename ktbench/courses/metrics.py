@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.metrics import precision_recall_fscore_support
 
-from ktbench.training.metrics import Metrics, binary_metrics
+from ktbench.evaluation.metrics import Metrics, binary_metrics
 
 TOP = (1, 3, 5, 10)
 

@@ -5,9 +5,9 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from ktbench.core.model import Model
+from ktbench.core.run import Run
 from ktbench.courses.candidates import Candidates, Pairs
-from ktbench.training.model import Model
-from ktbench.training.run import Run
 
 
 class CoursesModel(Model):

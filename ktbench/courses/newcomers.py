@@ -7,16 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ktbench.data.columns import Choice, plain
 from ktbench.data.enrolments.files import EnrolmentFiles, check_names
 from ktbench.data.enrolments.sheets import ROLES, Kind, Sheet, read_table, row_numbers
 from ktbench.data.enrolments.tables import Enrolments
-from ktbench.data.files.columns import Choice, plain
-from ktbench.data.files.reader import TableLike
-from ktbench.data.files.table import Table
 from ktbench.data.logs.log_file import LogFile
 from ktbench.data.source import Source
-from ktbench.errors import InputError, listing
-from ktbench.messages import warn
+from ktbench.errors import InputError, listing, warn
+from ktbench.io.reader import TableLike
+from ktbench.io.table import Table
 
 
 @dataclass

@@ -8,23 +8,21 @@ import numpy as np
 import pandas as pd
 from pydantic import PositiveInt
 
+from ktbench.core.predictor import Predictor, Settings, Table
 from ktbench.courses.attributes import Attribute
 from ktbench.courses.candidates import Candidates
 from ktbench.courses.model import CoursesModel
 from ktbench.courses.newcomers import Newcomers
 from ktbench.courses.protected import protected_among, warning
 from ktbench.courses.recommending import check_attributes, recommend
-from ktbench.data.files.reader import TableLike
 from ktbench.data.source import Source
-from ktbench.errors import InputError
-from ktbench.messages import warn
-from ktbench.predictor import Predictor, Settings, Table
+from ktbench.errors import InputError, warn
+from ktbench.io.reader import TableLike
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class CoursesPredictor(Predictor):
     main_name: ClassVar = "recommendations"
-    old_names: ClassVar = {"baselines_": "rivals"}
 
     model: CoursesModel
     baseline: CoursesModel | None = None

@@ -9,10 +9,10 @@ import pandas as pd
 from ktbench.courses.attributes import UNSEEN, Attribute
 from ktbench.courses.candidates import Candidates
 from ktbench.courses.metrics import Ranking
-from ktbench.data.files.columns import plain
+from ktbench.data.columns import plain
 from ktbench.errors import InputError, listing, suggest
-from ktbench.training.metrics import binary_metrics
-from ktbench.training.panels import Panel
+from ktbench.evaluation.metrics import binary_metrics
+from ktbench.evaluation.panels import Panel
 
 # Whole words, so that "language" and "Essex" are not taken for age and sex.
 _PROTECTED = re.compile(

@@ -3,14 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from ktbench.core.model import predicted
 from ktbench.courses.attributes import UNSEEN
 from ktbench.courses.candidates import COURSE, Candidates
 from ktbench.courses.model import CoursesModel
 from ktbench.courses.reasons import in_words
-from ktbench.data.logs.vocabulary import warn_of_unknown
-from ktbench.errors import InputError, listing
-from ktbench.messages import warn
-from ktbench.training.model import predicted
+from ktbench.data.vocabulary import warn_of_unknown
+from ktbench.errors import InputError, listing, warn
 
 
 def check_attributes(candidates: Candidates, needed: set[int]) -> None:

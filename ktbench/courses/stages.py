@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from ktbench.component import Component
-from ktbench.training.panels import Panel
-from ktbench.training.run import Run
+from ktbench.core.run import Run
+from ktbench.evaluation.panels import Panel
 
 
 @dataclass(frozen=True)

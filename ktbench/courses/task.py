@@ -10,6 +10,9 @@ from pydantic import Field
 
 from ktbench.component import build
 from ktbench.config_files import group_config, options
+from ktbench.core.model import predicted
+from ktbench.core.run import Run
+from ktbench.core.task import Task
 from ktbench.courses.attributes import Attribute, fit_attributes
 from ktbench.courses.candidates import Candidates
 from ktbench.courses.metrics import TOP, Ranking, course_metrics
@@ -23,21 +26,16 @@ from ktbench.data.folds import TRAIN, VALID
 from ktbench.data.origin import Origin
 from ktbench.data.source import Source
 from ktbench.data.splits import EnrolmentPart, StudentSplit
-from ktbench.errors import InputError, listing, suggest
-from ktbench.messages import warn
-from ktbench.task import Task
-from ktbench.training.bootstrap import Scoring
-from ktbench.training.model import predicted
-from ktbench.training.outcome import Outcome, Scores
-from ktbench.training.panels import Panel, probability_panels
-from ktbench.training.run import Run
+from ktbench.errors import InputError, listing, suggest, warn
+from ktbench.evaluation.intervals import Scoring
+from ktbench.evaluation.outcome import Outcome, Scores
+from ktbench.evaluation.panels import Panel, probability_panels
 
 logger = logging.getLogger(__name__)
 
 
 class Courses(Task[Enrolments, EnrolmentPart, Candidates, CoursesPredictor]):
     model_kind: ClassVar = CoursesModel
-    predictor_kind: ClassVar = CoursesPredictor
     file_layout: ClassVar = "enrolments"
     scoring: ClassVar = Scoring(
         "auc", "student", ("student", "term", "course", "enrolled"), "enrolled", "popularity"

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ktbench.component import Component
-from ktbench.messages import warn
+from ktbench.errors import warn
 
 
 def weights_of_evidence(counts: np.ndarray, smoothing: float) -> np.ndarray:

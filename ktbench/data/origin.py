@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ktbench.messages import warn
+from ktbench.errors import warn
 
 logger = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ktbench.component import Component
-from ktbench.data.files.limits import Limits
-from ktbench.data.files.reader import Reader
 from ktbench.data.origin import Origin
+from ktbench.io.limits import Limits
+from ktbench.io.reader import Reader
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from ktbench.data.enrolments.tables import Enrolments
-from ktbench.data.files.table import Table
-from ktbench.data.files.times import read_times
 from ktbench.data.folds import FOLDS, TEST, TRAIN, VALID, parts_of, seeded_folds
-from ktbench.data.logs.log import ResponseLog
+from ktbench.data.log import ResponseLog
 from ktbench.data.logs.ordering import id_ranks
 from ktbench.data.logs.source import LogData
-from ktbench.data.logs.training_data import TrainingData, held_out_learners
+from ktbench.data.times import read_times
+from ktbench.data.training_data import TrainingData, held_out_learners
 from ktbench.errors import InputError
+from ktbench.io.table import Table
 
 Part = TypeVar("Part")
 _LAST_SHARE = 1 / FOLDS  # of the answers, held out by a split by time

@@ -6,9 +6,8 @@ from typing import Self
 import numpy as np
 
 from ktbench.component import Stored
-from ktbench.data.logs.log import AFFECT, BEHAVIOUR, ResponseLog
-from ktbench.errors import listing
-from ktbench.messages import warn
+from ktbench.data.log import AFFECT, BEHAVIOUR, ResponseLog
+from ktbench.errors import listing, warn
 
 _FARTHEST = 5  # standard deviations; a question left open overnight must not swamp its step
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ktbench.data.logs.log import BEHAVIOUR, ResponseLog
-from ktbench.training.audits import Findings, beyond_rounding, scrambled, tolerance_for
+from ktbench.data.log import BEHAVIOUR, ResponseLog
+from ktbench.evaluation.leaks import Findings, beyond_rounding, scrambled, tolerance_for
 
 _FEWEST_ROUNDS, _MOST_ROUNDS = 2, 8
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ktbench.data.logs.log import ResponseLog
+from ktbench.data.log import ResponseLog
 
 # Of the concepts that a learner has yet to begin, the share that make a case at a drawn moment.
 # `predict` is asked about those only with concept=, and they would outnumber the others.

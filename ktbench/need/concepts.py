@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from ktbench.data.logs.log import ResponseLog
-from ktbench.data.logs.vocabulary import UNKNOWN, Vocabulary
+from ktbench.data.log import ResponseLog
+from ktbench.data.vocabulary import UNKNOWN, Vocabulary
 from ktbench.errors import InputError, suggest
 
 

@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from ktbench.data.logs.log import ResponseLog
+from ktbench.data.log import ResponseLog
 from ktbench.data.logs.recency import latest_activity
-from ktbench.errors import InputError
-from ktbench.messages import warn
+from ktbench.errors import InputError, warn
 
 LEAST_LEARNERS = 10  # with a labelled case on a concept, for it to count as tested
 _ONE_IN = 5  # by default, at most one in so many of a concept's learners is flagged

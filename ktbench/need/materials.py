@@ -4,13 +4,12 @@ import re
 
 import pandas as pd
 
-from ktbench.data.files.columns import Schema, describe_mapping
-from ktbench.data.files.reader import Reader, TableLike
-from ktbench.data.files.typed_cells import LIST_SEPARATOR
-from ktbench.data.logs.log import ResponseLog
+from ktbench.data.columns import Schema, describe_mapping
+from ktbench.data.log import ResponseLog
 from ktbench.data.origin import Account, Origin
-from ktbench.errors import InputError, listing, suggest
-from ktbench.messages import warn
+from ktbench.errors import InputError, listing, suggest, warn
+from ktbench.io.reader import Reader, TableLike
+from ktbench.io.typed_cells import LIST_SEPARATOR
 from ktbench.need.concepts import match_concepts
 
 _MATERIALS = Schema(

@@ -7,10 +7,10 @@ from typing import ClassVar
 import numpy as np
 from sklearn.metrics import precision_recall_curve
 
+from ktbench.core.model import Model
+from ktbench.core.run import Run
+from ktbench.evaluation.panels import Panel
 from ktbench.need.snapshots import LabelledSnapshots, Snapshots
-from ktbench.training.model import Model
-from ktbench.training.panels import Panel
-from ktbench.training.run import Run
 
 
 @dataclass(frozen=True)

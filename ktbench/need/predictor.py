@@ -8,14 +8,15 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from ktbench.data.files.reader import TableLike
-from ktbench.data.logs.log import ResponseLog
+from ktbench.core.model import predicted
+from ktbench.core.predictor import Predictor, Settings, Table
+from ktbench.data.log import ResponseLog
 from ktbench.data.logs.log_file import log_file
-from ktbench.data.logs.training_data import TrainingData
-from ktbench.data.logs.vocabulary import UNKNOWN, Vocabulary, warn_of_unknown
 from ktbench.data.source import Source
-from ktbench.errors import InputError, listing
-from ktbench.messages import warn
+from ktbench.data.training_data import TrainingData
+from ktbench.data.vocabulary import UNKNOWN, Vocabulary, warn_of_unknown
+from ktbench.errors import InputError, listing, warn
+from ktbench.io.reader import TableLike
 from ktbench.need.attributes import Attributes
 from ktbench.need.calibration import Calibration
 from ktbench.need.cases import PracticeByConcept, at_the_end
@@ -31,8 +32,6 @@ from ktbench.need.flags import (
 from ktbench.need.materials import read_materials
 from ktbench.need.model import NeedModel
 from ktbench.need.snapshots import Snapshots
-from ktbench.predictor import Predictor, Settings, Table
-from ktbench.training.model import predicted
 
 logger = logging.getLogger(__name__)
 
@@ -40,7 +39,6 @@ logger = logging.getLogger(__name__)
 @dataclass(kw_only=True, eq=False, repr=False)
 class NeedPredictor(Predictor):
     main_name: ClassVar = "need"
-    old_names: ClassVar = {"concept_": "only_concept"}
 
     model: NeedModel
     baseline: NeedModel | None = None

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import precision_recall_curve
 
+from ktbench.evaluation.metrics import Metrics, binary_metrics
+from ktbench.evaluation.panels import Panel, probability_panels, thinned
 from ktbench.need.flags import choose_flags, most_urgent_first
-from ktbench.training.metrics import Metrics, binary_metrics
-from ktbench.training.panels import Panel, probability_panels, thinned
 
 _SEEN_BANDS = {"0": 0, "1 to 2": 1, "3 to 9": 3, "10 or more": 10}  # each from its lowest
 _CONCEPTS_SHOWN = 20

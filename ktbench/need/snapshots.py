@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, vstack
 
-from ktbench.data.logs.log import ranges
-from ktbench.data.logs.vocabulary import Vocabulary
+from ktbench.data.log import ranges
+from ktbench.data.vocabulary import Vocabulary
 from ktbench.need.cases import PracticeByConcept, name_hashes
 
 _FIXED_POINT = 2**20

@@ -10,15 +10,21 @@ import pandas as pd
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from ktbench.component import Limit, Probability, Size
+from ktbench.core.model import predicted
+from ktbench.core.run import Run
+from ktbench.core.task import Task
 from ktbench.data import splits
 from ktbench.data.folds import TRAIN, VALID
-from ktbench.data.logs.log import BEHAVIOUR, ResponseLog
+from ktbench.data.log import BEHAVIOUR, ResponseLog
 from ktbench.data.logs.source import LogData, log_source
-from ktbench.data.logs.vocabulary import Vocabulary
 from ktbench.data.origin import Origin
 from ktbench.data.source import Source
 from ktbench.data.splits import LogPart, LogSplit
+from ktbench.data.vocabulary import Vocabulary
 from ktbench.errors import InputError, listing
+from ktbench.evaluation.intervals import Scoring
+from ktbench.evaluation.leaks import add_audit
+from ktbench.evaluation.outcome import Outcome, Scores
 from ktbench.need.attributes import Attributes
 from ktbench.need.audit import audit
 from ktbench.need.calibration import Calibration
@@ -30,12 +36,6 @@ from ktbench.need.models.need_rule import Rule
 from ktbench.need.predictor import NeedPredictor
 from ktbench.need.results import by_answers_seen, by_concept, by_flags, need_metrics, need_panels
 from ktbench.need.snapshots import LabelledSnapshots, Snapshots
-from ktbench.task import Task
-from ktbench.training.audits import add_audit
-from ktbench.training.bootstrap import Scoring
-from ktbench.training.model import predicted
-from ktbench.training.outcome import Outcome, Scores
-from ktbench.training.run import Run
 
 logger = logging.getLogger(__name__)
 
@@ -52,7 +52,6 @@ class NeedCases:
 
 class Need(Task[LogData, LogPart, NeedCases, NeedPredictor]):
     model_kind: ClassVar = NeedModel
-    predictor_kind: ClassVar = NeedPredictor
     scoring: ClassVar = Scoring(
         "auc", "learner", ("learner", "concept", "need"), "need", "the learner's share right so far"
     )

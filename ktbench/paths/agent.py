@@ -12,12 +12,12 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from ktbench.component import Fraction, Probability, Rate, Size, Weight
+from ktbench.core.run import Run
 from ktbench.paths.environment import EpisodeBatch
 from ktbench.paths.model import PathModel
 from ktbench.paths.observation import Observation
 from ktbench.paths.training_set import TrainingSet
 from ktbench.training.neural import NeuralModel
-from ktbench.training.run import Run
 
 _CHANNELS = {"paper": 3, "rich": 6}
 _SHORTCUT_GAIN = 4  # scales the shortcut's weights, so that they learn faster than the layers'

@@ -5,13 +5,13 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from ktbench.core.run import Run
 from ktbench.data.folds import TRAIN
 from ktbench.paths.data import PathData
 from ktbench.paths.episodes import Answers, Episodes
 from ktbench.paths.navigation import Goals
 from ktbench.paths.simulator import Simulator
 from ktbench.tracing.models.bkt import BKT
-from ktbench.training.run import Run
 
 KNOWN = 0.95  # the usual mark of mastery (Corbett and Anderson 1994)
 _ITERATIONS = 20  # later ones move the probabilities little

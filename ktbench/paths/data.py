@@ -4,10 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ktbench.data.logs.graph import SkillGraph
-from ktbench.data.logs.vocabulary import Vocabulary
+from ktbench.data.graph import SkillGraph
 from ktbench.data.origin import Origin
 from ktbench.data.splits import Split
+from ktbench.data.vocabulary import Vocabulary
 from ktbench.paths.episodes import Answers, Episodes
 from ktbench.paths.simulator import Simulator
 from ktbench.tracing.examples import Codes

@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from ktbench.evaluation.metrics import Metrics
 from ktbench.paths.episodes import Episodes
 from ktbench.paths.observation import Observation, Policy, checked_choice
 from ktbench.paths.simulator import SimulatedLearners, Simulator
-from ktbench.training.metrics import Metrics
 
 _ANSWER_SEED = 2019  # not the run's seed, so that every model's answers use the same random numbers
 
@@ -21,8 +21,6 @@ class EpisodeBatch:
         self, learners: SimulatedLearners, observation: Observation, rng: np.random.Generator
     ) -> None:
         self._learners, self.observation, self.rng = learners, observation, rng
-
-    view = property(lambda self: self.observation)  # its name in 0.1.0
 
     def study(self, skill: np.ndarray) -> np.ndarray:
         """Take one step in every episode: (B,) whether each answer was right."""
@@ -44,8 +42,6 @@ class Trajectories:
     correct: np.ndarray  # (B, steps)
     target_mastery: np.ndarray  # (steps + 1, 2) the mean by the simulator and by the agent's DKT
 
-    cohort = property(lambda self: self.learners)  # its name in 0.1.0
-
 
 @dataclass(frozen=True)
 class Environment:
@@ -54,9 +50,6 @@ class Environment:
     episodes: Episodes
     learners: SimulatedLearners
     observation: Observation
-
-    cohort = property(lambda self: self.learners)  # their names in 0.1.0
-    view = property(lambda self: self.observation)
 
     @classmethod
     def of(cls, simulator: Simulator, episodes: Episodes, observation: Observation) -> Self:

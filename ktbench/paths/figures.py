@@ -6,10 +6,10 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 
+from ktbench.evaluation.panels import Panel
 from ktbench.paths.environment import Environment, Trajectories
 from ktbench.paths.navigation import NO_FOCUS
 from ktbench.paths.observation import Observation
-from ktbench.training.panels import Panel
 
 _IN_SIMULATION = "Effectiveness is measured in simulation, not on people."
 _EXAMPLES = 2

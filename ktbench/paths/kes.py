@@ -12,8 +12,8 @@ from scipy.special import expit
 
 from ktbench.component import Stored
 from ktbench.data.folds import TRAIN
-from ktbench.data.logs.graph import SkillGraph
-from ktbench.data.logs.log import ResponseLog
+from ktbench.data.graph import SkillGraph
+from ktbench.data.log import ResponseLog
 from ktbench.data.logs.source import LogData
 from ktbench.paths.data import PathData
 from ktbench.paths.episodes import Answers, Episodes

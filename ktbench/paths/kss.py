@@ -12,10 +12,10 @@ from scipy.special import expit
 
 from ktbench.component import Size, Width
 from ktbench.data.folds import FOLDS, TEST, TRAIN, VALID
-from ktbench.data.logs.graph import SkillGraph
-from ktbench.data.logs.vocabulary import Vocabulary
+from ktbench.data.graph import SkillGraph
 from ktbench.data.origin import fingerprint
 from ktbench.data.source import Source
+from ktbench.data.vocabulary import Vocabulary
 from ktbench.paths.data import PathData
 from ktbench.paths.episodes import Answers, Episodes
 from ktbench.paths.navigation import PAPER_HOPS, Goals, draw
@@ -128,8 +128,6 @@ class KSSLearners(Source):
             f"kss {self.seed} {self.fold} {sizes} {self.test_learners}"
         )
         return KSSData(origin, GRAPH, self)
-
-    world = load  # its name in 0.1.0
 
     def describe(self) -> dict[str, Any]:
         log = self.load().log(TRAIN)

@@ -2,10 +2,10 @@
 
 from typing import ClassVar
 
+from ktbench.core.model import Model
+from ktbench.core.run import Run
 from ktbench.paths.observation import Policy
 from ktbench.paths.training_set import TrainingSet
-from ktbench.training.model import Model
-from ktbench.training.run import Run
 
 
 class PathModel(Policy, Model):

@@ -7,7 +7,7 @@ import networkx as nx
 import numpy as np
 from scipy.sparse import csr_array, eye_array
 
-from ktbench.data.logs.graph import SkillGraph
+from ktbench.data.graph import SkillGraph
 
 NO_FOCUS = -1
 PAPER_HOPS = 2

@@ -8,15 +8,16 @@ import pandas as pd
 
 from ktbench.component import Width, build
 from ktbench.config_files import data_config
-from ktbench.data.files.reader import TableLike
+from ktbench.core.predictor import Predictor, Settings, Table, frame_source
 from ktbench.data.folds import TEST
-from ktbench.data.logs.graph import SkillGraph
+from ktbench.data.graph import SkillGraph
 from ktbench.data.logs.log_file import log_file
 from ktbench.data.logs.source import log_source
-from ktbench.data.logs.training_data import TrainingData
 from ktbench.data.origin import Origin
 from ktbench.data.source import Source
+from ktbench.data.training_data import TrainingData
 from ktbench.errors import InputError
+from ktbench.io.reader import TableLike
 from ktbench.paths.bkt_simulator import BKTSimulator
 from ktbench.paths.episodes import Episodes
 from ktbench.paths.kes import Sessions
@@ -27,7 +28,6 @@ from ktbench.paths.progress import Progress
 from ktbench.paths.simulator import SimulatedLearners, Simulator
 from ktbench.paths.targets import episodes_of_one, episodes_to_plan, warn_of_new_skills
 from ktbench.paths.tutor import Tutor, planned_paths
-from ktbench.predictor import Predictor, Settings, Table, frame_source
 
 if TYPE_CHECKING:  # they import gymnasium and torch, which can wait
     from ktbench.paths.gym import StudyEnv
@@ -42,7 +42,6 @@ class PathsPredictor(Predictor):
     """
 
     main_name: ClassVar = "paths"
-    old_names: ClassVar = {"tracer_": "dkt"}
 
     model: PathModel
     baseline: PathModel | None = None

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from ktbench.evaluation.outcome import Outcome, Scores
 from ktbench.paths.bkt_simulator import BKTSimulator
 from ktbench.paths.environment import Environment, Trajectories, mean_and_error
 from ktbench.paths.observation import Policy
 from ktbench.paths.progress import Progress
 from ktbench.paths.simulator import Simulator
-from ktbench.training.outcome import Outcome, Scores
 
 
 def score_policy(

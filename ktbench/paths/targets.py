@@ -5,18 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ktbench.data.files.columns import Schema, describe_mapping
-from ktbench.data.files.reader import Reader, TableLike
-from ktbench.data.files.table import Table
-from ktbench.data.files.typed_cells import LIST_SEPARATOR
-from ktbench.data.logs.graph import SkillGraph
-from ktbench.data.logs.log import ResponseLog
+from ktbench.data.columns import Schema, describe_mapping
+from ktbench.data.graph import SkillGraph
+from ktbench.data.log import ResponseLog
 from ktbench.data.logs.log_file import LOG_COLUMNS
 from ktbench.data.logs.source import LogData
-from ktbench.data.logs.vocabulary import UNKNOWN, warn_of_unknown
 from ktbench.data.origin import Account
-from ktbench.errors import InputError, listing, suggest
-from ktbench.messages import warn
+from ktbench.data.vocabulary import UNKNOWN, warn_of_unknown
+from ktbench.errors import InputError, listing, suggest, warn
+from ktbench.io.reader import Reader, TableLike
+from ktbench.io.table import Table
+from ktbench.io.typed_cells import LIST_SEPARATOR
 from ktbench.paths.episodes import Answers, Episodes
 from ktbench.paths.navigation import Goals
 

@@ -7,14 +7,18 @@ import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
 
 from ktbench.component import Width, build, class_name
+from ktbench.core.run import Run
+from ktbench.core.task import Task
 from ktbench.data.folds import TRAIN, VALID
-from ktbench.data.logs.graph import given_graph, inferred_graph
+from ktbench.data.graph import given_graph, inferred_graph
 from ktbench.data.logs.source import log_source
-from ktbench.data.logs.training_data import TrainingData
 from ktbench.data.origin import Origin
 from ktbench.data.source import Source
 from ktbench.data.splits import LogSplit
+from ktbench.data.training_data import TrainingData
 from ktbench.errors import InputError
+from ktbench.evaluation.intervals import Scoring
+from ktbench.evaluation.outcome import Outcome, Scores
 from ktbench.paths.bkt_simulator import BKTSimulator
 from ktbench.paths.data import PathData, PathSplit
 from ktbench.paths.environment import Environment
@@ -30,10 +34,6 @@ from ktbench.paths.predictor import PathsPredictor
 from ktbench.paths.scoring import doubts, score_policy
 from ktbench.paths.simulator import Simulator
 from ktbench.paths.training_set import TrainingSet
-from ktbench.task import Task
-from ktbench.training.bootstrap import Scoring
-from ktbench.training.outcome import Outcome, Scores
-from ktbench.training.run import Run
 
 if TYPE_CHECKING:
     from ktbench.paths.tracer import FrozenDKT
@@ -50,7 +50,6 @@ _SIMULATOR = _TRACER | {"embedding_size": 32, "hidden_size": 64, "dropout": 0.2}
 
 class Paths(Task[PathData, Episodes, Environment, PathsPredictor]):
     model_kind: ClassVar = PathModel
-    predictor_kind: ClassVar = PathsPredictor
     scoring: ClassVar = Scoring(
         "effectiveness", "learner", ("learner", "episode", "targets"), baseline="CN-Random"
     )

@@ -8,14 +8,14 @@ import torch
 from torch import Tensor
 
 from ktbench.component import Stored, settings_of
-from ktbench.data.files.writing import atomic
+from ktbench.core.run import Run
 from ktbench.data.folds import TRAIN, VALID
 from ktbench.data.origin import fingerprint
+from ktbench.io.writing import atomic
 from ktbench.paths.data import PathData
 from ktbench.paths.episodes import Answers
+from ktbench.storage.code import code_fingerprint
 from ktbench.tracing.models.dkt import DKT
-from ktbench.training.code import code_fingerprint
-from ktbench.training.run import Run
 
 logger = logging.getLogger(__name__)
 

@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 
 from ktbench.data.folds import TRAIN
+from ktbench.evaluation.metrics import Metrics
 from ktbench.paths.data import PathData
 from ktbench.paths.environment import Environment, EpisodeBatch
 from ktbench.paths.episodes import Answers
 from ktbench.paths.observation import Observation, Policy
-from ktbench.training.metrics import Metrics
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ktbench.errors import InputError, listing
-from ktbench.messages import warn
+from ktbench.errors import InputError, listing, warn
 from ktbench.paths.bkt_simulator import BKTSimulator
 from ktbench.paths.episodes import Answers, Episodes
 from ktbench.paths.observation import Observation, Policy, checked_choice

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from ktbench.evaluation.intervals import Resamples, Scoring
 from ktbench.reports.collect import FinishedRun
-from ktbench.training.bootstrap import Resamples, Scoring
 
 
 def resampled_scores(

@@ -9,10 +9,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from ktbench.core.run import USUAL_EPOCH_LIMIT
 from ktbench.errors import reason
+from ktbench.evaluation.intervals import Scoring
 from ktbench.storage.folder import RunFolder
-from ktbench.training.bootstrap import Scoring
-from ktbench.training.run import USUAL_EPOCH_LIMIT
 
 
 @dataclass(frozen=True)

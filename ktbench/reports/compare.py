@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ktbench.evaluation.intervals import interval
+from ktbench.evaluation.panels import Panel, calibration_error, calibration_panel, overlaid
 from ktbench.reports.collect import FinishedRun, Problem
 from ktbench.reports.figures import LogLines
 from ktbench.reports.groups import Group, code_warnings, grouped
 from ktbench.reports.page import Document, without_blanks
 from ktbench.reports.pools import Pool, pools_of
 from ktbench.reports.settings import SHARED, settings_of, varied
-from ktbench.training.bootstrap import interval
-from ktbench.training.panels import Panel, calibration_error, calibration_panel, overlaid
 
 _CAPTION = (
     "The mean over runs, and their standard deviation. Intervals resample learners (students, or "

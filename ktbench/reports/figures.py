@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import LogLocator, MaxNLocator
 
-from ktbench.training.panels import Panel
+from ktbench.evaluation.panels import Panel
 
 _COLOURS = [
     *("#2563eb", "#ea580c", "#059669", "#9333ea", "#dc2626"),

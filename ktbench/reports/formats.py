@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from ktbench.data.files.outputs import Outputs
+from ktbench.evaluation.panels import Panel
+from ktbench.io.outputs import Outputs
 from ktbench.reports.page import Document, cell_text, render
-from ktbench.training.panels import Panel
 
 _LATEX = {mark: f"\\{mark}" for mark in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",

@@ -8,9 +8,9 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
+from ktbench.evaluation.intervals import interval
+from ktbench.evaluation.metrics import lower_is_better
 from ktbench.reports.collect import FinishedRun
-from ktbench.training.bootstrap import interval
-from ktbench.training.metrics import lower_is_better
 
 FEWEST_LEARNERS = 10  # the resamples of fewer are too much alike to settle anything
 T = TypeVar("T")

@@ -9,8 +9,8 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, Template
 from markupsafe import Markup
 
+from ktbench.evaluation.panels import Panel
 from ktbench.reports.figures import draw, is_wide
-from ktbench.training.panels import Panel
 
 
 @dataclass

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from ktbench.errors import InputError, suggest
+from ktbench.evaluation.panels import Panel
 from ktbench.reports.collect import FinishedRun
 from ktbench.reports.groups import Difference, Group, code_warnings, grouped
 from ktbench.reports.pools import Pool, data_names, distinct_titles, labels, resampled_groups
 from ktbench.reports.protocols import protocol_of, protocol_phrases
 from ktbench.reports.settings import SHARED, settings_of, varied
-from ktbench.training.panels import Panel
 
 BETTER, WORSE, OTHER_FOLDS, CUT_SHORT = "*", "†", "‡", "§"
 DIGITS = 4

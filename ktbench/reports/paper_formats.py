@@ -2,7 +2,7 @@
 
 import textwrap
 
-from ktbench.data.files.outputs import Outputs
+from ktbench.io.outputs import Outputs
 from ktbench.reports.formats import latex_text, markdown_text
 from ktbench.reports.paper import (
     BETTER,

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from ktbench.errors import suggest
+from ktbench.evaluation.intervals import RESAMPLES, interval
+from ktbench.evaluation.panels import Panel, overlaid, roc_panel
 from ktbench.reports.bootstrap import resampled_scores
 from ktbench.reports.claims import CAPTION, Judgement, Verdict, judge
 from ktbench.reports.collect import FinishedRun
 from ktbench.reports.groups import code_warnings
 from ktbench.reports.page import Document, without_blanks
 from ktbench.reports.paper_table import Claim, Figure, PaperTable
-from ktbench.training.bootstrap import RESAMPLES, interval
-from ktbench.training.panels import Panel, overlaid, roc_panel
 
 _SHORTEST = 0.01  # seconds; a logarithmic axis has no place for 0
 _QUICK = (

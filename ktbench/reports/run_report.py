@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 from markupsafe import escape
 
+from ktbench.evaluation.leaks import explain
+from ktbench.evaluation.panels import Panel
 from ktbench.reports.page import Document, cell_text, render
 from ktbench.storage.folder import RunFolder
-from ktbench.training.leaks import explain
-from ktbench.training.panels import Panel
 
 Json = Mapping[str, Any]  # run.json or metrics.json, of this release or an earlier one
 _MASTERY = {

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from ktbench.reports.collect import FinishedRun
-from ktbench.storage.renamed import current_name
 
 Settings = dict[str, str]  # by dotted key, with values as they would be typed
 
@@ -41,7 +40,7 @@ SHARED = ("data.", "task.")  # the prefixes of settings that every model of a ta
 def settings_of(run: FinishedRun, prefix: str | tuple[str, ...] = "") -> Settings:
     """The settings that can change a run's score, under today's names."""
     return {
-        key: current_name(value) if key.endswith("_target_") else value
+        key: value
         for key, value in (_WHEN_ABSENT | run.settings).items()
         if key.startswith(prefix) and key not in _REPEATS
     }

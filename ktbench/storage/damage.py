@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ktbench.data.files.writing import atomic, read_json, write_text
-from ktbench.errors import InputError, RunError, why_unreadable
-from ktbench.messages import warn
+from ktbench.errors import InputError, RunError, warn, why_unreadable
+from ktbench.io.writing import atomic, read_json, write_text
 
 # How each kind of file that a run writes ends.
 _ENDINGS = {

@@ -1,6 +1,7 @@
 """The files of a run folder."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -11,9 +12,10 @@ import pandas as pd
 import yaml
 from filelock import FileLock, Timeout
 
-from ktbench.data.files.outputs import Outputs
-from ktbench.data.files.writing import as_json, json_text, read_json
 from ktbench.errors import InputError
+from ktbench.evaluation.panels import Panel
+from ktbench.io.outputs import Outputs
+from ktbench.io.writing import as_json, json_text, read_json
 from ktbench.storage.damage import (
     DamagedFile,
     has_spare,
@@ -22,10 +24,7 @@ from ktbench.storage.damage import (
     reading,
     write_with_spare,
 )
-from ktbench.storage.stored_config import from_first_release, from_second_release
-from ktbench.training.outcome import Outcome
-from ktbench.training.panels import Panel
-from ktbench.training.run import file_name, run_outputs
+from ktbench.storage.migrations import current_config
 
 FORMAT = 1
 _OWN_FILES = (
@@ -45,6 +44,16 @@ def check_format(record: dict[str, Any], where: object, newest: int = FORMAT) ->
             f"{where} is in format {record.get('format')}, and this ktbench reads up to format {newest}. "
             "Upgrade ktbench."
         )
+
+
+def file_name(name: str) -> str:
+    """A stage's or a table's name, with the characters that some system forbids spelt as in a URL."""
+    return re.sub(r'[<>:"/\\|?*\x00-\x1f]', lambda match: f"%{ord(match[0]):02X}", name)
+
+
+def run_outputs(folder: Path) -> Outputs:
+    """The results in a run's folder."""
+    return Outputs(folder, "this run", "choose another folder for the run")
 
 
 def _parse_config(content: bytes) -> dict[str, Any]:
@@ -122,10 +131,10 @@ class RunFolder:
     def config(self) -> dict[str, Any]:
         with reading(path := self.path / "config.yaml", self._cure_by_repeating):
             config = _parse_config(read_mended(path, _parse_config))
+        release = None
         with suppress(InputError):  # a damaged run.json is reported where it is needed
-            if self.record().get("versions", {}).get("ktbench") == "0.1.0":
-                config = from_first_release(config)
-        return from_second_release(config)
+            release = self.record().get("versions", {}).get("ktbench")
+        return current_config(config, release)
 
     def metrics(self) -> dict[str, Any]:
         with reading(path := self.path / "metrics.json", self._cure_by_resuming):
@@ -194,8 +203,3 @@ class RunFolder:
         for name, table in tables.items():
             self.outputs.save_csv(f"tables/{file_name(name)}.csv", table)
         self.outputs.save_text("panels.json", json_text([panel.as_json() for panel in panels]))
-
-    def write_outcome(self, outcome: Outcome, leaks: list[str]) -> None:
-        """For a program that calls a task by itself, and so has no `Result`."""
-        metrics = {"valid": outcome.valid, "test": outcome.test, "leaks": leaks, **outcome.extra}
-        self.write_results(metrics, outcome.predictions, outcome.tables, outcome.panels)

@@ -7,8 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from ktbench.errors import InputError, RunError, reason
-from ktbench.messages import warn
+from ktbench.errors import InputError, RunError, reason, warn
 from ktbench.storage.damage import DamagedFile, is_edited, move_aside
 from ktbench.storage.folder import RunFolder
 from ktbench.storage.record import RunRecord

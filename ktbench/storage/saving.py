@@ -5,23 +5,20 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from ktbench.component import Component
-from ktbench.data.files.writing import json_text, read_json
-from ktbench.errors import InputError
-from ktbench.messages import warn
+from ktbench.errors import InputError, warn
+from ktbench.evaluation.leaks import explain
+from ktbench.io.writing import json_text, read_json
+from ktbench.storage.code import code_fingerprint
 from ktbench.storage.damage import reading
-from ktbench.storage.folder import check_format
-from ktbench.training.code import code_fingerprint
-from ktbench.training.leaks import explain
-from ktbench.training.run import run_outputs
-from ktbench.training.state import load_state, write_state
+from ktbench.storage.folder import check_format, run_outputs
+from ktbench.storage.migrations import predictor_of_task
+from ktbench.storage.state import load_state, write_state
 from ktbench.version import __version__
 
 logger = logging.getLogger(__name__)
 
 # In format 1, state.npz holds a task with its fitted attributes. Format 3 only gained and lost fields.
 MODEL_FORMAT = 3
-_LOST_FIELDS = {"ktbench.tracing.predictor.TracingPredictor": ["mastery_doubt"]}
 
 
 def save_predictor(folder: Path, predictor: Any, about: dict[str, Any]) -> None:
@@ -76,11 +73,13 @@ def load_predictor(run: str | PathLike[str]) -> Any:
     if not path.is_file():
         raise InputError(f"The saved model in {run} is damaged: it has no state.npz.")
     with reading(path, _cure(path)):
-        saved = load_state(path, _LOST_FIELDS)
+        saved = load_state(path)
+    if about["format"] == 1:
+        saved = predictor_of_task(saved)
     if about["simulated"]:
         logger.info("This model was trained on simulated data (%s).", about["data"])
-    model = vars(saved).get("model")
-    is_users = model is not None and not type(model).__module__.startswith("ktbench.")
+    model = saved.model
+    is_users = not type(model).__module__.startswith("ktbench.")
     if is_users and about.get("code") not in (None, code_fingerprint(model)):
         warn("The code of %s has changed since %s was trained.", type(model).__name__, run)
-    return saved.as_predictor() if isinstance(saved, Component) else saved  # type: ignore[attr-defined]
+    return saved

@@ -4,8 +4,8 @@ import sqlite3
 from contextlib import AbstractContextManager, closing
 from pathlib import Path
 
-from ktbench.data.files.outputs import Outputs
-from ktbench.messages import warn
+from ktbench.errors import warn
+from ktbench.io.outputs import Outputs
 from ktbench.storage.damage import is_cut_short, move_aside
 
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-from contextlib import suppress
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -12,19 +11,7 @@ import pandas as pd
 
 from ktbench.component import Component, class_name, find_class, settings_of
 from ktbench.errors import InputError
-from ktbench.storage.renamed import current_name
-from ktbench.training.metrics import Metric
-
-# Settings that 0.1.0 lacked and whose defaults do something else, with the values that do as it did.
-_AS_IN_FIRST_RELEASE: dict[str, dict[str, Any]] = {
-    "ktbench.tracing.models.gbdt.GBDT": {"summaries": False},
-    "ktbench.tracing.models.hybrid.Hybrid": {"summaries": False, "epochs": None},
-}
-# The same for settings that both 0.1.0 and 0.2.0 may lack.
-_AS_IN_SECOND_RELEASE: dict[str, dict[str, Any]] = {
-    "ktbench.courses.task.Courses": {"use_protected": True},
-    "ktbench.tracing.models.bkt.BKT": {"max_guess": 1.0, "max_slip": 1.0},
-}
+from ktbench.evaluation.metrics import Metric
 
 
 def as_stored(value: Any) -> Any:
@@ -53,35 +40,8 @@ def as_stored(value: Any) -> Any:
     return {"_target_": class_name(type(value))}  # such as a callback
 
 
-def from_first_release(config: dict[str, Any]) -> dict[str, Any]:
-    """A config that 0.1.0 stored, completed so that it means what it would to 0.2.0."""
-    return _completed(config, _AS_IN_FIRST_RELEASE)
-
-
-def from_second_release(config: dict[str, Any]) -> dict[str, Any]:
-    """A config that 0.2.0 stored, completed so that it means today what it meant then."""
-    if "reading_rules" in config["data"]:  # so it is a later release's
-        return config
-    config = _completed(config, _AS_IN_SECOND_RELEASE)
-    config["data"]["reading_rules"] = 1
-    if config.get("trainer", {}).get("max_epochs") == 50:  # which stood for the model's own limit
-        config["trainer"]["max_epochs"] = None
-    return config
-
-
-def _completed(value: Any, settings: dict[str, dict[str, Any]]) -> Any:
-    if not isinstance(value, dict):
-        return value
-    names = [target := value.get("_target_", "ktbench.")]
-    if not target.startswith("ktbench."):  # a user's class, which may extend one of ours
-        with suppress(InputError):
-            names = [class_name(cls) for cls in find_class(target, Component).__mro__]
-    added = next((settings[name] for name in names if name in settings), {})
-    return added | {key: _completed(each, settings) for key, each in value.items()}
-
-
 def mean_the_same(first: dict[str, Any], second: dict[str, Any]) -> bool:
-    """Also where one is of an earlier release, with its old names and without newer settings."""
+    """Also where one is of an earlier release, and so lacks newer settings."""
     return first == second or _essence(_without_rules(first)) == _essence(_without_rules(second))
 
 
@@ -99,7 +59,7 @@ def _essence(value: Any) -> Any:
         return value
     if "_target_" not in value:
         return {key: _essence(each) for key, each in value.items() if each not in (None, [])}
-    name = current_name(value["_target_"])
+    name = value["_target_"]
     try:
         defaults = _defaults(find_class(name, Component))
     except InputError:

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ktbench.data.logs.log import BEHAVIOUR
+from ktbench.core.model import predicted
+from ktbench.data.log import BEHAVIOUR
+from ktbench.evaluation.leaks import Findings, beyond_rounding, scrambled, tolerance_for
 from ktbench.tracing.examples import Examples, History, Questions
 from ktbench.tracing.model import TracingModel
-from ktbench.training.audits import Findings, beyond_rounding, scrambled, tolerance_for
-from ktbench.training.model import predicted
 
 _MOST_ROWS = 100_000  # of history in a round; long histories make for fewer learners
 # With few checks in a round, the rounds are kept to one for so many of the checks asked for.

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ktbench.data.logs.vocabulary import UNKNOWN
+from ktbench.core.run import Run
+from ktbench.data.vocabulary import UNKNOWN
 from ktbench.tracing.examples import Codes, Examples, History, Questions
 from ktbench.tracing.features.rasch import skill_shares
 from ktbench.tracing.models.marginal import Marginal
-from ktbench.training.run import Run
 
 _SKILL_ANSWERS = 3  # each item's average is drawn towards its skills' by so many answers' worth
 

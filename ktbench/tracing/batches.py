@@ -9,7 +9,7 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from ktbench.data.logs.log import ranges
+from ktbench.data.log import ranges
 from ktbench.data.logs.repeats import as_above
 from ktbench.tracing.examples import CodedRows, History, Questions
 

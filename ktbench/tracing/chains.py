@@ -9,7 +9,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from ktbench.data.logs.vocabulary import UNKNOWN
+from ktbench.data.vocabulary import UNKNOWN
 from ktbench.tracing.batches import Asked, Batch, SkillSets
 from ktbench.tracing.features.earlier import Scope
 from ktbench.tracing.layers import rows_of

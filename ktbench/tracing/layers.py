@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ktbench.data.logs.vocabulary import UNKNOWN
+from ktbench.data.vocabulary import UNKNOWN
 from ktbench.tracing.batches import Batch, SkillSets
 
 

@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from ktbench.core.model import predicted
+from ktbench.data.log import ResponseLog
 from ktbench.data.logs.assembly import one_hot
-from ktbench.data.logs.log import ResponseLog
+from ktbench.evaluation.panels import Panel
+from ktbench.live.levels import cells_of, ease_of
+from ktbench.live.mastery import filtered_mastery
+from ktbench.live.table import Table
 from ktbench.tracing.baseline import ItemAverage
 from ktbench.tracing.examples import Codes
-from ktbench.tracing.live.levels import cells_of, ease_of
-from ktbench.tracing.live.mastery import filtered_mastery
-from ktbench.tracing.live.table import Table
 from ktbench.tracing.model import TracingModel
-from ktbench.training.model import predicted
-from ktbench.training.panels import Panel
 
 _ASSUMED_ANSWERS = 100  # behind a level that comes from a model's forecast
 _QUESTIONS_AT_ONCE = 500_000

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ktbench.data.logs.vocabulary import UNKNOWN
 from ktbench.data.splits import LogPart
+from ktbench.data.vocabulary import UNKNOWN
+from ktbench.evaluation.metrics import Metrics, auc
 from ktbench.tracing.examples import Codes, History
 from ktbench.tracing.model import TracingModel
-from ktbench.training.metrics import Metrics, auc
 
 _MOST_ROWS = 200_000  # of history; a larger part is judged by some of its learners
 _MOST_STEPS = 3000  # answers around which mastery is compared

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ktbench.core.model import Model, predicted
+from ktbench.core.run import Run
 from ktbench.tracing.examples import Codes, Examples, History, Questions
-from ktbench.training.model import Model, predicted
-from ktbench.training.run import Run
 
 
 class TracingModel(Model):

@@ -7,18 +7,17 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 import pandas as pd
 
-from ktbench.data.files.reader import TableLike
-from ktbench.data.logs.log import EXTRA_PREFIX, ResponseLog
+from ktbench.core.model import predicted
+from ktbench.core.predictor import Predictor, Settings, Table, frame_source
+from ktbench.data.log import EXTRA_PREFIX, ResponseLog
 from ktbench.data.logs.log_file import log_file
-from ktbench.data.logs.training_data import TrainingData
 from ktbench.data.source import Source
-from ktbench.errors import InputError
-from ktbench.messages import warn
-from ktbench.predictor import Predictor, Settings, Table, frame_source
+from ktbench.data.training_data import TrainingData
+from ktbench.errors import InputError, warn
+from ktbench.io.reader import TableLike
 from ktbench.tracing.examples import Codes
 from ktbench.tracing.mastery import cells_for, current_mastery
 from ktbench.tracing.model import TracingModel
-from ktbench.training.model import predicted
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

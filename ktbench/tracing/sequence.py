@@ -10,14 +10,14 @@ from pytorch_lightning.utilities import move_data_to_device
 from torch import Tensor
 
 from ktbench.component import Count
+from ktbench.core.model import one_each
+from ktbench.core.run import Run
 from ktbench.tracing.batches import Batch, Features, SequenceBatches
 from ktbench.tracing.examples import Codes, Examples, History, Questions
 from ktbench.tracing.layers import ItemEmbedding
 from ktbench.tracing.model import TracingModel
 from ktbench.training.batches import HeldOut
-from ktbench.training.model import one_each
 from ktbench.training.neural import NeuralModel
-from ktbench.training.run import Run
 
 _SCORING_BATCH = 32_768
 _LEAST_STEPS = 24  # in an epoch; a small log gets smaller batches

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ktbench.data.logs.vocabulary import UNKNOWN
 from ktbench.data.splits import LogPart
+from ktbench.data.vocabulary import UNKNOWN
+from ktbench.evaluation.metrics import row_losses
+from ktbench.evaluation.panels import Panel
 from ktbench.tracing.examples import Examples
-from ktbench.training.metrics import row_losses
-from ktbench.training.panels import Panel
 
 # With fewer of either, a slice shows its count and no metric.
 FEWEST_ANSWERS, FEWEST_LEARNERS = 50, 5

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, triu
 
-from ktbench.training.panels import Panel
+from ktbench.evaluation.panels import Panel
 
 _SAMPLED_ROWS = 30_000
 _SHOWN = 7  # at each end

@@ -11,6 +11,9 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, NonNegativeInt, PositiveInt
 
+from ktbench.core.model import predicted
+from ktbench.core.run import Run
+from ktbench.core.task import Task
 from ktbench.data import splits
 from ktbench.data.folds import TRAIN, VALID
 from ktbench.data.logs.source import LogData, log_source
@@ -18,7 +21,11 @@ from ktbench.data.origin import Origin
 from ktbench.data.source import Source
 from ktbench.data.splits import LogPart, LogSplit
 from ktbench.errors import InputError
-from ktbench.task import Task
+from ktbench.evaluation.intervals import Scoring
+from ktbench.evaluation.leaks import add_audit
+from ktbench.evaluation.metrics import auc, binary_metrics
+from ktbench.evaluation.outcome import Outcome, Scores
+from ktbench.evaluation.panels import probability_panels
 from ktbench.tracing.audit import audit
 from ktbench.tracing.baseline import ItemAverage
 from ktbench.tracing.examples import Codes, Examples, examples_fingerprint
@@ -27,13 +34,6 @@ from ktbench.tracing.mastery_check import check_mastery
 from ktbench.tracing.model import TracingModel
 from ktbench.tracing.predictor import TracingPredictor
 from ktbench.tracing.slices import slice_panels, slices
-from ktbench.training.audits import add_audit
-from ktbench.training.bootstrap import Scoring
-from ktbench.training.metrics import auc, binary_metrics
-from ktbench.training.model import predicted
-from ktbench.training.outcome import Outcome, Scores
-from ktbench.training.panels import probability_panels
-from ktbench.training.run import Run
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,6 @@ class Cases:
 
 class Tracing(Task[LogData, LogPart, Cases, TracingPredictor]):
     model_kind: ClassVar = TracingModel
-    predictor_kind: ClassVar = TracingPredictor
     scoring: ClassVar = Scoring(
         "auc", "learner", ("learner", "position", "correct"), "correct", "each item's average"
     )

@@ -11,13 +11,13 @@ import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.callbacks import Checkpoint
 
-from ktbench.data.files.writing import atomic
+from ktbench.core.run import Run
 from ktbench.errors import RunError
+from ktbench.evaluation.metrics import Metrics, binary_metrics, lower_is_better
+from ktbench.io.writing import atomic
 from ktbench.training.averaging import WeightAverage
 from ktbench.training.batches import Batches, HeldOut
 from ktbench.training.devices import node_count
-from ktbench.training.metrics import Metrics, binary_metrics, lower_is_better
-from ktbench.training.run import Run
 
 logger = logging.getLogger(__name__)
 

@@ -21,13 +21,14 @@ from pytorch_lightning.loggers import Logger, TensorBoardLogger
 from pytorch_lightning.strategies import DDPStrategy
 
 from ktbench.component import find_class
+from ktbench.core.run import Run
 from ktbench.errors import InputError, suggest
+from ktbench.storage.folder import run_outputs
 from ktbench.training.averaging import WeightAverage
 from ktbench.training.batches import Batches, HeldOut
 from ktbench.training.devices import node_count, on_every_device
 from ktbench.training.epochs import EpochEnd, Epochs, Validation
 from ktbench.training.precision import check_precision, in_precision
-from ktbench.training.run import Run, run_outputs
 
 
 def fit(

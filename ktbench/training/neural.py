@@ -9,13 +9,13 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ktbench.component import Fraction, Rate, Weight, is_fitted_name
+from ktbench.core.model import Model
+from ktbench.core.run import Run
 from ktbench.errors import InputError, listing
 from ktbench.training.batches import Batches
 from ktbench.training.epochs import Validation
 from ktbench.training.fitting import fit
-from ktbench.training.model import Model
 from ktbench.training.precision import is_mixed
-from ktbench.training.run import Run
 
 
 class NeuralModel(Model, LightningModule):

@@ -8,8 +8,7 @@ import torch
 from pytorch_lightning import Trainer
 from torch import Tensor, nn
 
-from ktbench.errors import InputError
-from ktbench.messages import warn
+from ktbench.errors import InputError, warn
 
 
 def check_precision(trainer: Trainer, asked: object) -> None:

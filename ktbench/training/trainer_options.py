@@ -11,9 +11,9 @@ from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.loggers import Logger
 from pytorch_lightning.profilers import Profiler
 
+from ktbench.core.run import Run
 from ktbench.errors import InputError, suggest
 from ktbench.training.fitting import try_trainer
-from ktbench.training.run import Run
 
 
 def _is_number(value: Any) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from ktbench.component import Component, Limit
-from ktbench.training.run import Run, available_cores, tree_threads
+from ktbench.core.run import Run, available_cores, tree_threads
 
 Labelled = tuple[np.ndarray, np.ndarray]  # (rows, features) and (rows,)
 Share = Annotated[float, Field(gt=0, le=1)]
@@ -68,11 +68,6 @@ class Boosting(Component):
     def tree_logits(self, table: np.ndarray) -> np.ndarray:
         threads = getattr(self, "_threads", tree_threads(available_cores()))  # a loaded model
         return np.asarray(self.booster.predict(table, raw_score=True, num_threads=threads))
-
-    def restore(self, fitted: dict[str, Any]) -> None:
-        super().restore(fitted)
-        for name in fitted.keys() & {"booster_", "text_"}:  # as 0.1.0 saved some trees
-            self.trees_ = fitted[name].decode()
 
 
 def quick_classifier(trees: int, seed: int) -> lightgbm.LGBMClassifier:

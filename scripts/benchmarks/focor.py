@@ -26,13 +26,13 @@ def seconds_for_one_fit() -> float:
 
     from ktbench.component import build
     from ktbench.config_files import data_config
+    from ktbench.core.run import available_cores, tree_threads
     from ktbench.courses.attributes import fit_attributes
     from ktbench.courses.candidates import Candidates
     from ktbench.courses.features import code_table, first_order
     from ktbench.courses.woe import WoeEncoder
     from ktbench.data.catalogue.university import PlantedTable
     from ktbench.data.folds import TRAIN
-    from ktbench.training.run import available_cores, tree_threads
 
     data = build(data_config("planted"), PlantedTable, "data").enrolments()
     training = data.student_parts() == TRAIN

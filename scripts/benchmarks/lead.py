@@ -13,11 +13,11 @@ import ktbench
 from benchmarks.bench import Bench
 from ktbench.component import build
 from ktbench.config_files import data_config, group_config
+from ktbench.core.result import Result
 from ktbench.data.folds import VALID
-from ktbench.data.logs.log import ranges
+from ktbench.data.log import ranges
 from ktbench.data.logs.source import LogSource
 from ktbench.data.splits import LogSplit
-from ktbench.result import Result
 from ktbench.tracing.examples import Examples, History, Questions
 from ktbench.tracing.features.dense import DenseFeatures
 from ktbench.tracing.models.ensemble import blend_weights

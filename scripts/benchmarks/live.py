@@ -26,7 +26,7 @@ def measure(bench: Bench) -> None:
     log = large_log(bench, 10**7)
     reading = bench.python("-m", "ktbench", "data", "data=file", f"data.path={log}")
     training = bench.train("model=live", "data=file", f"data.path={log}")[0]
-    program = f"from ktbench.tracing.live.roster import Roster; Roster().record_log({str(log)!r})"
+    program = f"from ktbench.tutor.roster import Roster; Roster().record_log({str(log)!r})"
     recording = bench.python("-c", program)
     for name, cost in (("reading", reading), ("train", training), ("record_log", recording)):
         print(f"  10 million answers, {name}: {cost.seconds:.0f} s and {cost.peak_gb:.2f} GB")
@@ -37,7 +37,7 @@ def _is_right(n: int) -> bool:
 
 
 def _ktbench_after(answers: int) -> Turn:
-    from ktbench.tracing.live.roster import Roster
+    from ktbench.tutor.roster import Roster
 
     roster = Roster()
 

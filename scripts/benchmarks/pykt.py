@@ -11,11 +11,11 @@ import ktbench
 from benchmarks.bench import Bench
 from ktbench.component import build
 from ktbench.config_files import data_config, overridden
+from ktbench.core.result import Result
 from ktbench.data.folds import TEST
-from ktbench.data.logs.log import ResponseLog
+from ktbench.data.log import ResponseLog
 from ktbench.data.logs.source import LogSource
 from ktbench.data.splits import LogSplit
-from ktbench.result import Result
 from ktbench.tracing.batches import SequenceBatches
 
 DATA = "assist2009_pykt"

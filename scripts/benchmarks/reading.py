@@ -20,7 +20,7 @@ def _against_pandas(bench: Bench, path: str) -> None:
     programs = (
         _TIMED.format(imports="import pandas", call=f"pandas.read_csv({path!r})"),
         _TIMED.format(
-            imports="from ktbench.predictor import frame_source",
+            imports="from ktbench.core.predictor import frame_source",
             call=f"frame_source({path!r}).load()",
         ),
     )

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from scipy.sparse import csr_array
 
-from ktbench.tracing.live.head import PRETRAINED, Head
-from ktbench.tracing.live.summaries import SUMMARIES
-from ktbench.tracing.live.tracker import Tracker, new_steps
+from ktbench.live.head import PRETRAINED, Head
+from ktbench.live.summaries import SUMMARIES
+from ktbench.live.tracker import Tracker, new_steps
 from pretraining.schools import simulate
 
 SEED = 0

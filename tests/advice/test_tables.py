@@ -8,7 +8,7 @@ import pytest
 
 from ktbench.advice.trust import judge_trust
 from ktbench.advice.wording import percent
-from ktbench.tracing.live.roster import Roster
+from ktbench.tutor.roster import Roster
 from tests.advice.support import advise, check_reasons, log_of, quiz
 from tests.support import ROOT, demo_frame, real_data, refuse, succeed
 

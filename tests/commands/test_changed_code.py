@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from ktbench.training.code import code_fingerprint
+from ktbench.storage.code import code_fingerprint
 from tests.support import SMALL_SCHOOL, command, read_json, refuse, succeed
 
 pytestmark = pytest.mark.usefixtures("no_figures")

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import ktbench
+from ktbench.core.run import Run
 from ktbench.storage.search_files import mend_search
-from ktbench.training.run import Run
 from tests.commands.test_resume import interrupt
 from tests.support import command, demo_frame, read_json, refuse, succeed, train
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from ktbench.data.files import writing as files
-from ktbench.training.run import Run
+from ktbench.core.run import Run
+from ktbench.io import writing as files
 from tests.support import SMALL_SCHOOL, command, demo_frame, read_json, refuse, succeed, train
 
 pytestmark = pytest.mark.usefixtures("no_figures")

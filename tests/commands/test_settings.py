@@ -10,10 +10,10 @@ import pytest
 import ktbench
 from ktbench.component import Component, build
 from ktbench.config_files import compose, data_config, options, with_settings
+from ktbench.core.run import TrainerSettings
 from ktbench.data.catalogue.demo import DemoSchool
 from ktbench.errors import InputError, RunError
 from ktbench.tracing.models.dkt import DKT
-from ktbench.training.run import TrainerSettings
 from tests.contract.models import task_of
 from tests.support import refuse
 

@@ -11,7 +11,7 @@ from filelock import FileLock
 
 import ktbench
 from ktbench.commands.progress import Journal, journals_of, watching
-from ktbench.data.files.outputs import Outputs
+from ktbench.io.outputs import Outputs
 from tests.support import SMALL_SCHOOL, command, demo_frame, read_json, refuse, succeed, train
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -113,7 +113,7 @@ def test_a_write_that_was_killed_or_an_edit_during_the_work_loses_nothing(monkey
         new.replace(old)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("ktbench.data.files.writing.replace_file", killed_before_the_file)
+        patch.setattr("ktbench.io.writing.replace_file", killed_before_the_file)
         outputs.save_text("a.txt", "second")
     outputs.save_text("a.txt", "third")
     with pytest.raises(ktbench.InputError, match="edited"), outputs.writing("a.txt") as path:

@@ -4,8 +4,7 @@ import pytest
 from sklearn.metrics import f1_score, roc_auc_score
 
 import ktbench
-from ktbench.data.logs.log import BEHAVIOUR
-from ktbench.predictor import frame_source
+from ktbench.data.log import BEHAVIOUR
 from tests.contract.floors import of_the_same_rows, probability_shortfalls
 from tests.contract.models import every_model
 from tests.need.logs import JOINED
@@ -71,7 +70,7 @@ def test_the_saved_model_gives_the_scores_of_training(run):
 
 def test_a_prediction_ignores_its_learners_answers_after_the_cutoff(task, frame):
     def probabilities(log):
-        scored = task.evaluate(frame_source(log, JOINED))[1].predictions
+        scored = task.evaluate(log, JOINED).predictions
         return scored.set_index(["learner", "concept"])["probability"]
 
     before = probabilities(frame)

@@ -52,7 +52,7 @@ def predict_new(task):
     assert paths["learner"].unique().tolist() == targets["learner"].tolist()
     last = paths.groupby("learner").last()
     assert ((last["step"] == 3) | (last["targets_left"] == 0)).all()
-    assert paths["skill"].isin(task.graph_.names).all()
+    assert paths["skill"].isin(task.graph.names).all()
     assert paths["target_mastery"].between(0, 1).all()
     return paths
 
@@ -80,7 +80,7 @@ def test_a_tutor_begins_as_the_planned_path_does_and_can_outlast_it(run):
     for step in range(5):
         assert tutor.next_skill() == tutor.next_skill()
         tutor.record(tutor.next_skill(), step % 2)
-    assert tutor.next_skill() in task.graph_.names
+    assert tutor.next_skill() in task.graph.names
 
 
 def test_a_tutor_moves_on_and_finishes(run):

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import ktbench
-from ktbench.data.logs.log import BEHAVIOUR
+from ktbench.data.log import BEHAVIOUR
 from ktbench.tracing.model import TracingModel
 from tests.contract.floors import of_the_same_rows, probability_shortfalls
 from tests.contract.models import every_model

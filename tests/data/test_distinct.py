@@ -2,14 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ktbench.data.files import distinct as distinct_module
-from ktbench.data.files.distinct import (
+from ktbench.io import distinct as distinct_module
+from ktbench.io.distinct import (
     by_appearance,
     distinct_texts,
     numbered_at_once,
     without_unused,
 )
-from ktbench.data.files.table import Table
+from ktbench.io.table import Table
 
 
 @pytest.mark.parametrize("longest", [0, 1, 2, 8, 9, 20])

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ktbench.data.files.typed_cells import as_text
 from ktbench.data.logs.frames import as_frame
+from ktbench.io.typed_cells import as_text
 from tests.support import demo_frame, real_data, source
 
 OWN = demo_frame(20, 10).assign(position=lambda frame: frame.index % 3, grade="7")

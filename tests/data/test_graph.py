@@ -2,7 +2,7 @@ import networkx as nx
 import pandas as pd
 import pytest
 
-from ktbench.data.logs.graph import given_graph, inferred_graph
+from ktbench.data.graph import given_graph, inferred_graph
 from ktbench.data.origin import Origin
 from ktbench.errors import InputError
 from tests.support import real_data, source

@@ -10,9 +10,10 @@ import pandas as pd
 import pytest
 
 from ktbench import InputError
-from ktbench.data.files import compact, pieces, table, times
+from ktbench.core.predictor import frame_source
+from ktbench.data import times
 from ktbench.data.logs import assembly
-from ktbench.predictor import frame_source
+from ktbench.io import compact, pieces, table
 
 HEADER = '"student","item","skill","correct","time","room"'
 

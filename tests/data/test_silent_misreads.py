@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from ktbench.data.files.answers import read_answers
-from ktbench.data.files.table import Table
+from ktbench.data.answers import read_answers
 from ktbench.errors import InputError
+from ktbench.io.table import Table
 from tests.support import source
 
 

@@ -1,7 +1,7 @@
 import pandas as pd
 
-from ktbench.data.logs.vocabulary import Vocabulary
 from ktbench.data.origin import Origin
+from ktbench.data.vocabulary import Vocabulary
 from tests.support import source
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from ktbench.data.files import writing
+from ktbench.io import writing
 
 
 @pytest.mark.parametrize(("refusals", "expected"), [(3, "new"), (1000, "old")])

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from ktbench.data.logs.vocabulary import Vocabulary
+from ktbench.core.predictor import frame_source
+from ktbench.data.vocabulary import Vocabulary
 from ktbench.need.cases import PracticeByConcept, at_the_end
 from ktbench.need.snapshots import Snapshots
-from ktbench.predictor import frame_source
 
 JOINED = {"skill_separator": ";"}
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ktbench.data.logs.vocabulary import Vocabulary
+from ktbench.data.vocabulary import Vocabulary
 from ktbench.need import snapshots as snapshots_module
 from ktbench.need.attributes import Attributes
 from ktbench.need.cases import Label, PracticeByConcept, drawn_cutoffs

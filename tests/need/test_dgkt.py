@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import ktbench
-from ktbench.data.logs.log import BEHAVIOUR
+from ktbench.data.log import BEHAVIOUR
 from ktbench.need.models.dgkt import DGKT
 from ktbench.need.models.need_majority import Majority
 from ktbench.storage.folder import RunFolder
@@ -48,7 +48,7 @@ def test_classmates_matter_just_when_the_graph_is_on(settings, linked, figures, 
 def test_no_training_input_carries_a_learners_later_answers_back_to_their_case(monkeypatch):
     """Over all concepts and drawn cut-offs, through the walk and both hops of neighbours."""
     train("run", *SHORT)
-    dgkt, problems = ktbench.load("run").model_, []
+    dgkt, problems = ktbench.load("run").model, []
     fit = Majority.fit
     monkeypatch.setattr(
         Majority, "fit", lambda self, *given: (problems.append(given[0]), fit(self, *given))
@@ -103,7 +103,7 @@ def test_the_papers_settings_run_and_its_penalty_adds_to_the_loss():
     for name, settings in (("with", []), ("without", ["model.l2=0"])):
         train(name, *paper, "task.concept=Counting", "task.min_cases=10", *settings)
         losses.append(pd.read_csv(f"{name}/history.csv")["train_loss"][0])
-    weights = ktbench.load("with").model_.named_parameters()
+    weights = ktbench.load("with").model.named_parameters()
     squares = sum(each.detach().square().sum() for name, each in weights if "bias" not in name)
     assert losses[0] - losses[1] == pytest.approx(0.001 * float(squares), rel=0.02)
 

@@ -30,8 +30,8 @@ def task(kes_run):
 @pytest.fixture(scope="module")
 def environment(task):
     log = source(path=demo_frame(answers=50), skill_separator=";").load().log
-    episodes = task.sessions.episodes(log, task.graph_)[0]
-    return Environment.of(KES(task.tracer_), episodes, Observation.of(task.tracer_, episodes, 5))
+    episodes = task.sessions.episodes(log, task.graph)[0]
+    return Environment.of(KES(task.dkt), episodes, Observation.of(task.dkt, episodes, 5))
 
 
 def test_the_loss_and_its_gradients_worked_out_on_paper():
@@ -45,7 +45,7 @@ def test_the_loss_and_its_gradients_worked_out_on_paper():
 
 def test_returns_discount_the_last_steps_reward(task):
     rollout = Rollout(None, None, torch.zeros(3, 1), torch.tensor([0.5]))
-    np.testing.assert_allclose(task.model_.returns(rollout)[:, 0], [0.49005, 0.495, 0.5], rtol=1e-6)
+    np.testing.assert_allclose(task.model.returns(rollout)[:, 0], [0.49005, 0.495, 0.5], rtol=1e-6)
 
 
 def test_dqn_values_the_online_networks_best_candidate_by_the_target_network():
@@ -62,7 +62,7 @@ def test_dqn_values_the_online_networks_best_candidate_by_the_target_network():
 
 
 def test_navigation_keeps_every_step_to_the_candidates(task, environment):
-    for model in (task.model_, Cog(hops=2), RandomPath(hops=2)):
+    for model in (task.model, Cog(hops=2), RandomPath(hops=2)):
         assert (environment.play(model, seed=0).learners.respected == 5).all()
     assert environment.play(RandomPath(hops=None), seed=0).learners.respected.mean() < 4
 

@@ -3,8 +3,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ktbench.data.logs.graph import SkillGraph
-from ktbench.data.logs.vocabulary import Vocabulary
+from ktbench.data.graph import SkillGraph
+from ktbench.data.vocabulary import Vocabulary
 from ktbench.paths.kss import GRAPH
 from ktbench.paths.navigation import NO_FOCUS, Goals, draw
 from tests.support import real_data

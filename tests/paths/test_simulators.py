@@ -9,7 +9,7 @@ from gymnasium.utils.env_checker import check_env
 
 import ktbench
 from ktbench.component import build
-from ktbench.data.logs.graph import inferred_graph
+from ktbench.data.graph import inferred_graph
 from ktbench.data.origin import Origin
 from ktbench.paths.episodes import Answers
 from ktbench.paths.gym import StudyEnv
@@ -71,13 +71,13 @@ def test_kss_learners_follow_the_rules_of_their_making():
 def test_the_tracer_agrees_with_the_dkt_it_wraps(kes_run, cell):
     task = ktbench.load(kes_run)
     dkt = build({"_target_": f"{DKT.__module__}.DKT", **task.tracer, "cell": cell}, DKT, "dkt")
-    dkt.skill_count_ = len(task.graph_.skills)
+    dkt.skill_count_ = len(task.graph.skills)
     torch.manual_seed(0)
     dkt.build_layers()
     dkt.outputs.own.data *= 100  # so that a wrong state would show
     tracer = FrozenDKT(dkt.eval())
     log = source(path=demo_frame(learners=8), skill_separator=";").load().log
-    answers = Answers.of_log(log, task.graph_)
+    answers = Answers.of_log(log, task.graph)
     examples = answers.examples()
     expected = dkt.predict(examples.history, examples.questions)
     single = np.diff(answers.skills.indptr) == 1

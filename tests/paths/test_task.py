@@ -9,12 +9,12 @@ from sklearn.metrics import log_loss
 import ktbench
 from ktbench.data.folds import TEST, TRAIN
 from ktbench.errors import InputError
+from ktbench.evaluation.outcome import Outcome, Scores
 from ktbench.paths.agent import Agent
 from ktbench.paths.episodes import Answers
 from ktbench.paths.kes import KESData, learners_of
 from ktbench.paths.models.random_path import RandomPath
 from ktbench.paths.scoring import doubts
-from ktbench.training.outcome import Outcome, Scores
 from tests.support import command, demo_frame, read_json, refuse, source, succeed, train
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -34,7 +34,7 @@ def test_kes_scores_test_learners_on_different_simulators(kes_run):
     different = episodes["path"].str.split(";").map(set).map(len)
     assert test["different_skills"] == pytest.approx(different.mean())
     assert episodes["effectiveness"].notna().all()
-    first, second = (each.tracer.dkt.outputs.own for each in ktbench.load(kes_run).simulators_)
+    first, second = (each.tracer.dkt.outputs.own for each in ktbench.load(kes_run).simulators)
     assert not np.allclose(first.detach(), second.detach(), atol=1e-3)
     page = (kes_run / "report.html").read_text(encoding="utf-8")
     for text in ("Return during training", "paths on the graph", "along a path", "not on people"):
@@ -52,9 +52,7 @@ def test_simulators_and_episodes_are_the_same_for_any_model_and_seed_reused_or_n
     assert (
         read_json("fresh/run.json")["scored_rows"] == read_json(kes_run / "run.json")["scored_rows"]
     )
-    for one, two in zip(
-        *(ktbench.load(run).simulators_ for run in (kes_run, "fresh")), strict=True
-    ):
+    for one, two in zip(*(ktbench.load(run).simulators for run in (kes_run, "fresh")), strict=True):
         assert (one.tracer.dkt.outputs.own == two.tracer.dkt.outputs.own).all()
 
 

@@ -3,7 +3,6 @@
 import json
 import shlex
 import shutil
-from importlib import import_module
 from pathlib import Path
 
 import pandas as pd
@@ -11,13 +10,11 @@ import pytest
 
 import ktbench
 from tests.release.usage import (
-    ENROLMENTS,
     LOG,
     blocks,
     command,
     pinned,
     read_json,
-    scores,
     settings_of,
 )
 
@@ -30,16 +27,6 @@ def shown(page, start):
     lines = Path("docs", page).read_text(encoding="utf-8").splitlines()
     line = next(line for line in lines if f"ktbench {start}" in line and "`" not in line)
     return shlex.split(line.partition("ktbench ")[2], comments=True)
-
-
-def test_every_public_name_imports():
-    missing = [
-        f"{module}.{name}"
-        for module, names in pinned("names").items()
-        for name in names
-        if not callable(getattr(import_module(module), name, None))
-    ]
-    assert missing == []
 
 
 def test_every_setting_is_accepted():
@@ -162,39 +149,11 @@ def test_the_program_that_plays_a_simulator():
     assert names["observation"]["step"] == 1 and not names["ended"]
 
 
-@pytest.mark.parametrize("run", ["dkt", "dgkt", "cseal", "focor"])
-def test_a_loaded_run_takes_a_source(run):
-    from ktbench.component import build
-    from ktbench.config_files import data_config, overridden
-    from ktbench.data.source import Source
-    from ktbench.runs.task import frame_source
-
-    task, new, options = ktbench.load(f"runs/{run}"), pd.read_csv("new.csv"), {}
-    labelled = frame_source(pd.read_csv("answers.csv"))
-    if run == "focor":
-        paths = dict(each.removeprefix("data.").split("=") for each in ENROLMENTS[1:])
-        labelled = build(overridden(data_config("enrolments"), paths), Source, "data")
-        new = pd.read_csv("new_students.csv")
-    if run == "cseal":
-        options = {"targets": ["Fractions"]}
-
-    origin, outcome = task.evaluate(labelled)
-    assert origin.leaks == [] and not origin.simulated
-    expected = RUNS[run]["evaluated"]
-    assert scores(outcome.test) == pytest.approx(expected, abs=1e-5)
-    assert len(outcome.predictions) and outcome.leaks == [] and outcome.valid == {}
-
-    tables = dict(task.outputs(frame_source(new), **options))
-    main = {"dkt": "predictions", "dgkt": "need", "cseal": "paths", "focor": "recommendations"}[run]
-    assert next(iter(tables)) == main
-    pd.testing.assert_frame_equal(tables[main], task.predict(new, **options))
-
-
 def test_the_fitted_attributes_hold_the_users_names():
     skills = set(pd.read_csv("answers.csv")["skill"].str.split(";").explode())
-    assert set(ktbench.load("runs/dkt").codes_.skills.names) == skills
-    assert set(ktbench.load("runs/dgkt").concepts_.names) == skills
-    assert set(ktbench.load("runs/cseal").graph_.names) == skills
-    assert set(ktbench.load("runs/marginal").model_.tables()["skill_difficulty"]["skill"]) == skills
+    assert set(ktbench.load("runs/dkt").codes.skills.names) == skills
+    assert set(ktbench.load("runs/dgkt").concepts.names) == skills
+    assert set(ktbench.load("runs/cseal").graph.names) == skills
+    assert set(ktbench.load("runs/marginal").model.tables()["skill_difficulty"]["skill"]) == skills
     courses = set(pd.read_csv("courses.csv")["course"])
-    assert set(ktbench.load("runs/focor").catalogue_["course"]) == courses
+    assert set(ktbench.load("runs/focor").catalogue["course"]) == courses

@@ -96,9 +96,13 @@ def curve(folder):
     return history.loc[history["stage"] == "model", "train_loss"].tolist()
 
 
+def skills_of(task):
+    return (task.graph_ if ktbench.__version__ == "0.1.0" else task.graph).names
+
+
 def study_case(task):
     """A learner's answers so far, and their targets."""
-    if "Fractions" in task.graph_.names:
+    if "Fractions" in skills_of(task):
         return pd.read_csv("new.csv").dropna().head(10), ["Fractions", "Area"]
     return pd.DataFrame({"learner": "ann", "skill": ["0", "1"], "correct": [1, 0]}), ["4", "9"]
 
@@ -109,7 +113,7 @@ def predicted(folder, kind):
     if kind == "paths":
         history, targets = study_case(task)
         tutor = task.tutor(targets, history=history)
-        for step, skill in enumerate(task.graph_.names[:3]):
+        for step, skill in enumerate(skills_of(task)[:3]):
             tutor.record(skill, correct=step != 1)
         mastery = tutor.mastery().rename_axis("name").reset_index()
         mastery["name"] = "skill " + mastery["name"]

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
-from ktbench.data.files.writing import write_json
 from ktbench.data.origin import fingerprint
+from ktbench.evaluation.intervals import Scoring
+from ktbench.io.writing import write_json
 from ktbench.reports.collect import FinishedRun
 from ktbench.storage.folder import RunFolder
-from ktbench.training.bootstrap import Scoring
 
 TRACING = Scoring("auc", "learner", ("learner", "position", "correct"), "correct")
 

@@ -4,8 +4,7 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from ktbench.courses.metrics import Ranking, course_metrics
-from ktbench.reports.bootstrap import resampled_metric
-from ktbench.training.bootstrap import (
+from ktbench.evaluation.intervals import (
     Resamples,
     Scoring,
     draw_weights,
@@ -13,6 +12,7 @@ from ktbench.training.bootstrap import (
     weighted_auc,
     weighted_mean,
 )
+from ktbench.reports.bootstrap import resampled_metric
 
 
 def test_weighted_scores_equal_the_libraries_with_ties():

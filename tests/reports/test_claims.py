@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from ktbench.evaluation.intervals import Scoring
 from ktbench.reports.paper_table import Claim, Figure, PaperTable, Row
 from ktbench.reports.reproduction import Reproduction
-from ktbench.training.bootstrap import Scoring
 from tests.reports.runs import answers, write_run
 
 

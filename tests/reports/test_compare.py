@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 
+from ktbench.evaluation.panels import Panel
 from ktbench.reports.formats import write_document
 from ktbench.reports.page import Document
-from ktbench.training.panels import Panel
 from tests.support import SMALL_SCHOOL, command, demo_frame, read_json, refuse, succeed, train
 
 NAMES = [

@@ -2,8 +2,8 @@ import matplotlib
 import pandas as pd
 import pytest
 
+from ktbench.evaluation.panels import Panel
 from ktbench.reports import figures
-from ktbench.training.panels import Panel
 
 
 @pytest.mark.parametrize("name", ["dkt", "hybrid model.hidden_size=256 task.refit=true"])

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
+from ktbench.evaluation.intervals import draw_weights, weighted_mean
 from ktbench.reports.groups import Difference
 from ktbench.reports.paper import holm, paper_of
 from ktbench.reports.pools import pools_of
-from ktbench.training.bootstrap import draw_weights, weighted_mean
 from tests.reports.runs import TRACING, answers, write_run
 from tests.support import refuse, succeed
 

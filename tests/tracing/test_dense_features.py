@@ -9,15 +9,15 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_expit
 
 from ktbench.component import class_name
-from ktbench.storage.stored_config import from_first_release
+from ktbench.core.run import Run
+from ktbench.live.schedule import each_alone
+from ktbench.live.summaries import NAMES, SUMMARIES
+from ktbench.storage.migrations import current_config
 from ktbench.tracing.examples import Codes
 from ktbench.tracing.features.dense import DenseFeatures
 from ktbench.tracing.features.item_effects import ContextEffect, _contexts
-from ktbench.tracing.live.schedule import each_alone
-from ktbench.tracing.live.summaries import NAMES, SUMMARIES
 from ktbench.tracing.models.hybrid import Hybrid
 from ktbench.tracing.models.live import Live
-from ktbench.training.run import Run
 from tests.support import source
 
 
@@ -160,5 +160,8 @@ def test_a_subclass_stored_by_the_first_release_keeps_its_features():
         pass
 
     assert (
-        from_first_release({"model": {"_target_": class_name(Own)}})["model"]["summaries"] is False
+        current_config({"data": {}, "model": {"_target_": class_name(Own)}}, "0.1.0")["model"][
+            "summaries"
+        ]
+        is False
     )

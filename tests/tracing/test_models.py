@@ -36,7 +36,7 @@ def test_hybrid_averages_networks_that_each_learn_as_one_would_alone():
 
 def test_the_fm_equals_the_explicit_sum_over_pairs():
     train("run", "model=fm", "model.init_scale=0.5", *SHORT)
-    fm = ktbench.load("run").model_
+    fm = ktbench.load("run").model
     matrix = random_array((20, fm.width_), density=0.02, format="csr", dtype=np.float32, rng=0)
     w, v = fm.linear.detach().numpy(), fm.factors.detach().numpy()
     expected = [
@@ -110,7 +110,7 @@ def test_bkt_recovers_known_parameters_and_updates_as_worked_by_hand():
     np.testing.assert_allclose(fitted.loc[list(truth)], list(truth.values()), atol=0.03)
 
     task = ktbench.load("run")
-    task.model_.parameters_[:] = np.array([0.5, 0.2, 0.25, 0.1])[:, None]
+    task.model.parameters_[:] = np.array([0.5, 0.2, 0.25, 0.1])[:, None]
     # A wrong answer leaves 0.05 / (0.05 + 0.375) = 2/17 known, and learning raises that to 5/17.
     forecast = task.predict(pd.DataFrame({"learner": "x", "skill": "a", "correct": [0, None]}))
     assert forecast["probability"].tolist() == pytest.approx([0.575, 5 / 17 * 0.9 + 12 / 17 * 0.25])
@@ -128,11 +128,11 @@ def test_dkt_in_batches_equals_one_step_at_a_time_with_the_full_output_layer(cel
     train("run", "model=dkt", f"model.cell={cell}", "model.window=7", *SHORT)
     task, frame = ktbench.load("run"), demo_frame(learners=3).drop(columns="item")
     frame["skill"] = frame["skill"].str.partition(";")[0]
-    dkt, expected = task.model_, []
+    dkt, expected = task.model, []
     for _, answers in frame.groupby("learner"):
         state, memory = torch.zeros(1, 1, dkt.hidden_size), None
         for skill, correct in zip(
-            task.codes_.skills.lookup(pd.Index(answers["skill"])), answers["correct"], strict=True
+            task.codes.skills.lookup(pd.Index(answers["skill"])), answers["correct"], strict=True
         ):
             expected.append(dkt.skill_logits(state)[0, 0, skill].sigmoid().item())
             state, memory = dkt.advance(
@@ -161,9 +161,9 @@ def test_dkt_plus_has_the_papers_loss():
     train("run", "model=dkt_plus", "model.waviness_l1=0.5", "model.waviness_l2=30", *SHORT)
     task, frame = ktbench.load("run"), demo_frame(learners=1).drop(columns="item")
     frame["skill"] = frame["skill"].str.partition(";")[0]
-    examples = task.codes_.examples(source(path=frame).load().log)
+    examples = task.codes.examples(source(path=frame).load().log)
     batches = SequenceBatches(examples.history, examples.questions, 999, labels=examples.labels)
-    model, ((_, batch),) = task.model_, batches.in_order()
+    model, ((_, batch),) = task.model, batches.in_order()
     skill, right = torch.tensor(examples.history.skills.indices), torch.tensor(examples.labels)
     states = model.advance(skill[None, :-1].long(), right[None, :-1].long())[0][0]
     outputs = model.skill_logits(F.pad(states, (0, 0, 1, 0))).sigmoid()  # before each answer

@@ -10,7 +10,7 @@ import torch
 from sklearn.metrics import roc_auc_score
 
 import ktbench
-from ktbench.training.run import TrainerSettings
+from ktbench.core.run import TrainerSettings
 from tests.support import SMALL_SCHOOL, read_json, succeed
 
 SCHOOL = {"data.learners": 200, "data.answers": 40, "task.audit": 0}

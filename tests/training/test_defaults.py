@@ -12,12 +12,12 @@ import torch
 import yaml
 
 import ktbench
+from ktbench.core.run import TrainerSettings
+from ktbench.live import compiling
 from ktbench.tracing.layers import dropout
-from ktbench.tracing.live import compiling
 from ktbench.tracing.models.dkt import DKT
 from ktbench.tracing.models.lpkt import LPKT
 from ktbench.tracing.models.marginal import Marginal
-from ktbench.training.run import TrainerSettings
 from tests.support import ROOT, SMALL_SCHOOL, demo_frame, read_json, refuse, succeed, train
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -135,7 +135,7 @@ def test_forward_may_return_a_column_and_nothing_wider():
 
 def test_a_damaged_cache_of_numba_is_written_anew():
     Path("own.py").write_text(
-        "from ktbench.tracing.live.compiling import compiled\n"
+        "from ktbench.live.compiling import compiled\n"
         "@compiled\ndef twice(x):\n    return 2 * x\n"
         "print(twice(21), sum(twice.stats.cache_hits.values()))"
     )

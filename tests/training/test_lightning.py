@@ -14,9 +14,9 @@ from pytorch_lightning.loggers import CSVLogger
 from torch.nn import functional as F
 
 import ktbench
+from ktbench.core.run import Run, TrainerSettings
 from ktbench.tracing.models.dkt import DKT
 from ktbench.training import fitting
-from ktbench.training.run import Run, TrainerSettings
 from tests.support import SMALL_SCHOOL, train
 
 pytestmark = pytest.mark.usefixtures("no_figures")

@@ -9,7 +9,7 @@ from pytorch_lightning.plugins import MixedPrecision
 import ktbench
 from ktbench.component import find_class
 from ktbench.config_files import group_config, options
-from ktbench.training.model import Model
+from ktbench.core.model import Model
 from ktbench.training.neural import NeuralModel
 from tests.contract.models import task_of
 

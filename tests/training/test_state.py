@@ -7,7 +7,7 @@ import pytest
 
 from ktbench.component import Stored
 from ktbench.errors import InputError
-from ktbench.training.state import load_state, save_state
+from ktbench.storage.state import load_state, save_state
 
 
 def test_state_comes_back_as_it_was():

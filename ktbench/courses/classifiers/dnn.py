@@ -10,10 +10,10 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from ktbench.component import Size
+from ktbench.core.run import Run
 from ktbench.courses.stages import Classifier, Evidence
 from ktbench.training.batches import HeldOut, RowBatches
 from ktbench.training.neural import NeuralModel
-from ktbench.training.run import Run
 
 _SCORED_AT_ONCE = 16_384
 _LEAST_STEPS = 24  # in an epoch; a small table gets smaller batches

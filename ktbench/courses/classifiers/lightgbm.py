@@ -3,8 +3,8 @@
 import numpy as np
 from pydantic import PositiveInt
 
+from ktbench.core.run import Run
 from ktbench.courses.stages import Classifier, Evidence
-from ktbench.training.run import Run
 from ktbench.training.trees import Boosting
 
 

@@ -11,9 +11,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 from ktbench.component import Limit, Rate, Size
+from ktbench.core.run import Run
 from ktbench.courses.stages import Classifier, Evidence
 from ktbench.errors import InputError
-from ktbench.training.run import Run
 
 _SUREST = 1e-4  # a pure leaf is not certain
 

@@ -7,9 +7,9 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from ktbench.component import Count, Weight
+from ktbench.core.run import Run
 from ktbench.courses.stages import Classifier, Evidence
 from ktbench.errors import InputError
-from ktbench.training.run import Run
 
 try:
     import xgboost

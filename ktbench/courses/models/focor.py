@@ -10,6 +10,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from scipy.special import expit
 
 from ktbench.component import Probability, Rate
+from ktbench.core.run import Run
 from ktbench.courses.attributes import UNSEEN
 from ktbench.courses.candidates import COURSE, Candidates, Pairs
 from ktbench.courses.classifiers.lightgbm import LightGBM
@@ -20,8 +21,7 @@ from ktbench.courses.selectors.filters import Named
 from ktbench.courses.selectors.genetic import Fsbga
 from ktbench.courses.stages import Classifier, Evidence, Selector
 from ktbench.courses.woe import WoeEncoder
-from ktbench.training.panels import Panel
-from ktbench.training.run import Run
+from ktbench.evaluation.panels import Panel
 
 logger = logging.getLogger(__name__)
 

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
+from ktbench.core.run import Run
 from ktbench.courses.candidates import COURSE, Candidates, Pairs
 from ktbench.courses.models.popularity import Popularity
-from ktbench.data.files.columns import plain
+from ktbench.data.columns import plain
 from ktbench.errors import InputError, suggest
-from ktbench.training.run import Run
 
 logger = logging.getLogger(__name__)
 

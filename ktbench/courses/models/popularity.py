@@ -4,9 +4,9 @@ import numpy as np
 from scipy.special import logit
 
 from ktbench.component import Rate
+from ktbench.core.run import Run
 from ktbench.courses.candidates import COURSE, Candidates, Pairs
 from ktbench.courses.model import CoursesModel
-from ktbench.training.run import Run
 
 
 class Popularity(CoursesModel):

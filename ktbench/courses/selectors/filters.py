@@ -6,9 +6,9 @@ import numpy as np
 from pydantic import Field
 from sklearn.feature_selection import f_classif, mutual_info_classif
 
+from ktbench.core.run import Run
 from ktbench.courses.stages import Evidence, Selector
 from ktbench.errors import InputError, suggest
-from ktbench.training.run import Run
 
 
 class Filter(Selector):

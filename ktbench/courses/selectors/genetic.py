@@ -8,10 +8,10 @@ import pandas as pd
 from pydantic import NonNegativeInt, PositiveInt
 
 from ktbench.component import Probability, Size
+from ktbench.core.run import Run
 from ktbench.courses.fsbga import GeneticSelector
 from ktbench.courses.stages import Evidence, Selector
-from ktbench.training.panels import Panel
-from ktbench.training.run import Run
+from ktbench.evaluation.panels import Panel
 from ktbench.training.trees import quick_classifier
 
 logger = logging.getLogger(__name__)

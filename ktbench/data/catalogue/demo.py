@@ -10,15 +10,15 @@ from pydantic import Field, NonNegativeInt
 from ktbench.component import Size
 from ktbench.data.catalogue import school
 from ktbench.data.catalogue.university import simulate_university
+from ktbench.data.columns import Choice
 from ktbench.data.enrolments.files import TableSource
 from ktbench.data.enrolments.sheets import Kind
-from ktbench.data.files.columns import Choice
-from ktbench.data.files.table import Table
+from ktbench.data.log import BEHAVIOUR
 from ktbench.data.logs.assembly import ParsedRows, one_hot
-from ktbench.data.logs.log import BEHAVIOUR
 from ktbench.data.logs.source import LogSource
 from ktbench.data.origin import Account, Origin
 from ktbench.errors import InputError, suggest
+from ktbench.io.table import Table
 
 
 class DemoSchool(LogSource, TableSource):

@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from ktbench.data.catalogue.download import Download
+from ktbench.data.columns import Choice
 from ktbench.data.enrolments.files import TableSource
 from ktbench.data.enrolments.sheets import Kind, read_table
-from ktbench.data.files.columns import Choice
-from ktbench.data.files.table import Table
 from ktbench.data.origin import Origin
+from ktbench.io.table import Table
 
 _KEYS = ["id_student", "code_presentation"]
 _KNOWN_BEFOREHAND = ["gender", "region", "highest_education", "imd_band", "age_band", "disability"]

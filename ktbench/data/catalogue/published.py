@@ -8,12 +8,12 @@ import pandas as pd
 from pydantic import Field
 
 from ktbench.data.catalogue.download import Download
-from ktbench.data.files.table import Table
 from ktbench.data.folds import FIXED_TEST, seeded_folds
 from ktbench.data.logs.assembly import ParsedRows, one_hot
 from ktbench.data.logs.shapes.sequences import parse_sequences, spread_pykt
 from ktbench.data.logs.source import LogSource
 from ktbench.data.origin import Account, Origin
+from ktbench.io.table import Table
 
 
 class Published(LogSource):

@@ -9,11 +9,11 @@ from pydantic import Field, NonNegativeInt
 from scipy.special import expit
 
 from ktbench.component import Size
+from ktbench.data.columns import Choice
 from ktbench.data.enrolments.files import TableSource
 from ktbench.data.enrolments.sheets import Kind
-from ktbench.data.files.columns import Choice
-from ktbench.data.files.table import Table
 from ktbench.data.origin import Origin
+from ktbench.io.table import Table
 
 _YEARS, _INTERESTS = 4, 6
 

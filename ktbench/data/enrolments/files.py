@@ -7,15 +7,15 @@ from typing import Any
 
 import pandas as pd
 
+from ktbench.data.columns import Choice, find_column, plain
 from ktbench.data.enrolments.joining import Join
 from ktbench.data.enrolments.sheets import ROLES, Kind, Sheet, read_table
 from ktbench.data.enrolments.tables import Enrolments, EnrolmentSource
-from ktbench.data.files.columns import Choice, find_column, plain
-from ktbench.data.files.reader import TableLike
-from ktbench.data.files.table import Table
 from ktbench.data.folds import FOLDS
 from ktbench.data.origin import Origin
 from ktbench.errors import InputError, suggest
+from ktbench.io.reader import TableLike
+from ktbench.io.table import Table
 
 _LISTS = ("ignore_columns", "category_columns", "outcome_columns")
 

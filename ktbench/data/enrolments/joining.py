@@ -11,8 +11,7 @@ from ktbench.data.enrolments.sheets import Kind, Sheet, row_numbers
 from ktbench.data.enrolments.sides import columns_by_side
 from ktbench.data.enrolments.tables import Enrolments
 from ktbench.data.origin import Origin, fingerprint
-from ktbench.errors import InputError, listing
-from ktbench.messages import warn
+from ktbench.errors import InputError, listing, warn
 
 
 @dataclass

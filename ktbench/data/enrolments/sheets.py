@@ -7,11 +7,11 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
-from ktbench.data.files.columns import Choice, Schema, describe_mapping, plain
-from ktbench.data.files.reader import Reader, TableLike
-from ktbench.data.files.table import Table
-from ktbench.data.files.values import to_numbers, without_thousands_marks
+from ktbench.data.columns import Choice, Schema, describe_mapping, plain
 from ktbench.data.origin import Account, Origin
+from ktbench.data.values import to_numbers, without_thousands_marks
+from ktbench.io.reader import Reader, TableLike
+from ktbench.io.table import Table
 
 Kind = Literal["enrolments", "students", "courses", "teachers", "taken"]
 

@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from ktbench.data.columns import plain
 from ktbench.data.enrolments.sheets import NO, YES, Sheet, differs, group_numbers
-from ktbench.data.files.columns import plain
 from ktbench.data.origin import Origin
-from ktbench.errors import listing
-from ktbench.messages import warn
+from ktbench.errors import listing, warn
 
 _STRAY = 0.05  # of the mismatches that chance would give
 

@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from ktbench.data.files.columns import Choice, has_columns
-from ktbench.data.files.table import Table
+from ktbench.data.columns import Choice, has_columns
 from ktbench.data.origin import Account
+from ktbench.io.table import Table
 
 
 @dataclass

@@ -9,8 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from ktbench.data.files.distinct import ENOUGH, by_appearance, code_type
-from ktbench.data.logs.log import ResponseLog, has_one_each
+from ktbench.data.log import ResponseLog, has_one_each
 from ktbench.data.logs.ordering import (
     ascii_ranks,
     filled_times,
@@ -20,6 +19,7 @@ from ktbench.data.logs.ordering import (
 )
 from ktbench.data.logs.repeats import SortedRows, first_rows
 from ktbench.data.origin import Account, Origin
+from ktbench.io.distinct import ENOUGH, by_appearance, code_type
 
 
 @dataclass

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ktbench.data.folds import FOLDS
-from ktbench.data.logs.log import ResponseLog
+from ktbench.data.log import ResponseLog
 from ktbench.data.logs.marks import (
     MANY_LEARNERS,
     MOST_IDS,

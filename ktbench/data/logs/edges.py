@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from ktbench.data.files.columns import Schema, describe_mapping, find_column
-from ktbench.data.files.reader import Reader, TableLike
-from ktbench.data.files.table import Table
-from ktbench.data.files.typed_cells import LIST_SEPARATOR
+from ktbench.data.columns import Schema, describe_mapping, find_column
 from ktbench.data.logs.skill_cells import without_brackets
 from ktbench.data.origin import Account, Origin
 from ktbench.errors import InputError, listing
+from ktbench.io.reader import Reader, TableLike
+from ktbench.io.table import Table
+from ktbench.io.typed_cells import LIST_SEPARATOR
 
 _EDGES = Schema(
     usual={

@@ -7,14 +7,14 @@ from itertools import pairwise
 
 import pandas as pd
 
-from ktbench.data.files.table import Table
 from ktbench.data.folds import FIXED_TEST
+from ktbench.data.log import EXTRA_PREFIX
 from ktbench.data.logs.answer_table import AnswerTable, Hints
 from ktbench.data.logs.given_split import SIDES
-from ktbench.data.logs.log import EXTRA_PREFIX
 from ktbench.data.logs.roles import LOG_COLUMNS
 from ktbench.data.logs.source import LogData
 from ktbench.data.origin import Origin
+from ktbench.io.table import Table
 
 _KEY = "ktbench"
 _FOUND_ANEW = ("same_row_features", "shared_learners")  # these depend on what the frame still has

@@ -3,8 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from ktbench.data.files.table import Table
-from ktbench.data.files.values import to_numbers
 from ktbench.data.folds import (
     FIXED_TEST,
     FIXED_TRAIN,
@@ -15,9 +13,11 @@ from ktbench.data.folds import (
     parts_of,
     seeded_folds,
 )
-from ktbench.data.logs.log import ResponseLog
+from ktbench.data.log import ResponseLog
 from ktbench.data.origin import Origin
+from ktbench.data.values import to_numbers
 from ktbench.errors import InputError, listing
+from ktbench.io.table import Table
 
 SIDES = {FIXED_TRAIN: "train", FIXED_VALID: "valid", FIXED_TEST: "test"}
 _SPELLINGS = {

@@ -7,17 +7,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ktbench.data.files.answers import comparable
-from ktbench.data.files.columns import Choice, Schema, describe_mapping, has_columns, plain
-from ktbench.data.files.reader import Reader, TableLike
-from ktbench.data.files.table import Table
-from ktbench.data.files.typed_cells import LIST_SEPARATOR
-from ktbench.data.files.values import MISSING_WORDS, to_numbers
+from ktbench.data.answers import comparable
+from ktbench.data.columns import Choice, Schema, describe_mapping, has_columns, plain
 from ktbench.data.logs.answer_table import AnswerTable
 from ktbench.data.logs.roles import KEY_NAMES, LOG_COLUMNS, MAX_SCORE_NAMES
 from ktbench.data.logs.skill_cells import without_brackets
 from ktbench.data.origin import Origin
+from ktbench.data.values import MISSING_WORDS, to_numbers
 from ktbench.errors import InputError, listing
+from ktbench.io.reader import Reader, TableLike
+from ktbench.io.table import Table
+from ktbench.io.typed_cells import LIST_SEPARATOR
 
 _ITEMS = Schema(
     usual={

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ktbench.data.logs.log import BEHAVIOUR, EXTRA_PREFIX, ResponseLog
+from ktbench.data.log import BEHAVIOUR, EXTRA_PREFIX, ResponseLog
 from ktbench.data.logs.marks import hashed, question_hashes
 from ktbench.data.logs.source import LogData
 from ktbench.errors import listing

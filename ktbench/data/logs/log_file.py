@@ -13,9 +13,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ktbench.data.files.columns import Choice, has_columns, plain
-from ktbench.data.files.reader import TableLike
-from ktbench.data.files.table import Table
+from ktbench.data.columns import Choice, has_columns, plain
 from ktbench.data.logs.answer_table import AnswerTable, Hints
 from ktbench.data.logs.assembly import ParsedRows
 from ktbench.data.logs.copied_learners import without_copied_learners
@@ -35,6 +33,8 @@ from ktbench.data.logs.warning_signs import warn_of_no_history
 from ktbench.data.origin import Origin
 from ktbench.data.source import Source
 from ktbench.errors import InputError
+from ktbench.io.reader import TableLike
+from ktbench.io.table import Table
 
 # The settings that a saved model remembers, so that `predict` needs only a path.
 _REMEMBERED = (

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from ktbench.data.files.columns import Choice, find_column, has_columns
+from ktbench.data.columns import Choice, find_column, has_columns
+from ktbench.data.log import GROUP_PREFIX
 from ktbench.data.logs.answer_table import AnswerTable, Hints
 from ktbench.data.logs.item_table import ItemTable
-from ktbench.data.logs.log import GROUP_PREFIX
 from ktbench.data.logs.roles import LOG_COLUMNS, find_roles, further_columns, with_marking
 from ktbench.data.origin import Origin
 from ktbench.errors import InputError

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ktbench.data.logs.log import ResponseLog
+from ktbench.data.log import ResponseLog
 
 _ROWS_AT_ONCE = 1_000_000
 _ODD = np.uint64(0x9E3779B97F4A7C15)

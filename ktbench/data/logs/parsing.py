@@ -10,18 +10,18 @@ import pandas as pd
 import pyarrow as pa
 from pydantic import PositiveInt
 
-from ktbench.data.files.answers import Coding, marks_no_answer_with_minus_one, read_answers
-from ktbench.data.files.columns import describe_mapping
-from ktbench.data.files.table import Table
-from ktbench.data.files.times import counts_milliseconds, read_times
-from ktbench.data.files.values import read_numbers, to_numbers, without_thousands_marks
+from ktbench.data.answers import Coding, marks_no_answer_with_minus_one, read_answers
+from ktbench.data.columns import describe_mapping
+from ktbench.data.log import BEHAVIOUR, EXTRA_PREFIX, GROUP_PREFIX
 from ktbench.data.logs.assembly import ParsedRows
 from ktbench.data.logs.given_split import read_folds
-from ktbench.data.logs.log import BEHAVIOUR, EXTRA_PREFIX, GROUP_PREFIX
 from ktbench.data.logs.mapping import MappedTable
 from ktbench.data.logs.skill_cells import find_separator, read_skills
 from ktbench.data.origin import Account, Origin
 from ktbench.data.source import Source
+from ktbench.data.times import counts_milliseconds, read_times
+from ktbench.data.values import read_numbers, to_numbers, without_thousands_marks
+from ktbench.io.table import Table
 
 _IN_THE_FRAME = ("learner", "item", "session", "correct", "time", "order", "answer_id", *BEHAVIOUR)
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from ktbench.data.files.typed_cells import LIST_SEPARATOR
 from ktbench.data.logs.mapping import MappedTable
 from ktbench.data.logs.source import LogData
+from ktbench.io.typed_cells import LIST_SEPARATOR
 
 _ANSWERS = 6
 _SHOWN = ("learner", "item", "skill", "correct", "max_score", "key", "time", "order")

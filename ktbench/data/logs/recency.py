@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ktbench.data.logs.log import ResponseLog
+from ktbench.data.log import ResponseLog
 
 _ANSWERS = 3  # show that a learner was at work
 _LEARNERS, _NEWCOMERS = 5, 2  # so many at work, or so many new ones, show that the class was

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from ktbench.data.logs.log import BEHAVIOUR, has_one_each
+from ktbench.data.log import BEHAVIOUR, has_one_each
 from ktbench.data.origin import Origin
 from ktbench.errors import InputError
 

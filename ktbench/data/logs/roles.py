@@ -5,16 +5,15 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from ktbench.data.files.answers import is_right_or_wrong
-from ktbench.data.files.columns import Choice, Schema, find_column, join_columns, plain
-from ktbench.data.files.table import Table
-from ktbench.data.files.times import holds_times, resembles_times
-from ktbench.data.files.typed_cells import LIST_SEPARATOR
-from ktbench.data.files.values import to_numbers
+from ktbench.data.answers import is_right_or_wrong
+from ktbench.data.columns import Choice, Schema, find_column, join_columns, plain
+from ktbench.data.log import BEHAVIOUR, EXTRA_PREFIX
 from ktbench.data.logs.answer_table import AnswerTable
-from ktbench.data.logs.log import BEHAVIOUR, EXTRA_PREFIX
-from ktbench.errors import InputError, listing
-from ktbench.messages import warn
+from ktbench.data.times import holds_times, resembles_times
+from ktbench.data.values import to_numbers
+from ktbench.errors import InputError, listing, warn
+from ktbench.io.table import Table
+from ktbench.io.typed_cells import LIST_SEPARATOR
 
 _NEVER_GUESSED = "(?!)"
 KEY_NAMES = "(correct|right|expected)(answer|option|choice|response)|(answer)?key|solution"

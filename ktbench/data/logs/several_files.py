@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from ktbench.data.log import EXTRA_PREFIX, GROUP_PREFIX
 from ktbench.data.logs.answer_table import AnswerTable
-from ktbench.data.logs.log import EXTRA_PREFIX, GROUP_PREFIX
 from ktbench.data.logs.mapping import MappedTable
 from ktbench.errors import InputError, listing
 

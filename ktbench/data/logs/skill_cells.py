@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from ktbench.data.files.table import Table
-from ktbench.data.files.typed_cells import LIST_SEPARATOR
 from ktbench.data.logs.assembly import take_rows
 from ktbench.data.origin import Origin
+from ktbench.io.table import Table
+from ktbench.io.typed_cells import LIST_SEPARATOR
 
 _SEPARATORS = ("~~", ";", "|")
 _ALSO_IN_NAMES = (",", "_", "+", "/")  # as in "Mean, median" or "Addition/Subtraction"

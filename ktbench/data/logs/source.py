@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from ktbench.data.folds import TEST, TRAIN, VALID, parts_of, seeded_folds
+from ktbench.data.log import GROUP_PREFIX, ResponseLog
 from ktbench.data.logs.assembly import ParsedRows, assemble
 from ktbench.data.logs.edges import read_edges
 from ktbench.data.logs.given_split import SIDES, given_parts, report_shared_learners
-from ktbench.data.logs.log import GROUP_PREFIX, ResponseLog
 from ktbench.data.logs.warning_signs import (
     mark_suspected_repeats,
     warn_of_like_names,

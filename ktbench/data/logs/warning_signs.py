@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ktbench.data.logs.log import ResponseLog
+from ktbench.data.log import ResponseLog
 from ktbench.data.logs.repeats import Pairs, SortedRows, as_above
 from ktbench.data.origin import Origin
 from ktbench.errors import listing

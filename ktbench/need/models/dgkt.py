@@ -10,7 +10,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ktbench.component import Fraction, Probability, Size, SizeOrZero, Weight, Width
-from ktbench.data.logs.vocabulary import UNKNOWN
+from ktbench.core.run import Run
+from ktbench.data.vocabulary import UNKNOWN
+from ktbench.evaluation.panels import Panel
 from ktbench.need.batches import GraphBatch, Nodes, ScoringBatches, TrainingBatches
 from ktbench.need.graph import Graph
 from ktbench.need.layers import AttentionWeights, AttributeGRU, Neighbourhood
@@ -18,8 +20,6 @@ from ktbench.need.model import NeedModel, NeedProblem
 from ktbench.need.snapshots import Snapshots
 from ktbench.training.batches import HeldOut
 from ktbench.training.neural import NeuralModel
-from ktbench.training.panels import Panel
-from ktbench.training.run import Run
 
 
 class Reading(NamedTuple):

@@ -4,9 +4,9 @@ import numpy as np
 from pydantic import PositiveInt
 from scipy.special import expit
 
+from ktbench.core.run import Run
 from ktbench.need.model import NeedModel, NeedProblem
 from ktbench.need.snapshots import Snapshots
-from ktbench.training.run import Run
 from ktbench.training.trees import Boosting, Share
 
 

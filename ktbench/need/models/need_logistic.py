@@ -11,10 +11,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from ktbench.component import Rate
+from ktbench.core.run import Run
 from ktbench.data.logs.assembly import one_hot
 from ktbench.need.model import NeedModel, NeedProblem
 from ktbench.need.snapshots import Snapshots
-from ktbench.training.run import Run
 
 Penalties = Annotated[list[Rate], Field(min_length=1)]
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ktbench.core.run import Run
 from ktbench.need.model import NeedModel, NeedProblem
 from ktbench.need.snapshots import Snapshots
-from ktbench.training.run import Run
 
 
 class Majority(NeedModel):

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import expit
 
+from ktbench.core.run import Run
 from ktbench.need.model import NeedModel, NeedProblem
 from ktbench.need.snapshots import Snapshots
-from ktbench.training.run import Run
 
 _TIE = 1e-6  # a score right at the threshold is not under it
 

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ktbench.component import Fraction, Rate, Size, Weight, Width
+from ktbench.core.run import Run
 from ktbench.paths.episodes import Answers
 from ktbench.paths.model import PathModel
 from ktbench.paths.navigation import draw
@@ -17,7 +18,6 @@ from ktbench.paths.observation import Observation
 from ktbench.paths.training_set import TrainingSet
 from ktbench.training.batches import RowBatches
 from ktbench.training.neural import NeuralModel
-from ktbench.training.run import Run
 
 
 class GRU4Rec(PathModel, NeuralModel):

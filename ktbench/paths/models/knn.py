@@ -4,11 +4,11 @@ import numpy as np
 from sklearn.metrics import pairwise_distances_argmin
 
 from ktbench.component import Weight
+from ktbench.core.run import Run
 from ktbench.paths.episodes import Answers
 from ktbench.paths.model import PathModel
 from ktbench.paths.observation import Observation
 from ktbench.paths.training_set import TrainingSet
-from ktbench.training.run import Run
 
 
 class KNN(PathModel):

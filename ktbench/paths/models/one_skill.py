@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from ktbench.component import Size
+from ktbench.core.run import Run
 from ktbench.paths.model import PathModel
 from ktbench.paths.observation import Observation
 from ktbench.paths.training_set import TrainingSet
-from ktbench.training.run import Run
 
 
 class OneSkill(PathModel):

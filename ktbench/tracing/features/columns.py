@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ktbench.component import Stored
-from ktbench.data.files.values import to_numbers
-from ktbench.data.logs.log import EXTRA_PREFIX
-from ktbench.data.logs.vocabulary import Vocabulary
+from ktbench.data.log import EXTRA_PREFIX
+from ktbench.data.values import to_numbers
+from ktbench.data.vocabulary import Vocabulary
 from ktbench.errors import InputError
 from ktbench.tracing.examples import CodedRows
 

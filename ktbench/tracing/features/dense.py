@@ -12,12 +12,12 @@ from scipy.special import expit
 
 from ktbench.component import Stored
 from ktbench.data.folds import FOLDS
+from ktbench.live.summaries import NAMES, SUMMARIES
 from ktbench.tracing.examples import Codes, Examples, History, Questions, in_chunks
 from ktbench.tracing.features.columns import Column
 from ktbench.tracing.features.earlier import Earlier, Scope
 from ktbench.tracing.features.item_effects import ItemEffects
 from ktbench.tracing.features.summaries import Blocks, Summaries
-from ktbench.tracing.live.summaries import NAMES, SUMMARIES
 
 logger = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from ktbench.data.logs.vocabulary import UNKNOWN
+from ktbench.data.vocabulary import UNKNOWN
 from ktbench.tracing.examples import CodedRows, History, Questions
 
 Scope = Literal["all", "item", "skill"]

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import expit
 
 from ktbench.component import Stored
-from ktbench.data.logs.vocabulary import UNKNOWN
+from ktbench.data.vocabulary import UNKNOWN
 from ktbench.tracing.examples import CodedRows, Codes, Examples, History, Questions
 from ktbench.tracing.features.rasch import Rasch
 

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from scipy.special import expit, log_expit
 
 from ktbench.component import Stored
-from ktbench.data.logs.vocabulary import UNKNOWN
+from ktbench.data.vocabulary import UNKNOWN
 from ktbench.tracing.examples import CodedRows, Examples
 from ktbench.tracing.features.earlier import Earlier
 

@@ -11,11 +11,10 @@ import pandas as pd
 from scipy.sparse import csr_array, hstack
 
 from ktbench.component import Stored
+from ktbench.data.log import AFFECT, EXTRA_PREFIX
 from ktbench.data.logs.assembly import one_hot
-from ktbench.data.logs.log import AFFECT, EXTRA_PREFIX
-from ktbench.data.logs.vocabulary import UNKNOWN, Vocabulary
-from ktbench.errors import InputError, suggest
-from ktbench.messages import warn
+from ktbench.data.vocabulary import UNKNOWN, Vocabulary
+from ktbench.errors import InputError, suggest, warn
 from ktbench.tracing.examples import Codes, Examples, History, Questions
 from ktbench.tracing.features.columns import Column
 from ktbench.tracing.features.earlier import Earlier, Scope

@@ -8,12 +8,12 @@ from typing import Self
 import numpy as np
 
 from ktbench.component import Stored
+from ktbench.live.schedule import blocks_of, each_alone, in_turn
+from ktbench.live.shared import pack_cells, unpack_cells
+from ktbench.live.summaries import SUMMARIES
+from ktbench.live.table import Table
+from ktbench.live.tracker import Tracker
 from ktbench.tracing.examples import Examples, History, Questions
-from ktbench.tracing.live.schedule import blocks_of, each_alone, in_turn
-from ktbench.tracing.live.shared import pack_cells, unpack_cells
-from ktbench.tracing.live.summaries import SUMMARIES
-from ktbench.tracing.live.table import Table
-from ktbench.tracing.live.tracker import Tracker
 
 _SAMPLE = 30_000  # questions, from which each summary's mean and spread are taken
 _FURTHEST = 3  # a scaled summary is cut off here, which is at six standard deviations

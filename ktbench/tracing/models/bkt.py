@@ -7,11 +7,11 @@ import pandas as pd
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from ktbench.component import Rate
+from ktbench.core.run import Run
+from ktbench.evaluation.panels import Panel
 from ktbench.tracing.examples import Codes, Examples, History, Questions
 from ktbench.tracing.features.earlier import Earlier
 from ktbench.tracing.model import TracingModel
-from ktbench.training.panels import Panel
-from ktbench.training.run import Run
 
 Bound = Annotated[float, Field(ge=1e-4, le=1)]
 NAMES = ("prior", "learn", "guess", "slip")

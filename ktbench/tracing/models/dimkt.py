@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from ktbench.component import Fraction, Size, Weight, Width
-from ktbench.data.logs.vocabulary import UNKNOWN
+from ktbench.data.vocabulary import UNKNOWN
 from ktbench.tracing.batches import Asked, Batch, Features
 from ktbench.tracing.chains import Chains
 from ktbench.tracing.examples import CodedRows, Codes, Examples, History, Questions

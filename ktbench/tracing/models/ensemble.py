@@ -10,15 +10,15 @@ from pydantic import Field
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit, logit
 
+from ktbench.core.model import predicted
+from ktbench.core.run import Run
 from ktbench.errors import InputError, suggest
+from ktbench.evaluation.metrics import binary_metrics
+from ktbench.evaluation.panels import Panel
+from ktbench.storage.code import code_fingerprint
 from ktbench.storage.saving import load_predictor, read_about
 from ktbench.tracing.examples import Codes, Examples, History, Questions, examples_fingerprint
 from ktbench.tracing.model import TracingModel
-from ktbench.training.code import code_fingerprint
-from ktbench.training.metrics import binary_metrics
-from ktbench.training.model import predicted
-from ktbench.training.panels import Panel
-from ktbench.training.run import Run
 
 
 def blend_weights(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -12,14 +12,14 @@ from scipy.sparse import csr_array, vstack
 from torch import Tensor, nn
 
 from ktbench.component import SizeOrZero, Weight
+from ktbench.core.run import Run
+from ktbench.evaluation.panels import Panel
 from ktbench.tracing.examples import Codes, Examples, History, Questions, in_chunks
 from ktbench.tracing.features.sparse import BLOCKS, SparseFeatures, choose_blocks
 from ktbench.tracing.model import TracingModel
 from ktbench.tracing.tables import difficulty_panels, read_weights
 from ktbench.training.batches import HeldOut, RowBatches
 from ktbench.training.neural import NeuralModel
-from ktbench.training.panels import Panel
-from ktbench.training.run import Run
 
 _SCORING_BATCH = 16_384
 _LEAST_STEPS = 40  # in an epoch; a small log gets smaller batches

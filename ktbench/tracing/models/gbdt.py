@@ -5,11 +5,11 @@ import pandas as pd
 from pydantic import PositiveInt
 from scipy.special import expit
 
+from ktbench.core.run import Run
+from ktbench.evaluation.panels import Panel
 from ktbench.tracing.examples import Codes, Examples, History, Questions, in_chunks
 from ktbench.tracing.features.dense import DenseFeatures
 from ktbench.tracing.model import TracingModel
-from ktbench.training.panels import Panel
-from ktbench.training.run import Run
 from ktbench.training.trees import Boosting, Share
 
 

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ktbench.component import Fraction, Size, Weight, Width
+from ktbench.core.run import Run
 from ktbench.tracing.batches import Asked, Batch, Features
 from ktbench.tracing.examples import Codes, Examples, History, Questions
 from ktbench.tracing.features.dense import DenseFeatures
@@ -22,7 +23,6 @@ from ktbench.tracing.layers import (
     states_seen,
 )
 from ktbench.tracing.sequence import SequenceModel
-from ktbench.training.run import Run
 
 
 class Network(nn.Module):

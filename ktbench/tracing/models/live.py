@@ -8,16 +8,16 @@ from pydantic import PositiveInt
 from scipy.sparse import csr_array
 
 from ktbench.component import Rate, SizeOrZero, Weight
+from ktbench.core.run import Run
+from ktbench.live.head import BATCH, Head
+from ktbench.live.mastery import filtered_mastery
+from ktbench.live.schedule import Schedule, blocks_of, each_alone, in_time_order, in_turn
+from ktbench.live.shared import pack_cells, unpack_cells
+from ktbench.live.summaries import SUMMARIES
+from ktbench.live.table import Table, table_of, used_rows
+from ktbench.live.tracker import Tracker
 from ktbench.tracing.examples import Codes, Examples, History, Questions
-from ktbench.tracing.live.head import BATCH, Head
-from ktbench.tracing.live.mastery import filtered_mastery
-from ktbench.tracing.live.schedule import Schedule, blocks_of, each_alone, in_time_order, in_turn
-from ktbench.tracing.live.shared import pack_cells, unpack_cells
-from ktbench.tracing.live.summaries import SUMMARIES
-from ktbench.tracing.live.table import Table, table_of, used_rows
-from ktbench.tracing.live.tracker import Tracker
 from ktbench.tracing.model import TracingModel
-from ktbench.training.run import Run
 
 
 class Live(TracingModel):

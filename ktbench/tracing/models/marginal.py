@@ -5,12 +5,12 @@ import pandas as pd
 from scipy.special import logit
 
 from ktbench.component import Rate
+from ktbench.core.run import Run
+from ktbench.evaluation.panels import Panel
 from ktbench.tracing.examples import Codes, Examples, History, Questions
 from ktbench.tracing.features.rasch import skill_shares
 from ktbench.tracing.model import TracingModel
 from ktbench.tracing.tables import difficulty_panels, hardest_first
-from ktbench.training.panels import Panel
-from ktbench.training.run import Run
 
 
 class Marginal(TracingModel):

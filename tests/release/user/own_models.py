@@ -1,4 +1,4 @@
-"""Two models as a user of 0.1.0 would write them, with that release's import paths."""
+"""Two models as a user of 0.1.0 would write them, after the changelog's upgrade step."""
 
 from functools import partial
 
@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from pydantic import PositiveFloat, PositiveInt
 
-from ktbench.runs.batches import RowBatches
-from ktbench.runs.metrics import binary_metrics
-from ktbench.runs.neural import NeuralModel
+from ktbench.training.batches import RowBatches
+from ktbench.evaluation.metrics import binary_metrics
+from ktbench.training.neural import NeuralModel
 from ktbench.tracing.model import TracingModel
 
 

@@ -7,9 +7,9 @@ points on offer.
 import re
 from itertools import pairwise
 
-from ktbench.data.files.table import Table
 from ktbench.data.logs.answer_table import AnswerTable, Hints
 from ktbench.data.logs.shapes.wide import Question, spread
+from ktbench.io.table import Table
 
 
 def from_student_analysis(table: Table, hints: Hints) -> AnswerTable | None:

@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 
-from ktbench.data.files.columns import Choice, plain
-from ktbench.data.files.table import Table
+from ktbench.data.columns import Choice, plain
 from ktbench.data.logs.answer_table import AnswerTable, Hints
 from ktbench.errors import InputError, listing
+from ktbench.io.table import Table
 
 _MODEL = re.compile(r"KC[ _.]*\((.+)\)", re.IGNORECASE)
 _AUTOMATIC = ("singlekc", "uniquestep")  # every data set has these two models

@@ -11,11 +11,11 @@ import pandas as pd
 from rich.console import Console
 from rich.progress import track
 
-from ktbench.data.files.columns import Schema
-from ktbench.data.files.table import Table
+from ktbench.data.columns import Schema
 from ktbench.data.logs.answer_table import AnswerTable
 from ktbench.data.logs.log_file import LogFile
 from ktbench.errors import InputError
+from ktbench.io.table import Table
 
 _ANSWERS = Schema(
     {"time": "timestamp", "item": "questionid", "choice": "useranswer", "duration": "elapsedtime"},

@@ -7,10 +7,10 @@ Each field has three columns: the response, "... [Score]" with cells such as "1.
 import re
 from dataclasses import replace
 
-from ktbench.data.files.answers import OUT_OF
-from ktbench.data.files.table import Table
+from ktbench.data.answers import OUT_OF
 from ktbench.data.logs.answer_table import AnswerTable, Hints
 from ktbench.data.logs.shapes.wide import Question, spread
+from ktbench.io.table import Table
 
 
 def from_quiz(table: Table, hints: Hints) -> AnswerTable | None:

@@ -7,11 +7,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ktbench.data.files.table import Table
-from ktbench.data.files.typed_cells import LIST_SEPARATOR
 from ktbench.data.logs.answer_table import AnswerTable, Hints
 from ktbench.data.logs.roles import LOG_COLUMNS
 from ktbench.errors import InputError
+from ktbench.io.table import Table
+from ktbench.io.typed_cells import LIST_SEPARATOR
 
 
 def spread_lists(

@@ -3,10 +3,8 @@
 import re
 from collections import defaultdict
 
-from ktbench.data.files.answers import comparable, is_right_or_wrong
-from ktbench.data.files.columns import find_column, plain
-from ktbench.data.files.table import Table
-from ktbench.data.files.values import MISSING_WORDS
+from ktbench.data.answers import comparable, is_right_or_wrong
+from ktbench.data.columns import find_column, plain
 from ktbench.data.logs.answer_table import AnswerTable, Hints
 from ktbench.data.logs.roles import LOG_COLUMNS
 from ktbench.data.logs.shapes.wide import (
@@ -17,7 +15,9 @@ from ktbench.data.logs.shapes.wide import (
     spread,
     without_summaries,
 )
+from ktbench.data.values import MISSING_WORDS
 from ktbench.errors import InputError
+from ktbench.io.table import Table
 
 _NUMBERED = re.compile(r"(\D{0,12})\d+([._]\d+)*[a-z]?", re.IGNORECASE)  # Q1, Item 02, 3b
 _NO_QUESTION = re.compile(

@@ -4,11 +4,11 @@ import re
 
 import numpy as np
 
-from ktbench.data.files.columns import plain
-from ktbench.data.files.table import Table
+from ktbench.data.columns import plain
 from ktbench.data.logs.answer_table import AnswerTable, Hints
 from ktbench.data.logs.roles import LOG_COLUMNS
 from ktbench.data.logs.shapes.wide import Question, spread
+from ktbench.io.table import Table
 
 _HEADING = re.compile(r"(\D{1,12}\d+\w?)\s*/\s*(\d+(?:[.,]\d+)?)")  # "Q. 1 /2.00", in any language
 _UNGRADED = (

@@ -3,12 +3,12 @@
 import os
 from pathlib import Path
 
-from ktbench.data.files.columns import Choice, Schema, plain
-from ktbench.data.files.reader import TableLike
-from ktbench.data.files.table import Table
+from ktbench.data.columns import Choice, Schema, plain
 from ktbench.data.logs.answer_table import AnswerTable, Hints
 from ktbench.data.logs.shapes.lists import spread_lists
 from ktbench.errors import InputError
+from ktbench.io.reader import TableLike
+from ktbench.io.table import Table
 
 PYKT_COLUMNS = Schema(
     usual={

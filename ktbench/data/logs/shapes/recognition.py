@@ -6,7 +6,6 @@ module and list it here.
 
 from collections.abc import Callable
 
-from ktbench.data.files.table import Table
 from ktbench.data.logs.answer_table import AnswerTable, Hints
 from ktbench.data.logs.frames import from_frame
 from ktbench.data.logs.shapes import (
@@ -20,6 +19,7 @@ from ktbench.data.logs.shapes import (
     xapi,
 )
 from ktbench.errors import InputError
+from ktbench.io.table import Table
 
 Shape = Callable[[Table, Hints], AnswerTable | None]
 

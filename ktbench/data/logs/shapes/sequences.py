@@ -2,12 +2,12 @@
 
 import re
 
-from ktbench.data.files.table import Table
 from ktbench.data.logs.answer_table import AnswerTable
 from ktbench.data.logs.log_file import LogFile
 from ktbench.data.logs.shapes.lists import spread_lists
 from ktbench.data.logs.shapes.pykt import PYKT_COLUMNS, spread_pykt
 from ktbench.errors import InputError
+from ktbench.io.table import Table
 
 _ANSWER_LINE = re.compile(r"[01](?:\.0)?(?:\s*,\s*[01](?:\.0)?)*")
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ktbench.data.files.columns import Choice, find_column, join_columns, plain
-from ktbench.data.files.table import Table
-from ktbench.data.files.values import MISSING_WORDS, to_numbers
+from ktbench.data.columns import Choice, find_column, join_columns, plain
 from ktbench.data.logs.answer_table import AnswerTable
 from ktbench.data.logs.roles import LOG_COLUMNS
+from ktbench.data.values import MISSING_WORDS, to_numbers
 from ktbench.errors import listing
+from ktbench.io.table import Table
 
 # Best first, as names are shared more often than addresses.
 _LEARNER_NAMES = (

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from ktbench.data.files.columns import Choice
-from ktbench.data.files.table import Table
-from ktbench.data.files.values import to_numbers
+from ktbench.data.columns import Choice
 from ktbench.data.logs.answer_table import AnswerTable, Hints
+from ktbench.data.values import to_numbers
 from ktbench.errors import InputError, listing
+from ktbench.io.table import Table
 
 
 def from_statements(table: Table, hints: Hints) -> AnswerTable | None:

@@ -1,0 +1,239 @@
+"""One run, from its settings to a Result. The command line and `ktbench.train` both call this."""
+
+import re
+import shlex
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import pandas as pd
+from pydantic import NonNegativeInt
+
+from ktbench.component import build, checked_arguments, components_in
+from ktbench.core.model import Model
+from ktbench.core.result import Result, checked_metrics
+from ktbench.core.run import Run, TrainerSettings, available_cores
+from ktbench.core.task import Task
+from ktbench.data.origin import fingerprint
+from ktbench.data.source import Source
+from ktbench.errors import InputError, RunError, collecting_warnings, suggest, warn
+from ktbench.evaluation.cautions import has_few_learners
+from ktbench.evaluation.metrics import Metric
+from ktbench.storage.code import code_fingerprint
+from ktbench.storage.folder import RunFolder
+from ktbench.storage.record import RunRecord
+from ktbench.storage.recording import recorded
+from ktbench.storage.stored_config import as_stored
+
+_USERS_FILES = ("path", "graph", "folds")
+# How torch on a CPU, torch on a GPU and the C++ libraries say it, none with a MemoryError.
+_OUT_OF_MEMORY = (
+    *("DefaultCPUAllocator", "Storage size calculation overflowed"),
+    *("out of memory", "bad_alloc", "bad allocation"),
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _RunSettings:
+    """The keys of a config beside `data`, `task` and `model`."""
+
+    seed: NonNegativeInt = 0
+    test: bool = True
+    trainer: TrainerSettings = field(default_factory=TrainerSettings)
+    metrics: list[Any] = field(default_factory=list)
+
+
+class _Setup(NamedTuple):
+    """The objects that a config describes."""
+
+    settings: _RunSettings
+    source: Source
+    task: Task[Any, Any, Any, Any]
+    model: Model
+    metrics: list[Metric]
+    seconds: float
+
+
+@dataclass
+class Experiment:
+    config: dict[str, Any]  # as in config.yaml, but any value may be the object itself
+    names: dict[str, str]  # of the chosen model, data and task
+    overrides: list[str] = field(default_factory=list)  # the settings, as they would be typed
+    cores: int = field(default_factory=available_cores)
+    show_progress: bool = False
+    resumed: bool = False  # by name, so its data must be the same even before its first checkpoint
+    flags: list[str] = field(default_factory=list)  # of the command, such as --config-dir
+    _checked: _Setup | None = field(default=None, init=False, repr=False)
+
+    def check(self, folder: RunFolder | None = None) -> None:
+        """Refuse any wrong setting now, with nothing read or written.
+
+        `run` would refuse it too, but in its folder, as a sweep needs to tell which job failed.
+        """
+        self._checked = self._set_up(folder)
+
+    def run(self, folder: RunFolder | None = None) -> Result[Any]:
+        """Train and score. With a folder, write to it, and go on from any checkpoints there."""
+        record = RunRecord.begun("train", self.names)
+        record.overrides, record.seed = self.overrides, self.config.get("seed")
+        if folder is None:
+            result = self._train(record, None)
+            record.status = "finished"
+            return result
+        with recorded(folder, as_stored(self.config), record, self.resumed) as record:
+            result = self._train(record, folder)
+            result.finish(folder)
+        return result
+
+    def check_data(self, finished: RunFolder) -> None:
+        """Refuse to take a finished run for this one if a file of the user's has changed since."""
+        if any(self.config["data"].get(key) for key in _USERS_FILES):
+            origin = self.task().read(self.source()).origin
+            RunRecord.from_json(finished.record()).check_data(origin)
+
+    def task(self) -> Task[Any, Any, Any, Any]:
+        return build(self.config["task"], Task, "task")
+
+    def source(self) -> Source:
+        return build(self.config["data"], Source, "data")
+
+    def code(self) -> str | None:
+        """The fingerprint of the model's source, or None if it cannot be imported."""
+        with suppress(InputError):
+            return code_fingerprint(self.config["model"])
+        return None
+
+    def _train(self, record: RunRecord, folder: RunFolder | None) -> Result[Any]:
+        with collecting_warnings() as warnings:
+            result = self._fit_and_score(record, folder)
+        result.add_warnings(warnings)
+        return result
+
+    def _fit_and_score(self, record: RunRecord, folder: RunFolder | None) -> Result[Any]:
+        settings, source, task, model, metrics, seconds = self._checked or self._set_up(folder)
+        self._checked = None  # its model is about to be fitted
+        record.timings["setup"] = record.timings.get("setup", 0) + seconds
+        with record.timing("read"), self._explained(settings):
+            data = task.read(source)
+        record.check_data(data.origin)
+        is_going_on, record.data = record.data is not None, data.origin.as_json()
+        with record.timing("setup"):
+            _take_code(record, code_fingerprint(model), is_going_on)
+        if folder:
+            folder.write_record(record.as_json())
+
+        path = folder.path if folder else None
+        run = Run(
+            path, settings.seed, settings.test, settings.trainer, self.cores, self.show_progress
+        )
+        with record.timing("train"), self._explained(settings):
+            outcome = task.train(data, model, run)
+        if run.history().empty:  # a model that is fitted in one go
+            scores = {f"valid_{name}": value for name, value in outcome.valid.items()}
+            run.write_history([{"step": 1} | scores])
+
+        record.device, record.threads = run.progress.device, run.threads
+        record.cut_short = run.progress.cut_short
+        outcome.warnings = run.progress.warnings + outcome.warnings
+        if outcome.has_other_folds and has_few_learners(outcome, task.scoring):
+            record.five_folds = self._five_folds()
+        result = Result.of(
+            outcome.predictor, self.config, record, data.origin, outcome, task.scoring, metrics
+        )
+        result.history = run.history()
+        return result
+
+    def _set_up(self, folder: RunFolder | None) -> _Setup:
+        started = time.perf_counter()
+        settings, source, task = self._settings(), self.source(), self.task()
+        metrics, model = checked_metrics(settings.metrics, task.scoring), self._model(task)
+        trainer, parts = settings.trainer, list(components_in(model))
+        if trainer.accelerator == "gpu":
+            trainer.device()  # refuses a missing GPU
+        for part in parts:
+            if part.largest_seed is not None and settings.seed > part.largest_seed:
+                raise InputError(
+                    f"seed={settings.seed} is not allowed: {type(part).__name__} takes seeds up to "
+                    f"{part.largest_seed}."
+                )
+        if (trainer.lightning or trainer.tensorboard) and any(p.uses_lightning for p in parts):
+            from ktbench.training.trainer_options import check_options  # imports Lightning
+
+            check_options(Run(folder.path if folder else None, trainer=trainer))
+        return _Setup(settings, source, task, model, metrics, time.perf_counter() - started)
+
+    @contextmanager
+    def _explained(self, settings: _RunSettings) -> Iterator[None]:
+        """Name the settings behind the faults that only this data or this machine can show."""
+        try:
+            yield
+        except RunError:
+            raise
+        except Exception as error:
+            said = " ".join(str(error).split())
+            if isinstance(error, MemoryError) or any(each in said for each in _OUT_OF_MEMORY):
+                pairs = [each.lstrip("+").partition("=") for each in self.overrides]
+                sizes = [
+                    f"{key}={value}"
+                    for key, _, value in pairs
+                    if re.search(r"\d\d", value) and not re.search(r"[^\d_, \[\]]", value)
+                ]
+                cure = f"Lower {' or '.join(sizes)}, or use" if sizes else "Use"
+                raise RunError(
+                    f"There is not enough memory. {cure} less data or a larger machine. {said}"
+                ) from error
+            for key, value in settings.trainer.lightning.items():
+                if f"`{key}`" in said:  # as Lightning quotes its options
+                    raise InputError(
+                        f"trainer.lightning.{key}={value} is not allowed. {said}"
+                    ) from error
+            raise
+
+    def _settings(self) -> _RunSettings:
+        for section in ("data", "task", "model", "trainer"):
+            if not isinstance(self.config.get(section), dict | Model):
+                raise InputError(
+                    f"The config has no settings under '{section}'. Choose {section}=."
+                )
+        own = self.config.keys() - {"data", "task", "model"}
+        known = TrainerSettings.__dataclass_fields__
+        if name := min(self.config["trainer"].keys() - known.keys(), default=None):
+            raise InputError(f"trainer.{name} is not a setting here. {suggest(name, known)}")
+        given = {key: self.config[key] for key in own}
+        return _RunSettings(**checked_arguments(_RunSettings, given, ""))
+
+    def _model(self, task: Task[Any, Any, Any, Any]) -> Model:
+        model = self.config["model"]
+        if not isinstance(model, Model):
+            model = build(model, Model, "model")
+        if not isinstance(model, task.model_kind):
+            raise InputError(
+                f"model={self.names['model']} is not a model of task={self.names['task']}. "
+                "Leave task= out: the model chooses it."
+            )
+        return model
+
+    def _five_folds(self) -> str:
+        """How to run every fold: a command, unless the run was given objects that none can name."""
+        has_frame = isinstance(self.config["data"].get("path"), pd.DataFrame)
+        if has_frame or isinstance(self.config["model"], Model):
+            return 'train with settings={"data.fold": k} for each k in range(5)'
+        left_out = ("data.fold=", "trainer.lightning.num_nodes=")  # a sweep's job has one node
+        kept = [each for each in self.overrides if not each.lstrip("+").startswith(left_out)]
+        return shlex.join(["ktbench", "train", "-m", *self.flags, *kept, "data.fold=range(5)"])
+
+
+def _take_code(record: RunRecord, code: str, is_going_on: bool) -> None:
+    """Record the model's code, with a warning if the run began under other code."""
+    began_with, record.code = record.code, code
+    if not is_going_on or began_with == code:
+        return
+    record.code = fingerprint(began_with or "", code)  # so that it is pooled with neither's runs
+    warning = "The model's code has changed since this run began, so it was trained partly by each."
+    if began_with is None:
+        warning = (
+            "This run began before its model's code was recorded, which may since have changed."
+        )
+    warn(f"{warning} For a clean run, start it afresh with repeat=.")

@@ -1,0 +1,176 @@
+"""What a model is given to train with: the seed, the trainer's settings and a place for its progress."""
+
+import logging
+import os
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import pandas as pd
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+
+from ktbench.errors import InputError, RunError, warn, why_unreadable
+from ktbench.storage.folder import file_name, run_outputs
+from ktbench.storage.state import load_state, save_state
+
+logger = logging.getLogger(__name__)
+
+USUAL_EPOCH_LIMIT = 50
+Device = Literal["cpu", "cuda", "mps"]
+Workers = Annotated[int, Field(gt=0, le=4096)]  # far more would abort the process
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainerSettings:
+    """The keys of configs/trainer/default.yaml."""
+
+    accelerator: Literal["auto", "cpu", "gpu"] = "auto"
+    devices: Workers = 1
+    max_epochs: PositiveInt | None = None
+    patience: NonNegativeInt | None = 2
+    gradient_clip_val: PositiveFloat | None = None
+    threads: Workers | None = None
+    tensorboard: bool = False
+    lightning: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def epoch_limit(self) -> int:
+        return self.max_epochs or USUAL_EPOCH_LIMIT
+
+    def device(self) -> Device:
+        """Where a neural model will train. This imports torch, unless the CPU was asked for."""
+        return "cpu" if self.accelerator == "cpu" else self._found_device
+
+    @cached_property
+    def _found_device(self) -> Device:
+        import torch
+
+        # With a driver that is too old, torch counts the GPUs and yet cannot use them.
+        counted = torch.cuda.device_count()
+        usable = counted if torch.cuda.is_available() else 0
+        if usable >= self.devices:
+            return "cuda"
+        # A Mac's GPU lacks float64 and some operations, so it is used only if it is asked for.
+        if self.accelerator == "gpu" and self.devices == 1 and torch.backends.mps.is_available():
+            return "mps"
+        cause = f"torch {torch.__version__} finds {usable}"
+        if counted > usable:
+            cause = (
+                f"torch {torch.__version__} cannot use this machine's GPU, most likely because its "
+                "NVIDIA driver is too old"
+            )
+        if self.accelerator == "gpu":
+            raise InputError(
+                f"The trainer asks for {self.devices} GPU(s), and {cause}. Use trainer=cpu, or "
+                "install a driver and a build of torch that suit your GPU."
+            )
+        if counted > usable:
+            warn("Training on the CPU: %s.", cause)
+        return "cpu"
+
+
+def available_cores() -> int:
+    if (named := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
+        return max(1, int(named))
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def tree_threads(wanted: int) -> int:
+    """LightGBM's threads: on macOS, more than one can crash beside torch's."""
+    return 1 if sys.platform == "darwin" else wanted
+
+
+@dataclass
+class Progress:
+    """What the stages of one run gather."""
+
+    history: pd.DataFrame = field(default_factory=pd.DataFrame)  # of a run with no folder
+    choices: dict[str, Any] = field(default_factory=dict)  # by stage
+    warnings: list[str] = field(default_factory=list)
+    device: Device = "cpu"
+    cut_short: list[str] = field(default_factory=list)  # stages that hit a limit while improving
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path | None = None  # with none, nothing is written, and the run cannot be resumed
+    seed: int = 0
+    test: bool = True
+    trainer: TrainerSettings = field(default_factory=TrainerSettings)
+    cores: int = field(default_factory=available_cores)  # this job's share of the machine
+    show_progress: bool = False
+    stage: str = "model"
+    refitting: bool = False  # this is the second fit of task.refit, on the validation part too
+    progress: Progress = field(default_factory=Progress)
+
+    def at(self, stage: str, seed: int | None = None, **trainer: Any) -> Self:
+        """The same run for one of several things that it fits, with its own checkpoint and history."""
+        return replace(
+            self,
+            stage=stage if self.stage == "model" else f"{self.stage}.{stage}",
+            seed=self.seed if seed is None else seed,
+            trainer=replace(self.trainer, **trainer) if trainer else self.trainer,
+        )
+
+    @property
+    def name(self) -> str:
+        """Of this stage's checkpoint, and its rows in the history."""
+        return f"{self.stage}.refit" if self.refitting else self.stage
+
+    @property
+    def threads(self) -> int:
+        return self.trainer.threads or max(1, self.cores // self.trainer.devices)
+
+    @property
+    def tree_threads(self) -> int:
+        return tree_threads(self.threads)
+
+    def choose(self, value: Any) -> None:
+        """Keep what this stage chose on validation data, such as its epoch, for a second fit."""
+        self.progress.choices[self.stage] = value
+
+    def chosen(self) -> Any:
+        """In the second fit of task.refit, what the first chose. Otherwise None."""
+        return self.progress.choices.get(self.stage) if self.refitting else None
+
+    @property
+    def checkpoint(self) -> Path | None:
+        return self.folder / "checkpoints" / f"{file_name(self.name)}.ckpt" if self.folder else None
+
+    def save_checkpoint(self, state: Any) -> None:
+        """For a model with its own loop: keep what it needs to go on after a kill."""
+        if self.checkpoint:
+            save_state(self.checkpoint, state)
+
+    def load_checkpoint(self, load: Callable[[Path], Any] = load_state) -> Any:
+        """What was saved, or None if nothing was, or if the file is damaged."""
+        if not (self.checkpoint and self.checkpoint.exists()):
+            return None
+        try:
+            return load(self.checkpoint)
+        except (RunError, MemoryError, PermissionError):
+            raise
+        except Exception as error:  # parsers raise errors of every kind on broken bytes
+            why = why_unreadable(self.checkpoint, error)
+            # Only logged: it casts no doubt on the scores, which are those of an unbroken run.
+            logger.warning("%s is damaged (%s), so this fit starts again.", self.checkpoint, why)
+            return None
+
+    def history(self) -> pd.DataFrame:
+        """The rows of history.csv so far."""
+        if self.folder and (self.folder / "history.csv").exists():
+            return pd.read_csv(self.folder / "history.csv")
+        return self.progress.history
+
+    def write_history(self, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Replace this stage's rows of the history. A row's first key counts epochs or generations."""
+        history, own = self.history(), pd.DataFrame(rows).assign(stage=self.name)
+        if len(history):
+            own = pd.concat([history[history["stage"] != self.name], own], ignore_index=True)
+        if self.folder:
+            run_outputs(self.folder).save_csv("history.csv", own)
+        else:
+            self.progress.history = own

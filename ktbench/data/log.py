@@ -1,0 +1,146 @@
+"""The response log: one validated row for each answer, under the user's own ids."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from ktbench.data.origin import fingerprint
+from ktbench.io.distinct import without_unused
+
+AFFECT = ("frustration", "boredom", "confusion", "concentration")
+BEHAVIOUR = ("duration", "hints", "attempts", *AFFECT)  # known only once the answer is given
+EXTRA_PREFIX = "column:"  # sets the user's further columns apart from the roles
+OPENING = 8  # answers, by which a learner is known again
+GROUP_PREFIX = "group:"  # a column to group results by, until it is taken out of the log
+
+
+def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The concatenation of arange(start, start + length) for each pair."""
+    return np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+
+
+def opening_marks(ids: pd.Index | pd.Categorical, openings: np.ndarray) -> np.ndarray:
+    """(learners,) a hash of each id with its first answers, which are the bits of a number."""
+    marks = pd.DataFrame({"learner": ids, "opening": openings})
+    return pd.util.hash_pandas_object(marks, index=False).to_numpy()
+
+
+def has_one_each(skills: csr_array) -> bool:
+    """Whether every row has just one skill, so that `skills.indices` has a code for each row."""
+    return skills.nnz == skills.shape[0] and bool((skills.indptr[1:] > skills.indptr[:-1]).all())
+
+
+@dataclass(frozen=True)
+class ResponseLog:
+    """Answers grouped by learner, each learner's in the order given.
+
+    `frame` has `learner` (categorical) and `correct` (1, 0, or NaN for a question not yet
+    answered), and where the source has them `item` and `session` (categorical), `time` (seconds),
+    the `BEHAVIOUR` columns (NaN when missing) and the user's further columns (categorical text).
+    """
+
+    frame: pd.DataFrame
+    skills: csr_array  # (answers, skills), 1 where the answer has the skill; a row may have none
+    skill_names: pd.Index
+    skill_ids: pd.Index  # the publisher's ids where it has names too, else the names again
+    known: tuple[str, ...] = ()  # columns that the user declares known before the answer
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @property
+    def learner(self) -> np.ndarray:
+        """(answers,) index into `learner_names`, never decreasing."""
+        return self.frame["learner"].array.codes
+
+    @property
+    def learner_names(self) -> pd.Index:
+        return self.frame["learner"].array.categories
+
+    @property
+    def correct(self) -> np.ndarray:
+        return self.frame["correct"].to_numpy()
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """(learners + 1,): learner i has the rows from starts[i] up to starts[i + 1]."""
+        return np.searchsorted(self.learner, np.arange(len(self.learner_names) + 1))
+
+    @property
+    def position(self) -> np.ndarray:
+        """(answers,) how many of the learner's rows come before."""
+        position = np.repeat(-self.starts[:-1], np.diff(self.starts))
+        position += np.arange(
+            len(self), dtype=np.int32
+        )  # in place, as a large log needs the memory
+        return position
+
+    def take(self, rows: np.ndarray) -> Self:
+        """The log of some rows (a mask, or rising indices), less the learners left with none."""
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        frame = self.frame.iloc[rows].reset_index(drop=True)
+        frame["learner"] = without_unused(frame["learner"].array)
+        return replace(self, frame=frame, skills=self.skills[rows])
+
+    def skill_labels(self, separator: str = ";") -> pd.Categorical:
+        """(answers,) each answer's skill names, joined."""
+        counts = np.diff(self.skills.indptr)
+        codes, labels = np.zeros(len(self), dtype=np.int64), np.array([""], dtype=object)
+        names = self.skill_names.to_numpy(dtype=object)
+        for slot in range(counts.max(initial=0)):  # extends each distinct label by one skill
+            rows = np.flatnonzero(counts > slot)
+            skill = self.skills.indices[self.skills.indptr[rows] + slot]
+            new, pairs = pd.factorize(codes[rows] * len(names) + skill)
+            joined = (
+                labels[pairs // len(names)]
+                + (separator if slot else "")
+                + names[pairs % len(names)]
+            )
+            codes[rows] = len(labels) + new
+            labels = np.concatenate([labels, joined])
+        return without_unused(pd.Categorical(labels).take(codes))
+
+    def learner_marks(self) -> np.ndarray:
+        """(learners,) a hash of each learner's id and first answers, to know them again by."""
+        early = ranges(self.starts[:-1], np.minimum(np.diff(self.starts), OPENING))
+        position = early - self.starts[self.learner[early]]
+        bits = np.nan_to_num(self.correct[early]) * 2.0**position
+        opening = np.bincount(self.learner[early], bits, len(self.learner_names))
+        return opening_marks(self.learner_names, opening)
+
+    def fingerprint(self) -> str:
+        """Codes are numbered by first appearance, so equal logs have equal arrays."""
+        parts: list[np.ndarray | pd.Index] = [self.skill_names]
+        for numbers in (self.skills.indptr, self.skills.indices):
+            parts.append(numbers.astype(np.int32, copy=False))
+        for _, column in self.frame.items():
+            if isinstance(values := column.array, pd.Categorical):
+                parts += [values.codes, values.categories]
+            else:
+                parts.append(column.to_numpy())
+        with ThreadPoolExecutor() as pool:
+            return fingerprint(*pool.map(fingerprint, parts))
+
+    def profile(self) -> dict[str, Any]:
+        lengths = np.diff(self.starts)
+        profile: dict[str, Any] = {
+            "learners": len(self.learner_names),
+            "answers": len(self),
+            "skills": len(self.skill_names),
+            "items": self.frame["item"].nunique() if "item" in self.frame else "none",
+            "share right": float(np.nanmean(self.correct)),
+            "answers a learner": f"{lengths.min():,} to {lengths.max():,}, median {np.median(lengths):,.0f}",
+            "answers with several skills": int((np.diff(self.skills.indptr) > 1).sum()),
+            "answers with no skill": int((np.diff(self.skills.indptr) == 0).sum()),
+            "behaviour columns": ", ".join(name for name in BEHAVIOUR if name in self.frame)
+            or "none",
+        }
+        if "time" in self.frame:
+            first, last = pd.to_datetime(self.frame["time"].agg(["min", "max"]), unit="s")
+            profile["times"] = f"{first:%Y-%m-%d} to {last:%Y-%m-%d}"
+        return profile

@@ -1,0 +1,237 @@
+"""Text into times, as seconds since 1970 in UTC. A time with no zone is taken as UTC."""
+
+import re
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ktbench.data.values import MISSING_WORDS, to_numbers
+from ktbench.errors import InputError, warn
+from ktbench.io.table import Table
+
+_ROWS_AT_ONCE = 100_000
+_SPREADSHEET_1970 = 25_569
+_DAY_AND_MONTH = r"^(\d{1,2})[/.-] ?(\d{1,2})[/.-] ?(\d{4}|\d{2})\b,?"
+_ORDERS = {"day_first": True, "month_first": False}
+_UNITS = {
+    "microseconds": 1e-6,
+    "milliseconds": 1e-3,
+    "seconds": 1,
+    "minutes": 60,
+    "hours": 3600,
+    "days": 86_400,
+}
+_EARLIEST_DATE = 1e8  # seconds since 1970; a smaller count is from some other start
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = (
+    r"(\d{4}[/.-]\d\d?[/.-]\d\d?|\d\d?[/.-]\d\d?[/.-](\d{4}|\d\d \d\d?:\d\d(:\d\d)?))([ t,].*)?"
+    rf"|((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(\d\d?\W+{_MONTH}|{_MONTH}\W+\d\d?)\W+\d{{4}}\b.*"
+)
+# Beside the English names: German, French, Spanish, Italian, Portuguese and Dutch.
+_MONTH_NAMES = {
+    "jan": "januar jänner janvier enero gennaio janeiro januari",
+    "feb": "februar février febrero febbraio fevereiro februari",
+    "mar": "märz mrz mars marzo março maart mrt",
+    "apr": "april avril abril aprile",
+    "may": "mai mayo maggio maio mei",
+    "jun": "juni juin junio giugno junho",
+    "jul": "juli juillet julio luglio julho",
+    "aug": "august août agosto augustus",
+    "sep": "september septembre septiembre settembre setembro",
+    "oct": "oktober octobre octubre ottobre outubro",
+    "nov": "november novembre noviembre novembro",
+    "dec": "dezember décembre diciembre dicembre dezembro december",
+}
+# As in "Dienstag, 5. März 2024 um 10:00" or "5 de marzo de 2024, 10:00".
+_WORDED_DATE = re.compile(
+    r"^(?:\D+ )?(\d\d?)(?:\.|er)? (?:de )?([^\W\d]{3,})\.? (?:de )?(\d{4})\b(?:,? (?:um|à|às|om)\b)?"
+)
+_TIME_NAMES = (
+    "time|date|stamp|created|when|unix|epoch"
+    "|(^|_)(at|on|ts|answered|submitted|started|finished|completed)(_(utc|ms|s|secs?|seconds))?$"
+)
+_EPOCH = r"1\d{9}(\d{3}){0,3}(\.\d+)?"
+_CURE = 'data.time_format=day_first, month_first or a pattern such as "%d/%m/%Y %H:%M"'
+
+
+def _sample(table: Table, column: str, size: int) -> pd.Series:
+    """Cells from all over the column, less the empty ones."""
+    rows = slice(None, None, max(len(table) // size, 1))
+    cells = table.excerpt(rows, [column])[column].str.strip().str.lower()
+    return cells[~cells.isin(MISSING_WORDS)]
+
+
+def holds_times(table: Table, column: str) -> bool:
+    """Whether the cells are dates or, under a name that suggests it, epoch times or short dates."""
+    cells = _with_english_months(_sample(table, column, 200))
+    pattern = _DATE
+    if re.search(_TIME_NAMES, re.sub(r"\W+|(?<=[a-z])(?=[A-Z][a-z])", "_", column).lower()):
+        pattern += rf"|{_EPOCH}|\d\d?[/.-]\d\d?[/.-]\d\d|20\d\d[01]\d[0-3]\d(\d{{6}})?"
+    return bool(len(cells) and cells.str.fullmatch(pattern).mean() > 0.9)
+
+
+def resembles_times(table: Table, column: str) -> bool:
+    """Whether the cells could be times: a year beside a day or a clock, or an epoch time's size."""
+    cells = _sample(table, column, 200)
+    year = r"(19|20)\d\d"
+    pattern = (
+        rf"(.*\D)?{year}\D(.*\D)?\d\d?:\d\d.*|(\D+ )?\d\d?\.? \D+ {year}\D{{0,5}}"
+        rf"|{year}\D{{1,2}}\d\d?\D{{1,2}}\d\d?\D?"
+    )
+    if not re.search("(id|number|no|code|phone)$", column.lower()):
+        pattern += f"|{_EPOCH}"
+    return bool(len(cells) and cells.str.fullmatch(pattern).mean() > 0.5)
+
+
+def _with_english_months(dates: pd.Series) -> pd.Series:
+    def translated(date: re.Match[str]) -> str:
+        day, word, year = date.groups()
+        months = [
+            month for month, names in _MONTH_NAMES.items() if f" {word.lower()}" in f" {names}"
+        ]
+        return f"{day} {months[0]} {year}" if len(months) == 1 else date[0]
+
+    worded = dates.str.contains(r"\d\S* \D{3,} \d{4}")
+    if not worded.any():
+        return dates
+    text = dates[worded].str.replace(_WORDED_DATE, translated, regex=True)
+    return dates.mask(worded, text.str.removesuffix(" Uhr"))
+
+
+def counts_milliseconds(table: Table, column: str) -> bool:
+    """Whether the column is a clock that starts near 0 and, in seconds, would run for years."""
+    if _iso_kind(table, column) is not None:
+        return False
+    values = to_numbers(_sample(table, column, 10_000))[0]
+    early = (values > 0) & (values < _EARLIEST_DATE)
+    if not len(values) or early.mean() < 0.01:
+        return False
+    return bool((values >= _EARLIEST_DATE).any() or re.search(r"(\b|_)ms\b|milli", column.lower()))
+
+
+def _iso_kind(table: Table, column: str) -> pa.DataType | None:
+    """The type of the column's first cells, if they are ISO times."""
+    cells = pa.array(table.stored[column].iloc[:100].astype("str"))
+    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
+        with suppress(pa.ArrowInvalid):
+            return cells.cast(kind).type
+    return None
+
+
+def _iso_seconds(cells: pa.ChunkedArray, kind: pa.DataType) -> np.ndarray:
+    seconds = np.empty(len(cells))
+
+    def convert(start: int) -> None:  # all at once would hold the times twice
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        np.divide(cells[rows].cast(kind).cast(pa.int64()).to_numpy(), 1e6, out=seconds[rows])
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        list(pool.map(convert, range(0, len(cells), _ROWS_AT_ONCE)))
+    return seconds
+
+
+def read_times(table: Table, column: str, time_format: str | None) -> np.ndarray:
+    is_pattern = time_format is not None and time_format not in _ORDERS | _UNITS
+    if not is_pattern and (kind := _iso_kind(table, column)) is not None:
+        with suppress(pa.ArrowInvalid):  # clean ISO times need none of the work below
+            return _iso_seconds(pa.chunked_array(pa.array(table.cells(column))), kind)
+    text = table.text(column)
+    if time_format and is_pattern:
+        if "%" not in time_format:
+            raise InputError(f"data.time_format={time_format} is not a format. Use {_CURE}.")
+        seconds = _seconds(text, time_format)
+    else:
+        filled = text[:1000][text[:1000] != ""]
+        if not len(filled) or to_numbers(filled)[1].mean() < 0.5:
+            return _read_counts(table, column, text, _UNITS.get(time_format or ""))
+        seconds = _read_dates(table, column, text, _ORDERS.get(time_format or ""))
+    _reject_unreadable(table, column, np.isnan(seconds) & ~text.str.lower().isin(MISSING_WORDS))
+    return seconds
+
+
+def _reject_unreadable(table: Table, column: str, unreadable: np.ndarray | pd.Series) -> None:
+    if unreadable.any():
+        table.reject(column, unreadable, f"is not a time. Correct it, or give {_CURE}.")
+
+
+def _read_counts(table: Table, column: str, text: pd.Series, unit: float | None) -> np.ndarray:
+    """Epoch times, whose size shows their unit, and dates written as digits alone."""
+    values, unreadable = to_numbers(text)
+    if unreadable.any() or np.isnan(values).all():
+        seconds = _read_dates(table, column, text, None)
+        dates = ~np.isnan(seconds) | text.str.lower().isin(MISSING_WORDS)
+        _reject_unreadable(table, column, unreadable & ~dates.all())
+        return seconds
+    if unit is not None:
+        return (values * unit).round(6)
+    first, last = np.nanmin(values), np.nanmax(values)
+    for digits, pattern in ((8, "%Y%m%d"), (12, "%Y%m%d%H%M"), (14, "%Y%m%d%H%M%S")):
+        if 1.97 < first / 10 ** (digits - 1) <= last / 10 ** (digits - 1) < 2.1:
+            seconds = _seconds(text, pattern)
+            if (np.isnan(seconds) == np.isnan(values)).all():
+                return seconds
+    if max(-first, last) > 5e18:
+        _reject_unreadable(table, column, np.abs(values) > 5e18)
+    if 30_000 < first <= last < 60_000:
+        warn("The numbers in '%s' are taken as a spreadsheet's days since 1900.", column)
+        return ((values - _SPREADSHEET_1970) * 86_400).round(3)
+    if first < last < _EARLIEST_DATE:
+        warn(
+            "The numbers in '%s' are too small for dates, and order the answers as seconds on some "
+            "clock. For another unit, say data.time_format=milliseconds, minutes, hours or days. If "
+            "they are the time spent, say so with data.columns.duration=.",
+            column,
+        )
+    # 1e11 seconds is in the year 5138, and 1e11 milliseconds in 1973.
+    return values / 1000.0 ** np.digitize(np.abs(values), [1e11, 1e14, 1e17])
+
+
+def _read_dates(table: Table, column: str, text: pd.Series, day_first: bool | None) -> np.ndarray:
+    codes, distinct = pd.factorize(text)
+    dates = _with_english_months(pd.Series(distinct, dtype="str").str.normalize("NFKC"))
+    # Left in, GMT+0100 would be read as an hour behind.
+    dates = dates.str.replace(r"\s*UTC$|\s*\([^)]*\)$", "", regex=True)
+    dates = dates.str.replace(r"(?:GMT|UTC)([+-])", r"\1", regex=True)
+    # A zone's letters can mean several zones, so such a time is taken as it stands.
+    dates = dates.str.replace(r"(\d|[AP]M) [A-Z]{1,3}[TZ]$", r"\1", regex=True)
+    parts = dates.str.extract(_DAY_AND_MONTH).astype(float)
+    if day_first is None:
+        if (parts[2] <= 31).any() and parts[0].nunique() < parts[2].nunique():  # years vary least
+            reason = 'could have the year first. If so, give data.time_format="%y/%m/%d", else '
+            table.reject(column, parts[2].notna().to_numpy()[codes], f"{reason}{_CURE}.")
+        day_first = bool((parts[0] > 12).any())
+        month_first = (parts[1] > 12).any()
+        if day_first and month_first:
+            table.reject(
+                column,
+                (parts[1] > 12).to_numpy()[codes],
+                "has the month first, but other rows have the day first. Write them all one way.",
+            )
+        if not (day_first or month_first) and (doubt := (parts[0] - parts[1]).abs() > 0).any():
+            table.reject(
+                column,
+                doubt.to_numpy()[codes],
+                f"could have the day or the month first, and no row shows which. Give {_CURE}.",
+            )
+    # Rewritten year first, a date cannot have its day and month swapped by a lenient parser.
+    dates = dates.str.replace(r"^(\d{1,2}[/.-]\d{1,2}[/.-])([0-6]\d)\b", r"\g<1>20\2", regex=True)
+    dates = dates.str.replace(r"^(\d{1,2}[/.-]\d{1,2}[/.-])([7-9]\d)\b", r"\g<1>19\2", regex=True)
+    dates = dates.str.replace(_DAY_AND_MONTH, r"\3-\2-\1" if day_first else r"\3-\1-\2", regex=True)
+    seconds = _seconds(dates, "ISO8601")
+    worded = np.isnan(seconds) & dates.str.contains(r"\d{4}|[A-Za-z]{3}.\d\d").to_numpy()
+    worded &= ~(parts[1 if day_first else 0] > 12).to_numpy()
+    seconds[worded] = _seconds(dates[worded], "mixed")
+    return seconds[codes]
+
+
+def _seconds(text: pd.Series, pattern: str) -> np.ndarray:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            stamps = pd.to_datetime(text, format=pattern, utc=True, errors="coerce")
+    except (ValueError, re.error) as error:
+        raise InputError(f"data.time_format={pattern} is not a format: {error}.") from error
+    return (stamps - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(copy=True)

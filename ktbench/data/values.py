@@ -1,0 +1,111 @@
+"""Text into numbers. An empty cell becomes NaN; anything unreadable is an error."""
+
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ktbench.io.table import Table
+
+MISSING_WORDS = ["", "na", "n/a", "nan", "null", "none", "#n/a", "-", ".", "nat", "\\n"]
+_GROUPED = r"[+-]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+"
+
+
+def to_numbers(text: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers in stripped text, and which cells are neither a number nor empty."""
+    with suppress(pa.ArrowInvalid):
+        cells = pa.array(text)
+        numbers = pc.if_else(pc.equal(cells, ""), None, cells).cast(pa.float64())
+        values = numbers.to_numpy(zero_copy_only=False)
+        return values, np.isinf(values)
+    codes, distinct = pd.factorize(text)
+    values, unreadable = _written_numbers(pd.Series(distinct, dtype="str"))
+    return values[codes], unreadable[codes]
+
+
+def _written_numbers(text: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    blank = text.str.lower().isin(MISSING_WORDS).to_numpy()
+    text = text.str.normalize("NFKC").str.replace("−", "-").str.replace(r"[\s']", "", regex=True)
+    percent = text.str.endswith("%").to_numpy()
+    text = text.str.removesuffix("%")
+    with_comma = text[text.str.contains(",")]
+    if with_comma.str.fullmatch(_GROUPED.format(mark=",") + r"(?:\.\d+)?").all():
+        # Every comma could part thousands. That is certain only if some value settles it.
+        certain = text.str.contains(r"\.|,.*,").any()
+        text = text.str.replace(",", "") if certain else text
+    else:
+        grouped = text.str.fullmatch(_GROUPED.format(mark=".") + r"(?:,\d+)?")
+        text = text.mask(grouped, text.str.replace(".", "")).str.replace(",", ".")
+    values = pd.to_numeric(text.mask(blank), errors="coerce").to_numpy(dtype=float)
+    return np.where(percent, values / 100, values), ~np.isfinite(values) & ~blank
+
+
+def without_thousands_marks(table: Table, column: str) -> pd.Series:
+    """The column's text. If it reads as 8155 or as 8.155 throughout, the doubt is settled or refused."""
+    text = table.text(column)
+    for mark, other in (",.", ".,"):
+        if mark == "." and table.unit != "line":  # typed numbers have no doubt
+            continue
+        marked = text.str.contains(mark, regex=False) & (text != ".")
+        could_be = rf"{_GROUPED.format(mark=mark)}|[+-]?\d{{1,3}}"
+        if not (
+            marked.any() and all(_all_match(cells, could_be) for cells in (text.iloc[:1000], text))
+        ):
+            continue
+        decimal = table.decimal or _decimal_mark(table)
+        if text.str.contains(rf"[{mark}].*[{mark}]").any():
+            decimal = other
+        # Points are decimal by default, but not beside a bare 950: that would have been 950.000.
+        if decimal is None and (mark == "," or text.str.fullmatch(r"\d{3}").any()):
+            word = "comma" if mark == "," else "point"
+            table.reject(
+                column,
+                marked,
+                f"could have a decimal {word} or a thousands {word}. Say which mark is the decimal "
+                'one, with data.decimal="." or data.decimal=",".',
+            )
+        return text.str.replace(mark, "" if decimal == other else ".")
+    return text
+
+
+def _all_match(text: pd.Series, pattern: str) -> bool:
+    return bool((text.str.fullmatch(pattern) | text.str.lower().isin(MISSING_WORDS)).all())
+
+
+def _decimal_mark(table: Table) -> str | None:
+    """The one mark that the table's other columns of numbers show to be decimal, if there is one."""
+    found = set()
+    for _, cells in table.excerpt(slice(1000), table.columns).items():
+        text = cells.str.strip()
+        for mark in ".,":
+            certain = rf"-?(0[{mark}]\d+|\d+[{mark}](\d\d?|\d{{4,}}))"
+            if _all_match(text, rf"-?\d+([{mark}]\d+)?") and text.str.fullmatch(certain).any():
+                found.add(mark)
+    return found.pop() if len(found) == 1 else None
+
+
+def read_numbers(table: Table, column: str, cure: str = "leave it empty") -> np.ndarray:
+    """A length of time, such as 00:01:30 or PT1M30S, is its seconds."""
+    text = without_thousands_marks(table, column)
+    values, unreadable = to_numbers(text)
+    if unreadable.any():
+        values = values.copy()
+        values[unreadable] = _lengths_of_time(text[unreadable])
+        unreadable = unreadable & ~np.isfinite(values)
+    if unreadable.any():
+        table.reject(column, unreadable, f"is not a number. Correct it, or {cure}.")
+    return values
+
+
+def _lengths_of_time(text: pd.Series) -> np.ndarray:
+    number = r"(\d+(?:\.\d+)?)"
+    seconds = np.full(len(text), np.nan)
+    for pattern in (
+        rf"^(?:(\d+) days )?(\d+):(\d\d):{number}$",
+        rf"^P(?:{number}D)?T?(?:{number}H)?(?:{number}M)?(?:{number}S)?$",
+    ):
+        parts = text.str.extract(pattern).astype(float) * [86_400, 3600, 60, 1]
+        seconds = np.fmax(seconds, parts.sum(axis=1, min_count=1).to_numpy())
+    return seconds

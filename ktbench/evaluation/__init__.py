@@ -1,0 +1,1 @@
+"""Metrics, intervals, leak audits and comparisons."""

@@ -1,0 +1,100 @@
+"""Records within records, as JSON and Parquet have them, made flat under dotted names."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ktbench.io.delimited import Recognise
+
+_SAMPLE = 100  # cells that are searched for names
+
+
+def flattened(frame: pd.DataFrame, recognise: Recognise) -> tuple[pd.DataFrame, str]:
+    """The flat frame, and the path, such as "logs.", of the list that now gives its rows.
+
+    A list of records becomes rows if they have names that the caller knows, or if it is all that
+    the file holds. Any other becomes a list for each of its fields.
+    """
+    path = ""
+    while nested := [name for name in frame if frame.columns.is_unique and _is_nested(frame[name])]:
+        cells = {name: frame[name].tolist() for name in nested}
+        lists = [
+            name
+            for name in nested
+            if any(isinstance(cell, list | np.ndarray) for cell in cells[name])
+        ]
+        if objects := [name for name in nested if name not in lists]:
+            for name in objects:
+                records = [cell if isinstance(cell, dict) else {} for cell in cells[name]]
+                frame = _with_fields(frame, name, records)
+            continue
+        # Only a list within the rows so far can give rows: two side by side would multiply.
+        known = {
+            name: _known_names(name, cells[name], recognise)
+            for name in lists
+            if name.startswith(path)
+        }
+        most = max(known.values(), default=0)
+        best = [name for name in known if known[name] == most]
+        if most >= 2 and len(best) > 1:  # such as a list for each test, or for each learner
+            frame = frame.assign(
+                **{name: pd.Series(cells[name], frame.index, object) for name in best}
+            )
+            others = [name for name in frame if name not in best]
+            frame = frame.melt(
+                others, best, f"{path}(list)", f"{path}(records)", ignore_index=False
+            )
+            frame = frame.sort_index(kind="stable")
+        elif most >= 2 or (len(frame) == 1 and frame.shape[1] <= 3 and best):
+            frame = frame.assign(**{best[0]: pd.Series(cells[best[0]], frame.index, object)})
+            frame, path = frame.explode(best[0]), f"{best[0]}."
+        else:
+            for name in lists:
+                frame = _with_fields(
+                    frame, name, [_list_of_each_field(cell) for cell in cells[name]]
+                )
+    return frame, path
+
+
+def _is_nested(column: pd.Series) -> bool:
+    if isinstance(column.dtype, pd.ArrowDtype):
+        kind = column.dtype.pyarrow_dtype
+        return pa.types.is_struct(getattr(kind, "value_type", kind))
+    if column.dtype != object:
+        return False
+    cells = column.dropna()
+    return any(map(_records, cells.iloc[:: max(len(cells) // _SAMPLE, 1)]))
+
+
+def _records(cell: Any) -> list[dict[str, Any]]:
+    parts = cell if isinstance(cell, list | np.ndarray) else [cell]
+    return [part for part in parts if isinstance(part, dict)]
+
+
+def _with_fields(frame: pd.DataFrame, name: str, records: list[dict[str, Any]]) -> pd.DataFrame:
+    fields = pd.DataFrame(records, dtype=object).set_axis(frame.index).add_prefix(f"{name}.")
+    at = frame.columns.get_loc(name)
+    return pd.concat([frame.iloc[:, :at], fields, frame.iloc[:, at + 1 :]], axis=1)
+
+
+def _list_of_each_field(cell: Any) -> dict[str, list[Any]]:
+    fields: dict[str, list[Any]] = {}
+    for record in _records(cell):
+        for key, value in record.items():
+            fields.setdefault(key, []).append(value)
+    return fields
+
+
+def _known_names(name: str, cells: list[Any], recognise: Recognise) -> int:
+    def paths(prefix: str, cell: Any) -> Iterator[str]:
+        for record in _records(cell):
+            for key, value in record.items():
+                yield f"{prefix}.{key}"
+                yield from paths(f"{prefix}.{key}", value)
+
+    found = {path for cell in cells[:_SAMPLE] for path in paths(name, cell)}
+    endings = [(path, path.removeprefix(f"{name}."), path.rpartition(".")[2]) for path in found]
+    return sum(any(map(recognise, each)) for each in endings)

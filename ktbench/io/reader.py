@@ -1,0 +1,224 @@
+"""The one reader of users' tables: any usual file, or a data frame, becomes a `Table` of text."""
+
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ktbench.errors import InputError, listing, suggest
+from ktbench.io.delimited import Recognise, find_header, split_cells
+from ktbench.io.distinct import values_in
+from ktbench.io.limits import Limits
+from ktbench.io.nested import flattened
+from ktbench.io.pieces import Piece
+from ktbench.io.table import Table
+from ktbench.io.typed_cells import as_text, json_records
+from ktbench.io.unpacking import (
+    FORMATS,
+    PARQUET,
+    WORKBOOKS,
+    as_utf8,
+    unpacked,
+    unpacked_start,
+)
+
+TableLike: TypeAlias = str | Path | pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Reader:
+    limits: Limits
+    encoding: str | None = None
+    separator: str | None = None
+    sheet: str | None = None
+    decimal: str | None = None
+
+    def read(self, source: TableLike, recognise: Recognise) -> Table:
+        """Read a table, with `recognise` telling its header from any title above it."""
+        if isinstance(source, pd.DataFrame):
+            return self._typed("the data frame", _with_its_index(source), 0, recognise)
+        content, later = unpacked_start(source, self.limits, may_cut=not self.encoding)
+        return self.parse(str(source), content, recognise, later)
+
+    def parse(
+        self, name: str, content: bytes, recognise: Recognise, later: Sequence[Piece] = ()
+    ) -> Table:
+        """Read a table from a file's unpacked bytes, and the `later` pieces if it was cut."""
+        if content.startswith(PARQUET):
+            return self._parquet(name, content, recognise)
+        if content.startswith(WORKBOOKS):
+            return self._workbook(name, content, recognise)
+        text, notes = as_utf8(name, content, self.encoding)
+        if re.match(rb'\s*(\[\s*)?\{\s*"', text):
+            table = self._typed(name, json_records(name, text), 1, recognise)
+        else:
+            separator = {"tab": "\t", "\\t": "\t"}.get(self.separator or "", self.separator)
+            if separator and not separator.isascii():
+                raise InputError(f"data.separator={separator} is not an ASCII character.")
+            table = self._table(name, *split_cells(text, name, recognise, separator, later), "line")
+        table.notes += notes
+        return table
+
+    def text(self, source: str | Path) -> str:
+        """The text of a file that is not a table of cells."""
+        content = unpacked(source, self.limits)
+        return as_utf8(str(source), content, self.encoding)[0].decode()
+
+    def _parquet(self, name: str, content: bytes, recognise: Recognise) -> Table:
+        from pyarrow import parquet
+
+        try:
+            file = parquet.ParquetFile(pa.BufferReader(content))
+            self.limits.check("rows", file.metadata.num_rows, name)
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            self.limits.check("unpacked_bytes", sum(each.total_byte_size for each in groups), name)
+            frame = file.read().to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
+        except (pa.ArrowException, OSError) as error:
+            raise InputError(f"{name} is a damaged Parquet file. Export it again.") from error
+        return self._typed(name, frame, 1, recognise)
+
+    def _workbook(self, name: str, content: bytes, recognise: Recognise) -> Table:
+        from python_calamine import CalamineError
+
+        try:
+            sheets = pd.read_excel(
+                io.BytesIO(content),
+                None,
+                header=None,
+                dtype=object,
+                na_filter=False,
+                engine="calamine",
+            )
+        except CalamineError as error:
+            raise InputError(f"{name} is not a readable workbook ({error}). {FORMATS}") from error
+        if self.sheet is not None:
+            if self.sheet not in sheets:
+                raise InputError(
+                    f"{name} has no sheet '{self.sheet}'. {suggest(self.sheet, sheets)}"
+                )
+            sheets = {self.sheet: sheets[self.sheet]}
+        cells = {title: sheet.apply(as_text) for title, sheet in sheets.items() if len(sheet)}
+        if not cells:
+            raise InputError(f"{name} is empty.")
+        headers = {
+            title: find_header(sheet[:100].to_numpy().tolist(), recognise)
+            for title, sheet in cells.items()
+        }
+        most_known = max(score[0] for _, score in headers.values())
+        best = [title for title, (_, score) in headers.items() if score[0] == most_known]
+        if len(best) > 1:
+            raise InputError(
+                f"{name} has several sheets that could be meant: {listing(best)}. "
+                f'Choose one, as in data.sheet="{best[0]}".'
+            )
+        sheet, at = cells[best[0]], headers[best[0]][0]
+        records = sheet[at + 1 :].reset_index(drop=True)
+        table = self._table(name, list(sheet.iloc[at]), records, at + 2, "row")
+        if len(cells) > 1:
+            table.notes.append(f"{name}: read the sheet '{best[0]}'; data.sheet= picks another.")
+        return table
+
+    def _typed(self, name: str, frame: pd.DataFrame, first_row: int, recognise: Recognise) -> Table:
+        attrs = frame.attrs
+        frame, record_path = flattened(frame.reset_index(drop=True), recognise)
+        cells = {
+            at: as_text(frame.iloc[:, at].reset_index(drop=True)) for at in range(frame.shape[1])
+        }
+        header = list(map(str, frame.columns))
+        table = self._table(
+            name,
+            header,
+            pd.DataFrame(cells, range(len(frame))).set_axis(frame.index),
+            first_row,
+            "row",
+        )
+        table.list_columns = [
+            title for at, title in enumerate(header) if pd.api.types.is_list_like(frame.iat[0, at])
+        ]
+        table.attrs, table.record_path = attrs, record_path
+        return table
+
+    def _table(
+        self, name: str, header: list[str], records: pd.DataFrame, first_line: int, unit: str
+    ) -> Table:
+        self.limits.check("rows", len(records), name)
+        if records.shape[1] == len(header) + 1:  # R writes row names with no heading over them
+            first, last = records.iloc[:, 0], records.iloc[:, -1]
+            if (
+                len(first) > 1
+                and (last != "").all()
+                and first.str.isdigit().all()
+                and first.is_unique
+            ):
+                header = ["", *header]
+        named = len(header)
+        titles = [title.strip() for title in header] + [""] * (records.shape[1] - named)
+        records = records.reindex(columns=range(len(titles)), fill_value="")
+        columns: dict[str, pd.Series] = {}
+        headings = {}
+        for at, title in enumerate(titles):
+            if title or (records[at].str.strip() != "").any():
+                heading = title or f"column {at + 1}"
+                label = f"{heading} ({at + 1})" if heading in columns else heading
+                columns[label], headings[label] = records[at], heading
+        frame = pd.DataFrame(columns, copy=False)
+        repeats = (
+            _rows_of(frame, list(headings.values()))
+            if unit == "line"
+            else np.zeros(len(frame), bool)
+        )
+        empty = _rows_of(frame, [""] * len(columns)) | repeats
+        table = Table(
+            name, frame[~empty] if empty.any() else frame, first_line, unit, int(empty.sum())
+        )
+        table.headings, table.decimal = headings, self.decimal
+        if repeats.any():  # files that were joined end to end
+            table.notes.append(
+                f"{name}: {repeats.sum():,} repeats of the header count as empty rows."
+            )
+        if not len(table):
+            raise InputError(f"{name} has no rows below its header.")
+        for at in range(named, len(titles)):
+            if (label := f"column {at + 1}") in columns:
+                table.reject(
+                    label,
+                    table.text(label) != "",
+                    f"lies beyond the header's {named} columns. "
+                    "Put quotes around values that contain the separator.",
+                )
+        return table
+
+
+def _with_its_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """An index with a name, or of text, is a column: often a matrix's learners or items."""
+    names = frame.index.names
+    if all(name is not None and name not in frame for name in names):
+        return frame.reset_index()
+    if names == [None] and frame.index.dtype == "str" and "" not in frame:
+        return frame.reset_index(names="")
+    return frame
+
+
+def _rows_of(frame: pd.DataFrame, values: list[str]) -> np.ndarray:
+    """Which rows hold just these values."""
+    same = np.ones(len(frame), dtype=bool)
+    columns = [(cells, value) for (_, cells), value in zip(frame.items(), values, strict=True)]
+    for cells, value in columns:
+        if cells.dtype == "category" and not _hold(values_in(cells), value).any():
+            return ~same
+    for cells, value in columns:
+        found = _hold(cells if same.all() else cells[same], value)
+        if not found.any():
+            return np.zeros(len(frame), dtype=bool)
+        same[same] = found
+    return same
+
+
+def _hold(cells: pd.Series, value: str) -> pd.Series:
+    return cells == value if value else (cells == "") | cells.str.isspace()

@@ -1,0 +1,1 @@
+"""`Roster`: a class of learners, followed answer by answer."""
