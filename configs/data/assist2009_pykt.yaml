@@ -1,6 +1,6 @@
 defaults: [_log]
 
-_target_: ktbench.data.catalogue.answer_rows.RebuiltPyktSplit
+_target_: ktbench.data.catalogue.published.RebuiltPyktSplit
 about:
   title: ASSISTments 2009, pyKT's split (rebuilt)
   size: 3,852 learners, 337,415 rows

@@ -1,7 +1,7 @@
 # Your own response log, with a row for each answer or a column for each question.
 defaults: [_log]
 
-_target_: ktbench.data.logs.log_file.LogFile
+_target_: ktbench.data.log_file.LogFile
 path: null
 test_path: null  # a test set of your own
 valid_path: null  # a validation set of your own

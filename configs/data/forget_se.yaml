@@ -1,6 +1,6 @@
 defaults: [_log]
 
-_target_: ktbench.data.catalogue.answer_rows.ForgetSE
+_target_: ktbench.data.catalogue.published.ForgetSE
 threshold: 0.5  # the lowest partial credit that counts as right
 about:
   title: FORGET-SE

@@ -1,6 +1,6 @@
 defaults: [_log]
 
-_target_: ktbench.data.catalogue.answer_rows.GervetSplit
+_target_: ktbench.data.catalogue.published.GervetSplit
 about:
   title: ASSISTments 2009, Gervet et al.'s split
   size: 3,114 learners, 278,336 answers

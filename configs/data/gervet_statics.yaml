@@ -1,6 +1,6 @@
 defaults: [_log]
 
-_target_: ktbench.data.catalogue.answer_rows.GervetSplit
+_target_: ktbench.data.catalogue.published.GervetSplit
 about:
   title: Statics 2011, Gervet et al.'s split
   size: 282 learners, 189,297 answers

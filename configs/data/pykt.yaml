@@ -2,5 +2,5 @@
 # the folder of train_valid.csv and test.csv, whose split is then used.
 defaults: [file]
 
-_target_: ktbench.data.logs.shapes.sequences.PyktFile
+_target_: ktbench.data.log_file.PyktFile
 skill_separator: _

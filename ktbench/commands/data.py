@@ -7,7 +7,7 @@ from ktbench.commands.console import say, show_table
 from ktbench.commands.launch import launch, plain
 from ktbench.component import build
 from ktbench.config_files import data_config, options
-from ktbench.data.logs.log_file import LogFile
+from ktbench.data.log_file import LogFile
 from ktbench.data.source import Source
 
 
@@ -28,10 +28,10 @@ def main(arguments: list[str]) -> None:
 
 def _describe(config: DictConfig) -> None:
     source = build(plain(config)["data"], Source, "data")
-    preview = None
+    log, preview = None, None
     if isinstance(source, LogFile):
-        data, preview = source.load_with_preview()
-        facts = source.facts(data)
+        log, preview = source.load_with_preview()
+        facts = source.facts(log)
     else:
         facts = source.describe()
     if source.about:
@@ -39,5 +39,7 @@ def _describe(config: DictConfig) -> None:
     origin = source.new_origin()
     table = pd.DataFrame(facts.items(), columns=["fact", "value"], dtype=object)
     show_table(table, f"{origin.name} (simulated)" if origin.simulated else origin.name)
-    if preview is not None:
+    if log is not None and log.plan and preview is not None:
+        plan = pd.DataFrame(log.plan.describe().items(), columns=["what", "how it is read"])
+        show_table(plan, "The reading plan, which a trained model keeps")
         show_table(preview, "One learner's first answers as they were understood, and their rows")

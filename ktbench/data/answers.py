@@ -1,11 +1,12 @@
 """Text into answers: 1 for right, 0 for wrong, and NaN for none."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from ktbench.data.plan import ReadingPlan
 from ktbench.data.values import MISSING_WORDS, read_numbers, to_numbers
 from ktbench.errors import InputError, listing
 from ktbench.io.distinct import values_in
@@ -20,25 +21,9 @@ WORDS = {
     **dict.fromkeys([*_UNGRADED, *MISSING_WORDS], np.nan),
 }
 OUT_OF = r"(-+|-?\d+(?:[.,]\d+)?) ?/ ?(\d+(?:[.,]\d+)?)"  # as in "3 / 5", or "-- / 5" if ungraded
-_NAME_THEM = (
+_CODES_HINT = (
     "Say what the values mean with data.right=[...], data.wrong=[...] and data.no_answer=[...]"
 )
-
-
-@dataclass(frozen=True)
-class Coding:
-    """What the cells of an answer column mean."""
-
-    threshold: float | None = None
-    right: Sequence[str] = ()
-    wrong: Sequence[str] = ()
-    no_answer: Sequence[str] = ()
-    words: Mapping[str, float] = field(default_factory=dict)  # that a shape of file adds to WORDS
-    max_score: str | None = None  # the column of the points on offer
-    key: str | None = None  # the column of the right choices
-    # A saved model's threshold has been checked, and may well fit only one class of a short history.
-    is_checked: bool = False
-    setting: str = "data.threshold"  # what messages call the threshold
 
 
 def comparable(cells: pd.Series | pd.Index | Sequence[str]) -> pd.Series:
@@ -52,23 +37,15 @@ def is_right_or_wrong(cells: pd.Series | pd.Index) -> np.ndarray:
     return comparable(cells).isin([*WORDS, "0", "1"]).to_numpy()
 
 
-def read_answers(
-    table: Table,
-    column: str,
-    coding: Coding | float | None = None,
-    setting: str = "data.threshold",
-    *,
-    threshold: float | None = None,
-) -> np.ndarray:
-    """(rows,) the answers. In place of a `Coding`, a threshold and its setting's name will do."""
-    if not isinstance(coding, Coding):
-        coding = Coding(threshold if coding is None else coding, setting=setting)
+def read_answers(plan: ReadingPlan, table: Table, columns: Mapping[str, str]) -> np.ndarray:
+    """(rows,) the answers. `columns` has the table's column for each role."""
+    column, key, max_score = columns["correct"], columns.get("key"), columns.get("max_score")
     cells = table.categories(column)
     values = comparable([*cells.categories, ""])  # the code -1 of an empty cell finds the last
-    if coding.key:
-        return _by_key(table, values, cells.codes, coding.key, coding)
+    if key:
+        return _by_key(table, values, cells.codes, key, plan)
 
-    meanings = _meanings(values, coding)
+    meanings = _meanings(values, plan)
     is_score = ~values.isin(list(meanings))
     points, _, out_of = (part for _, part in values.where(is_score, "").str.partition("/").items())
     is_fraction = is_score & values.str.fullmatch(OUT_OF)
@@ -79,39 +56,39 @@ def read_answers(
         table.reject(
             column,
             unreadable[cells.codes],
-            f"is not an answer. The column has {listing(cells.categories, 8)}. {_NAME_THEM}. If they "
+            f"is not an answer. The column has {listing(cells.categories, 8)}. {_CODES_HINT}. If they "
             "are the options chosen, give the right ones with data.columns.key=NAME or data.items=FILE.",
         )
     named = values.map(meanings).to_numpy(dtype=np.float32)
-    if coding.max_score or is_fraction.any():
+    if max_score or is_fraction.any():
         most = to_numbers(out_of.str.strip().where(is_fraction, "1"))[0][cells.codes]
-        if coding.max_score:
-            most = read_numbers(table, coding.max_score)
-        judged = _by_share(table, column, scores[cells.codes], most, coding)
+        if max_score:
+            most = read_numbers(table, max_score, plan.decimal_marks.get(max_score))
+        judged = _by_share(table, column, scores[cells.codes], most, max_score, plan)
         return np.where(is_score.to_numpy()[cells.codes], judged, named[cells.codes])
-    judged = _by_score(table, column, scores, cells.codes, coding)
+    judged = _by_score(table, column, scores, cells.codes, plan)
     return np.where(is_score, judged, named)[cells.codes]
 
 
-def _meanings(values: pd.Series, coding: Coding) -> dict[str, float]:
+def _meanings(values: pd.Series, plan: ReadingPlan) -> dict[str, float]:
     """The values that are read by name, and not as scores."""
-    meanings = WORDS | dict(coding.words)
-    if coding.right:  # the usual meanings no longer hold, as 1 may now be wrong
+    meanings = WORDS | dict(plan.words)
+    if plan.right:  # the usual meanings no longer hold, as 1 may now be wrong
         meanings = {word: meaning for word, meaning in meanings.items() if np.isnan(meaning)}
-        if not coding.wrong:
+        if not plan.wrong:
             meanings = dict.fromkeys(values, 0.0) | meanings
-    for listed, meaning in ((coding.no_answer, np.nan), (coding.wrong, 0.0), (coding.right, 1.0)):
+    for listed, meaning in ((plan.no_answer, np.nan), (plan.wrong, 0.0), (plan.right, 1.0)):
         meanings |= dict.fromkeys(comparable(listed), meaning)
     return meanings
 
 
 def _by_key(
-    table: Table, values: pd.Series, codes: np.ndarray, key: str, coding: Coding
+    table: Table, values: pd.Series, codes: np.ndarray, key: str, plan: ReadingPlan
 ) -> np.ndarray:
     keys = table.categories(key)
     right_code = pd.Index(values.unique()).get_indexer(comparable([*keys.categories, ""]))
     right = right_code[keys.codes] == pd.factorize(values)[0][codes]
-    blanks = {*MISSING_WORDS, *_UNGRADED, *comparable(coding.no_answer)} - {"none"}
+    blanks = {*MISSING_WORDS, *_UNGRADED, *comparable(plan.no_answer)} - {"none"}
     skipped = values.isin(blanks).to_numpy()[codes] & ~(right & (keys.codes >= 0))
     if (unknown := (keys.codes < 0) & ~skipped).any():
         table.reject(key, unknown, "is no key, so the answer cannot be marked. Give its item one.")
@@ -119,10 +96,10 @@ def _by_key(
 
 
 def _by_share(
-    table: Table, column: str, points: np.ndarray, most: np.ndarray, coding: Coding
+    table: Table, column: str, points: np.ndarray, most: np.ndarray, max_score: str | None, plan: ReadingPlan
 ) -> np.ndarray:
     """With a maximum, the threshold is a share of it. A question for no points is no question."""
-    scale = f"'{coding.max_score}'" if coding.max_score else "the maximum"
+    scale = f"'{max_score}'" if max_score else "the maximum"
     if (unscaled := np.isnan(most) & ~np.isnan(points)).any():
         table.reject(column, unscaled, f"has no maximum in {scale}. Fill it in.")
     shares = (points / np.where(most > 0, most, np.nan)).round(9)
@@ -132,33 +109,35 @@ def _by_share(
             shares > 2,
             f"is far above {scale}. Correct it, or set data.columns.max_score=false.",
         )
-    if coding.threshold is None:
+    if plan.threshold is None:
         if (partial := (shares > 0) & (shares < 1)).any():
             table.reject(
                 column,
                 partial,
                 f"is partial credit. Give the share of {scale} that counts as right, as in "
-                f"{coding.setting}=0.5 for half marks, or {coding.setting}=1 for full marks.",
+                f"data.threshold=0.5 for half marks, or data.threshold=1 for full marks.",
             )
         return _reaches(shares, 1)
-    _check_threshold(table, column, np.minimum(pd.unique(shares), 1), coding)
-    return _reaches(shares, coding.threshold)
+    if plan.threshold_check == "none":  # shares show their scale, however few they are
+        plan = replace(plan, threshold_check="scale")
+    _check_threshold(table, column, np.minimum(pd.unique(shares), 1), plan)
+    return _reaches(shares, plan.threshold)
 
 
 def _by_score(
-    table: Table, column: str, scores: np.ndarray, codes: np.ndarray, coding: Coding
+    table: Table, column: str, scores: np.ndarray, codes: np.ndarray, plan: ReadingPlan
 ) -> np.ndarray:
     """`scores` has one for each distinct cell, and NaN for those that are read by name."""
     scored = ~np.isnan(scores)
-    if coding.right and scored.any():
+    if plan.right and scored.any():
         table.reject(
             column, scored[codes], "is in none of data.right, data.wrong and data.no_answer."
         )
-    if coding.threshold is not None:
-        _check_threshold(table, column, scores, coding)
-        return _reaches(scores, coding.threshold)
+    if plan.threshold is not None:
+        _check_threshold(table, column, scores, plan)
+        return _reaches(scores, plan.threshold)
     if (other := scored & (scores != 0) & (scores != 1)).any():
-        advice = _advice(np.unique(scores[scored]), coding.setting)
+        advice = _threshold_hint(np.unique(scores[scored]))
         table.reject(column, other[codes], f"is not 0 or 1. {advice}")
     return scores.astype(np.float32)
 
@@ -167,13 +146,13 @@ def _reaches(scores: np.ndarray, threshold: float) -> np.ndarray:
     return np.where(np.isnan(scores), np.nan, scores >= threshold).astype(np.float32)
 
 
-def _advice(scores: np.ndarray, setting: str) -> str:
+def _threshold_hint(scores: np.ndarray) -> str:
     """What to set for these distinct, rising scores. A threshold is offered only on their scale."""
     low, high = scores[0], scores[-1]
     if low >= 0 and high <= 1:
         return (
             "If it is partial credit, give the lowest score that counts as right, as in "
-            f"{setting}=0.5."
+            f"data.threshold=0.5."
         )
     if len(scores) <= 2:
         return (
@@ -181,44 +160,46 @@ def _advice(scores: np.ndarray, setting: str) -> str:
             f"in data.right={high:g} or data.right={low:g}."
         )
     codes = [each for each in scores if each not in (0, 1)]
-    if len(codes) == len(scores) - 2 <= 2 and all(each < 0 or each > 6 for each in codes):
+    has_zero_and_one = 0 in scores and 1 in scores
+    if has_zero_and_one and len(codes) <= 2 and all(each < 0 or each > 6 for each in codes):
         listed = ",".join(f"{each:g}" for each in codes)
-        return f"If it is a code for no answer, say data.no_answer=[{listed}]. {_NAME_THEM}."
+        return f"If it is a code for no answer, say data.no_answer=[{listed}]. {_CODES_HINT}."
     return (
         f"The scores run from {low:g} to {high:g}. Give the lowest that counts as right, as in "
-        f"{setting}={max(np.ceil((low + high) / 2), 1):g}, or name the column of each question's "
-        f"points with data.columns.max_score=NAME. Are they codes? {_NAME_THEM}."
+        f"data.threshold={max(np.ceil((low + high) / 2), 1):g}, or name the column of each question's "
+        f"points with data.columns.max_score=NAME. Are they codes? {_CODES_HINT}."
     )
 
 
-def _check_threshold(table: Table, column: str, scores: np.ndarray, coding: Coding) -> None:
-    threshold, scores = coding.threshold, np.unique(scores[~np.isnan(scores)])
-    if threshold is None or not len(scores):
+def _check_threshold(table: Table, column: str, scores: np.ndarray, plan: ReadingPlan) -> None:
+    threshold, scores = plan.threshold, np.unique(scores[~np.isnan(scores)])
+    if threshold is None or not len(scores) or plan.threshold_check == "none":
         return
     where = f"the column '{column}' of {table.name}"
-    if scores[-1] <= 1 < threshold and not (coding.is_checked and len(scores) == 1):
+    is_batch = plan.threshold_check == "scale"
+    if scores[-1] <= 1 < threshold and not (is_batch and len(scores) == 1):
         raise InputError(
             f"No score in {where} is above 1 (which is 100%), but the threshold is {threshold:g}. "
-            f"Give one on this scale, as in {coding.setting}=0.5."
+            f"Give one on this scale, as in data.threshold=0.5."
         )
-    if coding.is_checked or len(scores) < 2:
+    if is_batch or len(scores) < 2:
         return
     if not scores[0] < threshold <= scores[-1]:
         verdict = "right" if threshold <= scores[0] else "wrong"
         raise InputError(
-            f"{coding.setting}={threshold:g} makes every answer {verdict}, as {where} has scores "
+            f"data.threshold={threshold:g} makes every answer {verdict}, as {where} has scores "
             f"from {scores[0]:g} to {scores[-1]:g}. Choose one between them, or leave it out for advice."
         )
     if 0 < threshold < 1 and scores[-1] >= 2 and len(scores) > 2:
         raise InputError(
-            f"{coding.setting}={threshold:g} is less than one point, and not a share of the points, in "
-            f"{where}. {_advice(scores, coding.setting)}"
+            f"data.threshold={threshold:g} is less than one point, and not a share of the points, in "
+            f"{where}. {_threshold_hint(scores)}"
         )
 
 
 def marks_no_answer_with_minus_one(table: Table, column: str) -> bool:
     """Among scores from 0 to 1, -1 marks a lecture or a skipped question."""
-    if not values_in(table.stored[column]).str.contains("-1", regex=False).any():
+    if not table.frame[column].str.contains("-1", regex=False).any():
         return False
     scores = to_numbers(comparable(table.categories(column).categories))[0]
     others = scores[(scores != -1) & ~np.isnan(scores)]

@@ -65,7 +65,7 @@ class Schema:
             for role, choice in choices.items()
             if choice
         }
-        doubts = []
+        ambiguities = []
         for patterns in (self.usual, self.last_resort or {}):
             for role, pattern in patterns.items():
                 if role in choices or role in mapping:
@@ -77,17 +77,17 @@ class Schema:
                 if fits:
                     mapping[role] = fits[0]
                 if len(fits) > 1:
-                    doubts.append(
-                        f"{listing(fits)} could each be the {role}: {self.cure(role, fits[0])}."
+                    ambiguities.append(
+                        f"{listing(fits)} could each be the {role}: {self.hint(role, fits[0])}."
                     )
-        if doubts:
-            raise InputError(f"In {table.name}, " + " Also, ".join(doubts))
+        if ambiguities:
+            raise InputError(f"In {table.name}, " + " Also, ".join(ambiguities))
         for role in self.required:
             if role not in mapping:
                 raise self.missing(table, role)
         return {role: mapping[role] for role in self.usual if role in mapping}
 
-    def cure(self, role: str, column: str) -> str:
+    def hint(self, role: str, column: str) -> str:
         if self.setting is None:
             return f"name the one to use '{role}', and rename any other"
         return f'say which to use, as in {self.setting}.{role}="{column}"'
@@ -95,7 +95,7 @@ class Schema:
     def missing(self, table: Table, role: str) -> InputError:
         return InputError(
             f"{table.name} has no column recognised as the {role}. Its columns are "
-            f"{listing(table.columns, most=30)}: {self.cure(role, 'NAME')}."
+            f"{listing(table.columns, most=30)}: {self.hint(role, 'NAME')}."
         )
 
 
@@ -128,11 +128,20 @@ def _names(choice: str | list[str]) -> list[str]:
     return [choice] if isinstance(choice, str) else choice
 
 
-def join_columns(table: Table, columns: list[str]) -> str:
+def join_columns(table: Table, choice: str | list[str]) -> str:
+    """The name of the column that has these columns' cells side by side. The table gains it."""
+    columns = _names(choice)
     name = " + ".join(columns)
-    if len(columns) > 1:
+    if name not in table.columns:
         joined = table.text(columns[0])
         for column in columns[1:]:
             joined = (joined + " " + table.text(column)).str.strip()
-        table.stored[name] = joined
+        table.frame[name] = joined
     return name
+
+
+def joined_from(table: Table, name: str) -> str | list[str]:
+    """The columns that `join_columns` made this one from, or else just its name."""
+    parts = name.split(" + ")
+    is_joined = len(parts) > 1 and name not in table.headings and set(parts) <= set(table.columns)
+    return parts if is_joined else name

@@ -1,18 +1,36 @@
-"""The validated prerequisite graph over the skills that training learners met."""
+"""The prerequisite graph: read from a user's edges or inferred, over the skills of a training log."""
 
 from dataclasses import dataclass
 from functools import cached_property
-
-import networkx as nx
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, triu
-
 from ktbench.component import Stored
 from ktbench.data.log import ResponseLog
 from ktbench.data.origin import Account, Origin
 from ktbench.data.vocabulary import Vocabulary
 from ktbench.errors import InputError, listing
+from collections.abc import Sequence
+import pandas as pd
+from ktbench.data.columns import Schema, describe_mapping, find_column
+from ktbench.data.skills import without_brackets
+from ktbench.data.origin import Account, Origin
+from ktbench.errors import InputError, listing
+from ktbench.io.reader import Reader, TableLike
+from ktbench.io.table import Table
+from ktbench.io.typed_cells import LIST_SEPARATOR
+
+
+_EDGES = Schema(
+    usual={
+        "from": "(from|source|src|prerequisite|prereq|requires|dependson|before|parent)"
+        "(skill|concept|kc)?(id|name)?",
+        "to": "(to|target|dst|destination|successor|dependent|after|child)(skill|concept|kc)?(id|name)?",
+        "list": "prerequisites",  # as in Junyi's exercise table
+    },
+    last_resort={"to": "name|(skill|concept|kc|exercise)(id|name)?"},
+    setting=None,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,20 +88,15 @@ def given_graph(edges: pd.DataFrame, log: ResponseLog, direct: bool, origin: Ori
     pairs = _without(pairs, pd.DataFrame(pairs).duplicated().to_numpy(), "duplicates", account)
     origin.record("edges", account)
 
-    graph = nx.DiGraph(pairs.tolist())
-    _refuse_cycle(graph, names)
-    # A skill with no answers cannot be studied, but the order that runs through it still holds.
-    for node in [node for node in graph if node >= len(skills.names)]:
-        graph.add_edges_from([(a, b) for a in graph.pred[node] for b in graph.succ[node]])
-        graph.remove_node(node)
-    if not graph.edges:
+    edges_left = _without_unanswered(pairs, names, len(skills.names))
+    if not edges_left:
         raise InputError(
             "No edge of the graph joins two different skills of the log. It has "
             f"{listing(ends.unique(), 3)}, and the log has {listing(skills.names, 3)}. "
             "Check its two columns, or leave data.graph out."
         )
-    origin.note(f"The graph has {len(graph.edges):,} edges between the log's skills.")
-    return SkillGraph(skills, np.array(sorted(graph.edges), dtype=np.int64).reshape(-1, 2))
+    origin.note(f"The graph has {len(edges_left):,} edges between the log's skills.")
+    return SkillGraph(skills, np.array(edges_left, dtype=np.int64).reshape(-1, 2))
 
 
 def inferred_graph(log: ResponseLog, parents: int, origin: Origin) -> SkillGraph:
@@ -132,12 +145,65 @@ def _note_unmatched(unanswered: pd.Index, unlinked: pd.Index, origin: Origin) ->
         )
 
 
-def _refuse_cycle(graph: nx.DiGraph, names: pd.Index) -> None:
-    if nx.is_directed_acyclic_graph(graph):
-        return
-    cycle = [before for before, _ in nx.find_cycle(graph)]
-    walk = " -> ".join(f"'{name}'" for name in names[[*cycle, cycle[0]]])
-    raise InputError(
-        f"The prerequisites have a cycle: {walk}. Remove one of these edges, or set "
-        "task.direct_edges=true to direct every edge from the skill that learners meet first."
-    )
+def _without_unanswered(pairs: np.ndarray, names: pd.Index, answered: int) -> list[tuple[int, int]]:
+    """The sorted edges among the first `answered` skills. A cycle is refused."""
+    import networkx as nx  # slow to import, and only a given graph needs it
+
+    graph = nx.DiGraph(pairs.tolist())
+    if not nx.is_directed_acyclic_graph(graph):
+        cycle = [before for before, _ in nx.find_cycle(graph)]
+        walk = " -> ".join(f"'{name}'" for name in names[[*cycle, cycle[0]]])
+        raise InputError(
+            f"The prerequisites have a cycle: {walk}. Remove one of these edges, or set "
+            "task.direct_edges=true to direct every edge from the skill that learners meet first."
+        )
+    # A skill with no answers cannot be studied, but the order that runs through it still holds.
+    for node in [node for node in graph if node >= answered]:
+        graph.add_edges_from([(a, b) for a in graph.pred[node] for b in graph.succ[node]])
+        graph.remove_node(node)
+    return sorted(graph.edges)
+
+
+def read_edges(
+    reader: Reader, source: TableLike, origin: Origin, columns: Sequence[str] = ()
+) -> pd.DataFrame:
+    """Columns `from` and `to`, with any duplicates, self-loops and cycles still in them.
+
+    `columns` names the column of the prerequisites, and then that of the skills which need them.
+    """
+    table = reader.read(source, lambda name: name in columns or _EDGES.recognises(name))
+    mapping = _edge_columns(table, columns)
+    for note in [*table.notes, f"Columns of the graph: {describe_mapping(mapping)}"]:
+        origin.note(note)
+    if "list" in mapping:
+        cells = without_brackets(table.text(mapping["list"]))
+        is_one_name = cells.isin(table.text(mapping["to"]))
+        listed = cells.where(is_one_name, cells.str.replace("[,;]", LIST_SEPARATOR, regex=True))
+    else:
+        listed = without_brackets(table.text(mapping["from"]))
+    before = listed.str.split(LIST_SEPARATOR, regex=False)
+    edges = pd.DataFrame({"from": before, "to": table.text(mapping["to"])}).explode("from")
+    edges["from"] = edges["from"].astype("str").str.strip()
+    edges = edges[(edges != "").all(axis=1)]
+    account = Account(len(table) + table.empty_rows)
+    account.drop("empty", table.empty_rows)
+    account.drop("with no edge", len(table) - edges.index.nunique())
+    origin.record("graph", account)
+    return edges.reset_index(drop=True)
+
+
+def _edge_columns(table: Table, named: Sequence[str]) -> dict[str, str]:
+    found = [find_column(table, name, "data.graph_columns") for name in named[:2]]
+    mapping = dict(zip(("from", "to"), found, strict=False)) or _EDGES.match(table)
+    if "list" in mapping:
+        mapping.pop("from", None)
+    others = [column for column in table.columns if column not in mapping.values()]
+    if len(others) == 1 and len(mapping) == 1 and "to" not in mapping:
+        mapping["to"] = others[0]
+    if len(mapping) < 2 or "to" not in mapping:
+        raise InputError(
+            f"The headings of {table.name} do not say which column is the prerequisite: they are "
+            f"{listing(table.columns, most=30)}. Name it, and then the column of the skill that "
+            "needs it, as in data.graph_columns=[PREREQUISITE,SKILL]."
+        )
+    return mapping

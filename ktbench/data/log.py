@@ -1,22 +1,26 @@
 """The response log: one validated row for each answer, under the user's own ids."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
-
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
-
-from ktbench.data.origin import fingerprint
-from ktbench.io.distinct import without_unused
+from ktbench.data.folds import given_parts, parts_of, seeded_folds
+from ktbench.data.origin import Origin, fingerprint
+from ktbench.data.plan import ReadingPlan
+from ktbench.io.distinct import code_type, without_unused
+import numpy as np
 
 AFFECT = ("frustration", "boredom", "confusion", "concentration")
 BEHAVIOUR = ("duration", "hints", "attempts", *AFFECT)  # known only once the answer is given
 EXTRA_PREFIX = "column:"  # sets the user's further columns apart from the roles
-OPENING = 8  # answers, by which a learner is known again
+OPENING = 8  # a learner's first answers, which are hashed with their id
 GROUP_PREFIX = "group:"  # a column to group results by, until it is taken out of the log
+# A learner is active until their third last answer. The class is active while so many learners
+# are, or so many begin, and for so many seconds after.
+_LAST_ANSWERS, _ACTIVE_LEARNERS, _NEW_LEARNERS, _LONGEST_GAP = 3, 5, 2, 14 * 86_400
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
@@ -24,15 +28,43 @@ def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
 
 
-def opening_marks(ids: pd.Index | pd.Categorical, openings: np.ndarray) -> np.ndarray:
+def learner_hashes_of(ids: pd.Index | pd.Categorical, openings: np.ndarray) -> np.ndarray:
     """(learners,) a hash of each id with its first answers, which are the bits of a number."""
-    marks = pd.DataFrame({"learner": ids, "opening": openings})
-    return pd.util.hash_pandas_object(marks, index=False).to_numpy()
+    keys = pd.DataFrame({"learner": ids, "opening": openings})
+    return pd.util.hash_pandas_object(keys, index=False).to_numpy()
 
 
 def has_one_each(skills: csr_array) -> bool:
     """Whether every row has just one skill, so that `skills.indices` has a code for each row."""
     return skills.nnz == skills.shape[0] and bool((skills.indptr[1:] > skills.indptr[:-1]).all())
+
+
+def one_hot(codes: np.ndarray, width: int, dtype: type = np.float32) -> csr_array:
+    """A row for each code; a code of -1 makes an empty row."""
+    present = codes >= 0
+    indptr = np.arange(len(codes) + 1, dtype=np.int32)
+    if not present.all():
+        np.cumsum(present, out=indptr[1:])
+        codes = codes[present]
+    ones: np.ndarray = np.ones(len(codes), dtype)
+    return csr_array((ones, codes.astype(np.int32), indptr), shape=(len(present), width))
+
+
+def take_rows(skills: csr_array, rows: np.ndarray) -> csr_array:
+    """skills[rows], which is several times quicker if no row has more than one skill."""
+    if has_one_each(skills) and len(rows) == skills.shape[0]:  # two of its three arrays can stay
+        return csr_array((skills.data, skills.indices[rows], skills.indptr), skills.shape)
+    has_skill = skills.indptr[1:] > skills.indptr[:-1]
+    if np.count_nonzero(has_skill) < skills.nnz:
+        return skills[rows]
+    # The narrower the codes, the more of them stay in the cache.
+    codes = np.full(len(has_skill), -1, dtype=code_type(skills.shape[1]))
+    codes[has_skill] = skills.indices
+    return one_hot(codes[rows], skills.shape[1])
+
+
+def same_as_previous(values: np.ndarray) -> np.ndarray:
+    return np.append(False, values[1:] == values[:-1])[: len(values)]
 
 
 @dataclass(frozen=True)
@@ -49,6 +81,15 @@ class ResponseLog:
     skill_names: pd.Index
     skill_ids: pd.Index  # the publisher's ids where it has names too, else the names again
     known: tuple[str, ...] = ()  # columns that the user declares known before the answer
+
+    # No model sees the rest.
+    origin: Origin = field(default_factory=lambda: Origin("the log"))
+    plan: ReadingPlan | None = None  # by which a user's table was read
+    # (input rows,) the answer that each became, or -1 if it was dropped. `take` leaves it behind.
+    answer_of_row: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
+    groups: pd.DataFrame = field(default_factory=pd.DataFrame)  # (answers, columns) to group results by
+    folds: np.ndarray | None = None  # (answers,) of a given split: from 0, or a FIXED_ side
+    fold: int = 0  # the one that `data.fold` chooses
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -75,9 +116,7 @@ class ResponseLog:
     def position(self) -> np.ndarray:
         """(answers,) how many of the learner's rows come before."""
         position = np.repeat(-self.starts[:-1], np.diff(self.starts))
-        position += np.arange(
-            len(self), dtype=np.int32
-        )  # in place, as a large log needs the memory
+        position += np.arange(len(self), dtype=np.int32)  # in place, to spare memory
         return position
 
     def take(self, rows: np.ndarray) -> Self:
@@ -85,7 +124,25 @@ class ResponseLog:
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         frame = self.frame.iloc[rows].reset_index(drop=True)
         frame["learner"] = without_unused(frame["learner"].array)
-        return replace(self, frame=frame, skills=self.skills[rows])
+        return replace(
+            self,
+            frame=frame,
+            skills=self.skills[rows],
+            answer_of_row=np.empty(0, np.int32),
+            groups=self.groups.iloc[rows].reset_index(drop=True) if self.groups.size else self.groups,
+            folds=None if self.folds is None else self.folds[rows],
+        )
+
+    def answer_parts(self) -> np.ndarray:
+        """(answers,) TRAIN, VALID or TEST. Only a given split can divide a learner's answers."""
+        if self.folds is not None:
+            return given_parts(self.folds, self.learner, self.fold)
+        folds = seeded_folds(len(self.learner_names), "learners")
+        return parts_of(folds, self.fold)[self.learner]
+
+    def learner_parts(self) -> np.ndarray:
+        """(learners,) TRAIN, VALID or TEST. A learner with any answer held out is held out."""
+        return np.maximum.reduceat(self.answer_parts(), self.starts[:-1])
 
     def skill_labels(self, separator: str = ";") -> pd.Categorical:
         """(answers,) each answer's skill names, joined."""
@@ -105,13 +162,13 @@ class ResponseLog:
             labels = np.concatenate([labels, joined])
         return without_unused(pd.Categorical(labels).take(codes))
 
-    def learner_marks(self) -> np.ndarray:
-        """(learners,) a hash of each learner's id and first answers, to know them again by."""
+    def learner_hashes(self) -> np.ndarray:
+        """(learners,) a hash of each learner's id and first answers, to recognise them in another log."""
         early = ranges(self.starts[:-1], np.minimum(np.diff(self.starts), OPENING))
         position = early - self.starts[self.learner[early]]
         bits = np.nan_to_num(self.correct[early]) * 2.0**position
         opening = np.bincount(self.learner[early], bits, len(self.learner_names))
-        return opening_marks(self.learner_names, opening)
+        return learner_hashes_of(self.learner_names, opening)
 
     def fingerprint(self) -> str:
         """Codes are numbered by first appearance, so equal logs have equal arrays."""
@@ -144,3 +201,16 @@ class ResponseLog:
             first, last = pd.to_datetime(self.frame["time"].agg(["min", "max"]), unit="s")
             profile["times"] = f"{first:%Y-%m-%d} to {last:%Y-%m-%d}"
         return profile
+
+
+
+def latest_activity(log: ResponseLog, learners: np.ndarray) -> float:
+    """The time of these learners' last answer, leaving aside a few that are dated long after the rest."""
+    time = log.frame["time"].to_numpy()
+    starts, ends = log.starts[learners], log.starts[learners + 1]
+    active_until = np.sort(time[np.maximum(ends - _LAST_ANSWERS, starts)])
+    began = np.sort(time[starts])
+    half = (len(learners) + 1) // 2
+    sure = max(active_until[-min(_ACTIVE_LEARNERS, half)], began[-min(_NEW_LEARNERS, half)])
+    own = time[np.isin(log.learner, learners)]
+    return float(own[own <= sure + _LONGEST_GAP].max())

@@ -9,10 +9,9 @@ import pandas as pd
 
 from ktbench.data.enrolments.tables import Enrolments
 from ktbench.data.folds import FOLDS, TEST, TRAIN, VALID, parts_of, seeded_folds
-from ktbench.data.log import ResponseLog
-from ktbench.data.logs.ordering import id_ranks
-from ktbench.data.logs.source import LogData
-from ktbench.data.times import read_times
+from ktbench.log import ResponseLog
+from ktbench.data.assembly import id_ranks
+from ktbench.data.times import infer_time_style, read_times
 from ktbench.data.training_data import TrainingData, held_out_learners
 from ktbench.errors import InputError
 from ktbench.io.table import Table
@@ -38,30 +37,27 @@ class Split(ABC, Generic[Part]):
 
 @dataclass(frozen=True)
 class LogPart:
-    """The answers that may be read in one part, and which of them the part is about."""
+    """The answers that may be read in one part, and which of them it trains on or scores."""
 
     log: ResponseLog
     chosen: np.ndarray  # (answers,) a mask
     position: np.ndarray  # (answers,) in the learner's whole log
-    groups: pd.DataFrame  # (answers, columns) to divide the results by
     hides_chosen: bool = False  # the chosen answers are no part of any history
     start: float | None = None  # under a split by time, when the part begins
 
     @classmethod
-    def of(cls, data: LogData) -> Self:
+    def of(cls, log: ResponseLog) -> Self:
         """The whole log."""
-        log = data.log
-        return cls(log, np.ones(len(log), bool), log.position, data.groups.reindex(log.frame.index))
+        return cls(log, np.ones(len(log), bool), log.position)
 
     def take(self, rows: np.ndarray) -> Self:
         if rows.all():
             return self
-        groups = self.groups[rows].reset_index(drop=True)
         arrays = {"chosen": self.chosen[rows], "position": self.position[rows]}
-        return replace(self, log=self.log.take(rows), groups=groups, **arrays)
+        return replace(self, log=self.log.take(rows), **arrays)
 
-    def about(self, chosen: np.ndarray, readable: np.ndarray | bool = True) -> Self:
-        """The part that is about these answers, less the learners who have none of them.
+    def choosing(self, chosen: np.ndarray, readable: np.ndarray | bool = True) -> Self:
+        """The part with these answers chosen, less the learners who have none of them.
 
         Under a split by time those learners stay, since what they did so far is known to all.
         """
@@ -78,25 +74,25 @@ class LogSplit(Split[LogPart]):
     scores_known_learners: ClassVar[bool] = False  # so a model may learn a weight for each
     validates_on_learners: ClassVar[bool] = True  # and not on some of each learner's answers
 
-    data: LogData
+    log: ResponseLog
     parts: np.ndarray  # (answers,) TRAIN, VALID or TEST
     unused: np.ndarray | None = None  # (answers,) left out of training, for a learning curve
 
     @classmethod
-    def of(cls, data: LogData) -> Self:
-        has_five = data.answer_folds is None or set(pd.unique(data.answer_folds)) == set(
+    def of(cls, log: ResponseLog) -> Self:
+        has_five = log.folds is None or set(pd.unique(log.folds)) == set(
             range(FOLDS)
         )
-        return cls(data=data, parts=data.answer_parts(), has_other_folds=has_five)
+        return cls(log=log, parts=log.answer_parts(), has_other_folds=has_five)
 
     def part(self, which: int) -> LogPart:
         chosen = self.parts == which
         if which != TEST and self.unused is not None:
             chosen &= ~self.unused
-        return self._everything(which).about(chosen, self._readable(which))
+        return self._everything(which).choosing(chosen, self._readable(which))
 
     def _everything(self, which: int) -> LogPart:
-        return LogPart.of(self.data)
+        return LogPart.of(self.log)
 
     def _readable(self, which: int) -> np.ndarray:
         readable = self.parts <= which
@@ -107,7 +103,7 @@ class LogSplit(Split[LogPart]):
 
     def with_learners(self, count: int) -> Self:
         """Only so many learners fit and validate, four to one. A larger draw holds a smaller one."""
-        log, is_test = self.data.log, self.parts == TEST
+        log, is_test = self.log, self.parts == TEST
         learners = np.unique(log.learner[~is_test])
         if count > len(learners):
             raise InputError(
@@ -124,9 +120,9 @@ class LogSplit(Split[LogPart]):
 
     def training_data(self) -> TrainingData:
         """What a saved model must remember, so as never to be scored on what it learnt from."""
-        log = self.data.log
+        log = self.log
         used = np.bincount(log.learner[self.parts != TEST], minlength=len(log.learner_names)) > 0
-        return TrainingData.of(self.data, used)
+        return TrainingData.of(self.log, used)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,18 +134,18 @@ class TimeSplit(LogSplit):
     starts: tuple[float, float, float]  # of the three parts
 
     @classmethod
-    def at(cls, data: LogData, test_from: str | None) -> Self:
-        if "time" not in data.log.frame:
+    def at(cls, log: ResponseLog, test_from: str | None) -> Self:
+        if "time" not in log.frame:
             raise InputError(
-                f"task.split=time needs the time of each answer, and {data.origin.name} has none. "
+                f"task.split=time needs the time of each answer, and {log.origin.name} has none. "
                 "If it is in a column, name that with data.columns.time=."
             )
-        if data.fold:
+        if log.fold:
             raise InputError(
                 "A split by time has no folds. Leave data.fold out, or vary task.test_from."
             )
-        time = data.log.frame["time"].to_numpy()
-        test = _last_part(time) if test_from is None else _seconds(test_from, data)
+        time = log.frame["time"].to_numpy()
+        test = _last_part(time) if test_from is None else _seconds(test_from, log)
         span = f"The answers run from {_date(time.min())} to {_date(time.max())}."
         for side, is_empty in (("before", time.min() >= test), ("from", time.max() < test)):
             if is_empty:
@@ -157,16 +153,16 @@ class TimeSplit(LogSplit):
         valid = _last_part(time[time < test])
         if valid <= time.min():  # the past is all one moment, so nothing can validate
             valid = test
-        data.origin.note(f"Validating from {_date(valid)}, and testing from {_date(test)}.")
+        log.origin.note(f"Validating from {_date(valid)}, and testing from {_date(test)}.")
         parts = np.select([time >= test, time >= valid], [TEST, VALID], TRAIN).astype(np.int8)
         starts = (float(time.min()), valid, test)
-        return cls(data=data, parts=parts, starts=starts, has_other_folds=False)
+        return cls(log=log, parts=parts, starts=starts, has_other_folds=False)
 
     def _everything(self, which: int) -> LogPart:
         return replace(super()._everything(which), start=self.starts[which])
 
     def training_data(self) -> TrainingData:
-        return super().training_data().until_then(self.data.log, self.starts[TEST])
+        return super().training_data().until_then(self.log, self.starts[TEST])
 
 
 def _last_part(times: np.ndarray) -> float:
@@ -176,14 +172,14 @@ def _last_part(times: np.ndarray) -> float:
     return float(max(start, later.min()) if len(later) else start)
 
 
-def _seconds(text: str, data: LogData) -> float:
+def _seconds(text: str, log: ResponseLog) -> float:
     """A time as the user typed it: in ISO form, or else as the log has its own."""
     table = Table("task.test_from", pd.DataFrame({"time": pd.Series([text], dtype="str")}))
     problem = "It is empty."
-    own_format = data.reading.get("time_format")
+    own_format = log.plan.time_format if log.plan else None
     for time_format in (own_format, None) if text.isdigit() else (None, own_format):
         try:
-            (seconds,) = read_times(table, "time", time_format)
+            (seconds,) = read_times(table, "time", infer_time_style(table, "time", time_format) or time_format)
         except InputError as error:
             problem = "It could have the day or the month first." if "could" in str(error) else ""
             continue
@@ -206,24 +202,24 @@ class ItemSplit(LogSplit):
     validates_on_learners: ClassVar[bool] = False
 
     @classmethod
-    def of(cls, data: LogData) -> Self:
-        if "item" not in data.log.frame:
+    def of(cls, log: ResponseLog) -> Self:
+        if "item" not in log.frame:
             raise InputError(
-                f"task.split=item needs each answer's item, and {data.origin.name} has none. "
+                f"task.split=item needs each answer's item, and {log.origin.name} has none. "
                 "If it is in a column, name that with data.columns.item=."
             )
-        items = data.log.frame["item"].array
+        items = log.frame["item"].array
         folds = seeded_folds(len(items.categories), "items")
-        if data.deals_items_by_id:
-            folds = folds[id_ranks(data.log.frame, "item")]
-        by_item = parts_of(folds, data.fold)
-        return cls(data=data, parts=np.append(by_item, np.int8(TRAIN))[items.codes])
+        if log.plan and not log.plan.first_rules:  # the catalogue's go by first appearance
+            folds = folds[id_ranks(log.frame, "item")]
+        by_item = parts_of(folds, log.fold)
+        return cls(log=log, parts=np.append(by_item, np.int8(TRAIN))[items.codes])
 
     def _everything(self, which: int) -> LogPart:
         return replace(super()._everything(which), hides_chosen=which != TRAIN)
 
     def training_data(self) -> TrainingData:
-        seen = self.data.log.frame["item"][self.parts != TEST].dropna().unique()
+        seen = self.log.frame["item"][self.parts != TEST].dropna().unique()
         return replace(super().training_data(), items=pd.Index(seen, dtype="str"))
 
 
@@ -235,11 +231,11 @@ class RowSplit(LogSplit):
     validates_on_learners: ClassVar[bool] = False
 
     @classmethod
-    def of(cls, data: LogData) -> Self:
-        folds = np.empty(len(data.log), dtype=np.int8)
-        for rows in (data.log.correct == 0, data.log.correct == 1):  # stratified
+    def of(cls, log: ResponseLog) -> Self:
+        folds = np.empty(len(log), dtype=np.int8)
+        for rows in (log.correct == 0, log.correct == 1):  # stratified
             folds[rows] = seeded_folds(rows.sum(), "right or wrong answers")
-        return cls(data=data, parts=parts_of(folds, data.fold), leaks=["row_split"])
+        return cls(log=log, parts=parts_of(folds, log.fold), leaks=["row_split"])
 
     def _readable(self, which: int) -> np.ndarray:
         return np.ones(len(self.parts), bool)
@@ -249,57 +245,56 @@ class RowSplit(LogSplit):
 class WindowSplit(LogSplit):
     """Leaky, to reproduce papers: histories are cut into windows, and each is taken for a learner."""
 
-    uncut: LogData
+    uncut: ResponseLog
 
     @classmethod
-    def every(cls, data: LogData, answers: int) -> Self:
-        log = data.log
+    def every(cls, log: ResponseLog, answers: int) -> Self:
         begins = log.position % answers == 0
         number = log.position[begins] // answers + 1
         names = log.learner_names[log.learner[begins]] + " #" + number.astype(str)
         windows = pd.Categorical.from_codes(np.cumsum(begins) - 1, names)
-        cut = replace(data, log=replace(log, frame=log.frame.assign(learner=windows)))
-        parts = parts_of(seeded_folds(len(names), "windows"), data.fold)[windows.codes]
-        return cls(data=cut, uncut=data, parts=parts, leaks=["window_split"])
+        cut = replace(log, frame=log.frame.assign(learner=windows))
+        parts = parts_of(seeded_folds(len(names), "windows"), log.fold)[windows.codes]
+        return cls(log=cut, uncut=log, parts=parts, leaks=["window_split"])
 
     def training_data(self) -> TrainingData:
-        return TrainingData.of(self.uncut, np.ones(len(self.uncut.log.learner_names), bool))
+        return TrainingData.of(self.uncut, np.ones(len(self.uncut.learner_names), bool))
 
 
-def check_split_settings(data: LogData, split: str, test_from: str | None) -> None:
+def check_split_settings(log: ResponseLog, split: str, test_from: str | None) -> None:
     if test_from is not None and split != "time":
         raise InputError("task.test_from is for a split by time. Add task.split=time.")
-    if split != "learner" and data.has_given_split and data.reading:
+    if split != "learner" and log.folds is not None and log.plan:
         raise InputError(
             f"The data comes with its own split, and task.split={split} would make another. "
             "Leave out one of the two."
         )
 
 
-def unseen_part(data: LogData, training: TrainingData) -> LogPart:
+def unseen_part(log: ResponseLog, training: TrainingData) -> LogPart:
     """What a saved model may be scored on: new learners, and what its split held out of the rest."""
-    log, known, whole = data.log, training.trained_on(data), LogPart.of(data)
+    known, whole = training.trained_on(log), LogPart.of(log)
     if (
         known.any()
         and training.until is not None
         and "time" in log.frame
         and training.has_the_same_clock(log)
     ):
-        data.origin.note(
+        log.origin.note(
             f"The model was trained on some of these learners until {_date(training.until)}: only "
             "their later answers are scored."
         )
         is_new = (log.frame["time"].to_numpy() >= training.until) | ~known[log.learner]
         return replace(whole, chosen=is_new, start=training.until)
     if known.any() and training.items is not None and "item" in log.frame:
-        data.origin.note(
+        log.origin.note(
             "The model was trained on some of these learners: only the answers to items that it "
             "never saw are scored."
         )
         items = log.frame["item"]
         is_new = (items.notna() & ~items.isin(training.items)).to_numpy()
-        return replace(whole, hides_chosen=True).about(is_new)
-    return whole.take(held_out_learners(data, known)[log.learner])
+        return replace(whole, hides_chosen=True).choosing(is_new)
+    return whole.take(held_out_learners(log, known)[log.learner])
 
 
 def items_seen_in_training(log: ResponseLog, trained: pd.Index) -> pd.Index:

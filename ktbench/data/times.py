@@ -8,6 +8,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ktbench.data.values import MISSING_WORDS, to_numbers
 from ktbench.errors import InputError, warn
@@ -55,7 +56,7 @@ _TIME_NAMES = (
     "|(^|_)(at|on|ts|answered|submitted|started|finished|completed)(_(utc|ms|s|secs?|seconds))?$"
 )
 _EPOCH = r"1\d{9}(\d{3}){0,3}(\.\d+)?"
-_CURE = 'data.time_format=day_first, month_first or a pattern such as "%d/%m/%Y %H:%M"'
+_FORMAT_HINT = 'data.time_format=day_first, month_first or a pattern such as "%d/%m/%Y %H:%M"'
 
 
 def _sample(table: Table, column: str, size: int) -> pd.Series:
@@ -115,7 +116,7 @@ def counts_milliseconds(table: Table, column: str) -> bool:
 
 def _iso_kind(table: Table, column: str) -> pa.DataType | None:
     """The type of the column's first cells, if they are ISO times."""
-    cells = pa.array(table.stored[column].iloc[:100].astype("str"))
+    cells = pa.array(table.frame[column].iloc[:100].astype("str"))
     for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
         with suppress(pa.ArrowInvalid):
             return cells.cast(kind).type
@@ -134,20 +135,101 @@ def _iso_seconds(cells: pa.ChunkedArray, kind: pa.DataType) -> np.ndarray:
     return seconds
 
 
+def infer_time_style(
+    table: Table, column: str, time_format: str | None, saved: str | None = None
+) -> str | None:
+    """What the cells show that `time_format` leaves open, as a format for `read_times`.
+
+    For dates it is "day_first" or "month_first". For numbers it is a pattern of digits,
+    "spreadsheet_days", or "clock" for small ones. None means that nothing is open. The `saved` style
+    decides where the cells could be either.
+    """
+    if _is_pattern(time_format):
+        return None
+    if _iso_kind(table, column) is not None:
+        dashes = pc.find_substring(pa.array(table.cells(column)), "-")
+        if pc.all(pc.equal(dashes, len("2024"))).as_py():
+            return None
+    if not _holds_numbers(table, column):
+        return None if time_format in _ORDERS else _day_or_month_first(table, column, saved)
+    # Each style needs all the numbers in its range, so a sample can rule it out.
+    if time_format in _UNITS or _style_of_numbers(_sample(table, column, 10_000)) is None:
+        return None
+    style = _style_of_numbers(table.text(column))
+    if style is not None and saved == "clock":
+        return saved
+    if style == "spreadsheet_days":
+        warn("The numbers in '%s' are taken as a spreadsheet's days since 1900.", column)
+    elif style == "clock" and table.text(column).replace("", None).nunique() > 1:
+        warn(
+            "The numbers in '%s' are too small for dates, and order the answers as seconds on some "
+            "clock. For another unit, say data.time_format=milliseconds, minutes, hours or days. If "
+            "they are the time spent, say so with data.columns.duration=.",
+            column,
+        )
+    return style
+
+
+def _is_pattern(time_format: str | None) -> bool:
+    return time_format not in (None, "clock", "spreadsheet_days", *_ORDERS, *_UNITS)
+
+
+def _holds_numbers(table: Table, column: str) -> bool:
+    filled = table.frame[column].iloc[:1000].astype("str").str.strip()
+    filled = filled[filled != ""]
+    if not len(filled):
+        filled = _sample(table, column, 10_000)
+    return not len(filled) or to_numbers(filled)[1].mean() < 0.5
+
+
+def _style_of_numbers(text: pd.Series) -> str | None:
+    """None for times since 1970, whose size shows their unit."""
+    values, unreadable = to_numbers(text)
+    if unreadable.any() or np.isnan(values).all():
+        return None
+    first, last = np.nanmin(values), np.nanmax(values)
+    for digits, pattern in ((8, "%Y%m%d"), (12, "%Y%m%d%H%M"), (14, "%Y%m%d%H%M%S")):
+        earliest, latest = 1.97 * 10 ** (digits - 1), 2.1 * 10 ** (digits - 1)  # years 1970 to 2100
+        if first > earliest and last < latest:
+            if (np.isnan(_seconds(text, pattern)) == np.isnan(values)).all():
+                return pattern
+    if first > 30_000 and last < 60_000:
+        return "spreadsheet_days"
+    return "clock" if last < _EARLIEST_DATE else None
+
+
+def _day_or_month_first(table: Table, column: str, saved: str | None) -> str | None:
+    codes, starts = pd.factorize(table.text(column).str[: len("31. 12. 2024, ")])
+    parts = pd.Series(starts, dtype="str").str.normalize("NFKC").str.extract(_DAY_AND_MONTH)
+    first, second, year = (parts[at].astype(float) for at in range(3))
+    saved = saved if saved in _ORDERS else None
+    if saved is None and (year <= 31).any() and first.nunique() < year.nunique():  # years vary least
+        reason = 'could have the year first. If so, give data.time_format="%y/%m/%d", else '
+        table.reject(column, year.notna().to_numpy()[codes], f"{reason}{_FORMAT_HINT}.")
+    if (first > 12).any() and (second > 12).any():
+        table.reject(
+            column,
+            (second > 12).to_numpy()[codes],
+            "has the month first, but other rows have the day first. Write them all one way.",
+        )
+    if (first > 12).any():
+        return "day_first"
+    return "month_first" if (second > 12).any() else saved
+
+
 def read_times(table: Table, column: str, time_format: str | None) -> np.ndarray:
-    is_pattern = time_format is not None and time_format not in _ORDERS | _UNITS
-    if not is_pattern and (kind := _iso_kind(table, column)) is not None:
+    """(rows,) seconds. `time_format` is the user's, or what `infer_time_style` gave."""
+    if not _is_pattern(time_format) and (kind := _iso_kind(table, column)) is not None:
         with suppress(pa.ArrowInvalid):  # clean ISO times need none of the work below
             return _iso_seconds(pa.chunked_array(pa.array(table.cells(column))), kind)
     text = table.text(column)
-    if time_format and is_pattern:
+    if time_format and _is_pattern(time_format):
         if "%" not in time_format:
-            raise InputError(f"data.time_format={time_format} is not a format. Use {_CURE}.")
+            raise InputError(f"data.time_format={time_format} is not a format. Use {_FORMAT_HINT}.")
         seconds = _seconds(text, time_format)
+    elif _holds_numbers(table, column):
+        return _read_counts(table, column, text, time_format)
     else:
-        filled = text[:1000][text[:1000] != ""]
-        if not len(filled) or to_numbers(filled)[1].mean() < 0.5:
-            return _read_counts(table, column, text, _UNITS.get(time_format or ""))
         seconds = _read_dates(table, column, text, _ORDERS.get(time_format or ""))
     _reject_unreadable(table, column, np.isnan(seconds) & ~text.str.lower().isin(MISSING_WORDS))
     return seconds
@@ -155,39 +237,24 @@ def read_times(table: Table, column: str, time_format: str | None) -> np.ndarray
 
 def _reject_unreadable(table: Table, column: str, unreadable: np.ndarray | pd.Series) -> None:
     if unreadable.any():
-        table.reject(column, unreadable, f"is not a time. Correct it, or give {_CURE}.")
+        table.reject(column, unreadable, f"is not a time. Correct it, or give {_FORMAT_HINT}.")
 
 
-def _read_counts(table: Table, column: str, text: pd.Series, unit: float | None) -> np.ndarray:
-    """Epoch times, whose size shows their unit, and dates written as digits alone."""
+def _read_counts(table: Table, column: str, text: pd.Series, unit: str | None) -> np.ndarray:
     values, unreadable = to_numbers(text)
-    if unreadable.any() or np.isnan(values).all():
+    if unreadable.any():  # perhaps dates, of which the first are digits alone
         seconds = _read_dates(table, column, text, None)
         dates = ~np.isnan(seconds) | text.str.lower().isin(MISSING_WORDS)
         _reject_unreadable(table, column, unreadable & ~dates.all())
         return seconds
-    if unit is not None:
-        return (values * unit).round(6)
-    first, last = np.nanmin(values), np.nanmax(values)
-    for digits, pattern in ((8, "%Y%m%d"), (12, "%Y%m%d%H%M"), (14, "%Y%m%d%H%M%S")):
-        if 1.97 < first / 10 ** (digits - 1) <= last / 10 ** (digits - 1) < 2.1:
-            seconds = _seconds(text, pattern)
-            if (np.isnan(seconds) == np.isnan(values)).all():
-                return seconds
-    if max(-first, last) > 5e18:
-        _reject_unreadable(table, column, np.abs(values) > 5e18)
-    if 30_000 < first <= last < 60_000:
-        warn("The numbers in '%s' are taken as a spreadsheet's days since 1900.", column)
+    if unit in _UNITS:
+        return (values * _UNITS[unit]).round(6)
+    if unit == "spreadsheet_days":
         return ((values - _SPREADSHEET_1970) * 86_400).round(3)
-    if first < last < _EARLIEST_DATE:
-        warn(
-            "The numbers in '%s' are too small for dates, and order the answers as seconds on some "
-            "clock. For another unit, say data.time_format=milliseconds, minutes, hours or days. If "
-            "they are the time spent, say so with data.columns.duration=.",
-            column,
-        )
+    sizes = np.abs(values)
+    _reject_unreadable(table, column, sizes > 5e18)
     # 1e11 seconds is in the year 5138, and 1e11 milliseconds in 1973.
-    return values / 1000.0 ** np.digitize(np.abs(values), [1e11, 1e14, 1e17])
+    return values / 1000.0 ** np.digitize(sizes, [1e11, 1e14, 1e17])
 
 
 def _read_dates(table: Table, column: str, text: pd.Series, day_first: bool | None) -> np.ndarray:
@@ -199,24 +266,12 @@ def _read_dates(table: Table, column: str, text: pd.Series, day_first: bool | No
     # A zone's letters can mean several zones, so such a time is taken as it stands.
     dates = dates.str.replace(r"(\d|[AP]M) [A-Z]{1,3}[TZ]$", r"\1", regex=True)
     parts = dates.str.extract(_DAY_AND_MONTH).astype(float)
-    if day_first is None:
-        if (parts[2] <= 31).any() and parts[0].nunique() < parts[2].nunique():  # years vary least
-            reason = 'could have the year first. If so, give data.time_format="%y/%m/%d", else '
-            table.reject(column, parts[2].notna().to_numpy()[codes], f"{reason}{_CURE}.")
-        day_first = bool((parts[0] > 12).any())
-        month_first = (parts[1] > 12).any()
-        if day_first and month_first:
-            table.reject(
-                column,
-                (parts[1] > 12).to_numpy()[codes],
-                "has the month first, but other rows have the day first. Write them all one way.",
-            )
-        if not (day_first or month_first) and (doubt := (parts[0] - parts[1]).abs() > 0).any():
-            table.reject(
-                column,
-                doubt.to_numpy()[codes],
-                f"could have the day or the month first, and no row shows which. Give {_CURE}.",
-            )
+    if day_first is None and (ambiguous := (parts[0] - parts[1]).abs() > 0).any():
+        table.reject(
+            column,
+            ambiguous.to_numpy()[codes],
+            f"could have the day or the month first, and no row shows which. Give {_FORMAT_HINT}.",
+        )
     # Rewritten year first, a date cannot have its day and month swapped by a lenient parser.
     dates = dates.str.replace(r"^(\d{1,2}[/.-]\d{1,2}[/.-])([0-6]\d)\b", r"\g<1>20\2", regex=True)
     dates = dates.str.replace(r"^(\d{1,2}[/.-]\d{1,2}[/.-])([7-9]\d)\b", r"\g<1>19\2", regex=True)

@@ -42,21 +42,26 @@ def _written_numbers(text: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     return np.where(percent, values / 100, values), ~np.isfinite(values) & ~blank
 
 
-def without_thousands_marks(table: Table, column: str) -> pd.Series:
-    """The column's text. If it reads as 8155 or as 8.155 throughout, the doubt is settled or refused."""
+def infer_decimal_mark(
+    table: Table, column: str, given: str | None = None, saved: str | None = None
+) -> str | None:
+    """For a column that reads as 8155 or as 8.155 throughout, its decimal mark. None for any other.
+
+    The mark is the `given` one, or that of the table's other columns, or else the `saved` one.
+    """
     text = table.text(column)
     for mark, other in (",.", ".,"):
-        if mark == "." and table.unit != "line":  # typed numbers have no doubt
+        if mark == "." and table.unit != "line":  # typed numbers are never ambiguous
+            continue
+        ambiguous = rf"{_GROUPED.format(mark=mark)}|[+-]?\d{{1,3}}"
+        if not _all_match(text.iloc[:1000], ambiguous):
             continue
         marked = text.str.contains(mark, regex=False) & (text != ".")
-        could_be = rf"{_GROUPED.format(mark=mark)}|[+-]?\d{{1,3}}"
-        if not (
-            marked.any() and all(_all_match(cells, could_be) for cells in (text.iloc[:1000], text))
-        ):
+        if not (marked.any() and _all_match(text, ambiguous)):
             continue
-        decimal = table.decimal or _decimal_mark(table)
         if text.str.contains(rf"[{mark}].*[{mark}]").any():
-            decimal = other
+            return other
+        decimal = given or _decimal_mark(table) or saved
         # Points are decimal by default, but not beside a bare 950: that would have been 950.000.
         if decimal is None and (mark == "," or text.str.fullmatch(r"\d{3}").any()):
             word = "comma" if mark == "," else "point"
@@ -66,8 +71,22 @@ def without_thousands_marks(table: Table, column: str) -> pd.Series:
                 f"could have a decimal {word} or a thousands {word}. Say which mark is the decimal "
                 'one, with data.decimal="." or data.decimal=",".',
             )
-        return text.str.replace(mark, "" if decimal == other else ".")
-    return text
+        return decimal
+    return None
+
+
+def with_decimal_point(table: Table, column: str, decimal: str | None) -> pd.Series:
+    """The column's text. If it has a `decimal` mark, that becomes a point, and the other mark goes."""
+    text = table.text(column)
+    if decimal is None:
+        return text
+    thousands = "," if decimal == "." else "."
+    return text.str.replace(thousands, "").str.replace(decimal, ".")
+
+
+def without_thousands_marks(table: Table, column: str) -> pd.Series:
+    """`with_decimal_point`, for a table that has no reading plan."""
+    return with_decimal_point(table, column, infer_decimal_mark(table, column, table.decimal))
 
 
 def _all_match(text: pd.Series, pattern: str) -> bool:
@@ -86,16 +105,16 @@ def _decimal_mark(table: Table) -> str | None:
     return found.pop() if len(found) == 1 else None
 
 
-def read_numbers(table: Table, column: str, cure: str = "leave it empty") -> np.ndarray:
+def read_numbers(table: Table, column: str, decimal: str | None, hint: str = "leave it empty") -> np.ndarray:
     """A length of time, such as 00:01:30 or PT1M30S, is its seconds."""
-    text = without_thousands_marks(table, column)
+    text = with_decimal_point(table, column, decimal)
     values, unreadable = to_numbers(text)
     if unreadable.any():
         values = values.copy()
         values[unreadable] = _lengths_of_time(text[unreadable])
         unreadable = unreadable & ~np.isfinite(values)
     if unreadable.any():
-        table.reject(column, unreadable, f"is not a number. Correct it, or {cure}.")
+        table.reject(column, unreadable, f"is not a number. Correct it, or {hint}.")
     return values
 
 

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from ktbench.component import Stored
 from ktbench.data.log import ResponseLog
-from ktbench.data.logs.assembly import one_hot
+from ktbench.data.log import one_hot
 from ktbench.errors import listing, warn
 from ktbench.io.distinct import without_unused
 

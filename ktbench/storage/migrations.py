@@ -6,17 +6,23 @@ from pathlib import Path
 from typing import Any
 
 from ktbench.component import Component, class_name, find_class, settings_of
+import pandas as pd
+from ktbench.data.plan import ReadingPlan
+from ktbench.data.training_data import TrainingData
 from ktbench.errors import InputError
 
 # Classes that configs and saved models name. A module's entry covers all of its classes.
 RENAMED = {
     "ktbench.data.catalogue": "ktbench.data.catalogue.published",
+    "ktbench.data.catalogue.answer_rows": "ktbench.data.catalogue.published",
     "ktbench.data.demo": "ktbench.data.catalogue.demo",
     "ktbench.data.enrolments.oulad": "ktbench.data.catalogue.oulad",
     "ktbench.data.enrolments.simulated": "ktbench.data.catalogue.university",
-    "ktbench.data.layouts.ednet": "ktbench.data.logs.shapes.ednet",
-    "ktbench.data.layouts.sequences": "ktbench.data.logs.shapes.sequences",
-    "ktbench.data.log_file": "ktbench.data.logs.log_file",
+    "ktbench.data.layouts.ednet": "ktbench.data.catalogue.ednet",
+    "ktbench.data.layouts.sequences": "ktbench.data.log_file",
+    "ktbench.data.logs.log_file": "ktbench.data.log_file",
+    "ktbench.data.logs.shapes.ednet": "ktbench.data.catalogue.ednet",
+    "ktbench.data.logs.shapes.sequences": "ktbench.data.log_file",
     "ktbench.data.logs.graph": "ktbench.data.graph",
     "ktbench.data.logs.training_data": "ktbench.data.training_data",
     "ktbench.data.logs.vocabulary": "ktbench.data.vocabulary",
@@ -27,6 +33,7 @@ RENAMED = {
 # Settings, fields and fitted attributes, by the present name of their class. None: it is gone.
 RENAMED_FIELDS: dict[str, dict[str, str | None]] = {
     "ktbench.courses.predictor.CoursesPredictor": {"baselines": "rivals"},
+    "ktbench.data.training_data.TrainingData": {"learner_marks": "learner_hashes"},
     "ktbench.need.predictor.NeedPredictor": {"concept": "only_concept"},
     "ktbench.paths.predictor.PathsPredictor": {"tracer": "dkt"},
     "ktbench.tracing.predictor.TracingPredictor": {"mastery_doubt": None},
@@ -67,9 +74,30 @@ def current_fields(cls: type, stored: dict[str, Any]) -> dict[str, Any]:
     for name, value in stored.items():
         if name in ("booster_", "text_") and hasattr(cls, "tree_logits"):  # trees of format 1
             fields["trees_"] = value.decode()
+        elif name == "reading" and cls is TrainingData:
+            fields["plan"] = _plan_of(value)
         elif (current := renamed.get(name, name)) is not None:
             fields[current] = value
     return fields
+
+
+def current_roster(saved: dict[str, Any]) -> dict[str, Any]:
+    """The content of a roster file. Format 1 has a run's settings, or at most a skill separator."""
+    if saved["roster"] > 1:
+        return saved
+    reading = saved["reading"]
+    plan = dataclasses.replace(_plan_of(reading), is_provisional="columns" not in reading)
+    return saved | {"plan": plan}
+
+
+def _plan_of(reading: dict[str, Any]) -> ReadingPlan:
+    """The reading plan for the dict of settings that a model or a roster used to keep."""
+    if reading.get("items"):
+        reading = reading | {"items": pd.DataFrame(reading["items"], dtype="str")}
+    columns = reading.get("columns", {})
+    item_roles = [role for role, name in columns.items() if name == f"{role} of the item"]
+    columns = {role: name for role, name in columns.items() if role not in item_roles}
+    return ReadingPlan(**reading | {"columns": columns, "item_roles": item_roles})
 
 
 def predictor_of_task(task: Component) -> Any:

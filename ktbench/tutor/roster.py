@@ -4,6 +4,7 @@ import errno
 import threading
 import zipfile
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -14,7 +15,9 @@ from scipy.sparse import csr_array
 
 from ktbench.core.predictor import frame_source
 from ktbench.data.log import ResponseLog
-from ktbench.data.logs.log_file import log_file
+from ktbench.data.log_file import log_file
+from ktbench.data.plan import ReadingPlan
+from ktbench.storage.migrations import current_roster
 from ktbench.errors import InputError
 from ktbench.io.outputs import Outputs
 from ktbench.io.reader import TableLike
@@ -40,16 +43,9 @@ from ktbench.tutor.arguments import (
     seconds_of,
     skill_names,
 )
-from ktbench.tutor.reading import (
-    came_with_skills,
-    in_order_of_time,
-    pairs_in,
-    places,
-    warn_of_merged_rows,
-)
 from ktbench.tutor.register import NO_SKILL, Numbers, Register, names_in_rows
 
-FORMAT = 1
+FORMAT = 2
 _ROWS_AT_ONCE = 200_000
 _NOT_A_ROSTER = (EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile)
 
@@ -65,7 +61,7 @@ class Roster:
         self._head = Head.pretrained()
         self._tracker = Tracker()
         self._register = Register()
-        self._reading: dict[str, Any] = {}  # how a run's log was read, to read others alike
+        self._plan: ReadingPlan | None = None  # of the run's log, or of those recorded so far
         self._lock = threading.Lock()
 
     def predict(
@@ -96,25 +92,25 @@ class Roster:
         """Record a log, in the order of its times or else of its rows. `data` holds `data.*` settings.
 
         Returns the probability that each row had before its answer was seen: a forecast for a row
-        with no answer, and NaN for one that the reader drops.
+        with no answer, and NaN for one that the reader drops. Later logs are read as this one was.
         """
         check_log(frame, data)
         file = log_file(frame_source(frame, data))
-        read, given = file.load_to_forecast(self._reading or None, keep_cells=False)
-        warn_of_merged_rows(read)
-        order = in_order_of_time(read.log, places(read))
-        probability = self._record(read.log, order, came_with_skills(read))
-        if not self._reading and (separator := read.reading["skill_separator"]):
-            # A later batch may be too short to show it.
-            self._reading = {"skill_separator": separator}
-        answer_of_row = read.answer_of_row
-        del read, order  # the roster has grown, and a large log needs the memory
+        log, given = file.load_to_forecast(self._plan, keep_cells=False)
+        assert log.plan is not None
+        _warn_of_merged_rows(log, log.plan, self._plan or ReadingPlan())
+        order = _in_order_of_time(log, _places(log))
+        probability = self._record(log, order, _came_with_skills(log, log.plan))
+        if self._plan is None or self._plan.is_provisional:
+            self._plan = replace(log.plan, is_provisional=True)
+        answer_of_row = log.answer_of_row
+        del log, order  # the roster has grown, and a large log needs the memory
         by_row = np.append(probability, np.float32("nan"))[answer_of_row]
         return pd.Series(by_row, given.index, name="probability")
 
     def record_responses(self, log: ResponseLog) -> np.ndarray:
         """`record_log` for a log that has been read. With no times, learners take turns."""
-        return self._record(log, in_order_of_time(log, log.position), has_skills=True)
+        return self._record(log, _in_order_of_time(log, log.position), has_skills=True)
 
     def predict_pairs(
         self, learners: Iterable[Id], items: Iterable[Id], time: Time | None = None
@@ -180,7 +176,7 @@ class Roster:
                 "tracker": self._tracker.packed(),
                 "names": names,
                 "item_skills": register.item_skills,
-                "reading": self._reading,
+                "plan": self._plan,
             }
             try:
                 Outputs(file.parent, "Roster.save", "choose another name", _is_roster).check(
@@ -201,12 +197,13 @@ class Roster:
             return roster
         try:
             saved = load_state(path_of(path))
-            if saved["roster"] != FORMAT:
+            if saved["roster"] not in range(1, FORMAT + 1):
                 raise InputError(
-                    f"{path} is in format {saved['roster']}, and this ktbench reads format {FORMAT}. "
+                    f"{path} is in format {saved['roster']}, and this ktbench reads up to format {FORMAT}. "
                     "Upgrade ktbench."
                 )
-            roster._head, roster._reading = saved["head"], saved["reading"]
+            saved = current_roster(saved)
+            roster._head, roster._plan = saved["head"], saved["plan"]
             roster._tracker = Tracker.unpacked(saved["tracker"])
             learners, items, skills = map(Numbers, saved["names"])
             roster._register = Register(learners, items, skills, saved["item_skills"])
@@ -220,7 +217,7 @@ class Roster:
         predictor = load_predictor(run)
         if not isinstance(model := predictor.model, Live):
             raise InputError(f"{run} is not a run of model=live, so a roster cannot open it.")
-        self._head, self._reading = model.head_, predictor.data.reading
+        self._head, self._plan = model.head_, predictor.data.plan
         self._tracker = Tracker(table_of(used_rows(model.cells_)))
         items, skills = predictor.codes.items.names.tolist(), predictor.codes.skills.names.tolist()
         lists = names_in_rows(model.item_skills_[1:, 1:], skills)
@@ -257,7 +254,7 @@ class Roster:
         """(answers,) probabilities, from taking the log's rows in this order."""
         probability = np.empty(len(log), np.float32)
         with self._lock:
-            self._tracker.expect(*pairs_in(log))
+            self._tracker.expect(*_pairs_in(log))
             for start in range(0, len(log), _ROWS_AT_ONCE):
                 rows = order[start : start + _ROWS_AT_ONCE]
                 learner, item, skills = self._register.enrol(log, rows, has_skills)
@@ -300,3 +297,52 @@ def _is_roster(path: Path) -> bool:
 
 def _standing(blocks: Iterator[np.ndarray]) -> np.ndarray:
     return np.concatenate([np.empty((0, STANDING), np.float32), *blocks])
+
+
+def _places(log: ResponseLog) -> np.ndarray:
+    """(answers,) the numbers of each learner's input rows, given to their answers in turn."""
+    rows = np.flatnonzero(log.answer_of_row >= 0)
+    row = np.zeros(len(log), np.int32)
+    row[log.answer_of_row[rows]] = rows
+    return row[np.lexsort([row, log.learner])]
+
+
+def _in_order_of_time(log: ResponseLog, place: np.ndarray) -> np.ndarray:
+    """(answers,) the log's rows. `place` orders those that their times do not."""
+    keys = [place, log.frame["time"].to_numpy()] if "time" in log.frame else [place]
+    return np.lexsort(keys).astype(np.int32)
+
+
+def _pairs_in(log: ResponseLog) -> tuple[int, int]:
+    """How many different pairs of a learner and an item the log has, and of a learner and a skill."""
+    with_skill = _distinct_in_runs(log.skills.indices, log.skills.indptr[log.starts])
+    if "item" not in log.frame:
+        return 0, with_skill
+    return _distinct_in_runs(log.frame["item"].array.codes.clip(min=0), log.starts), with_skill
+
+
+def _distinct_in_runs(codes: np.ndarray, starts: np.ndarray) -> int:
+    shape = (len(starts) - 1, int(codes.max(initial=0)) + 1)
+    runs = csr_array((np.ones(len(codes), bool), codes, starts), shape, copy=True)
+    runs.sum_duplicates()
+    return runs.nnz
+
+
+def _came_with_skills(log: ResponseLog, plan: ReadingPlan) -> bool:
+    """False if the log came with none, so that the reader made each item its own skill."""
+    if plan.has("skill") or "item" not in log.frame:
+        return True
+    return not log.skill_names.isin(log.frame["item"].cat.categories).all()
+
+
+def _warn_of_merged_rows(log: ResponseLog, plan: ReadingPlan, before: ReadingPlan) -> None:
+    """With no answer ids, the first batch that has repeats must show by itself that they are such."""
+    merged = log.origin.rows["answers"].merged
+    is_new = any(plan.repeats[rule] and not before.repeats.get(rule) for rule in plan.repeats)
+    if merged and is_new and not plan.has("answer_id"):
+        log.origin.warn(
+            f"Rows that repeat an answer were merged into it ({merged:,} of them). This was judged "
+            "from these rows alone, and later logs will be read alike. To settle it, give "
+            "data={'columns': {'answer_id': NAME}}, or data={'multi_skill': 'distinct'} if every "
+            "row is an answer of its own."
+        )

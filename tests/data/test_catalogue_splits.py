@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.sparse import load_npz
 
-from ktbench.data.catalogue.answer_rows import pykt_folds
+from ktbench.data.catalogue.published import pykt_folds
 from ktbench.data.folds import FIXED_TEST, TEST
 from tests.support import real_data, source
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ktbench.data.logs.frames import as_frame
+from ktbench.data.frames import as_frame
 from ktbench.io.typed_cells import as_text
 from tests.support import demo_frame, real_data, source
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import ktbench
-from ktbench.data.logs.copied_learners import copied_learners
+from ktbench.data.leaks import copied_learners
 from tests.support import demo_frame, real_data, source
 from tests.tracing import leaky
 

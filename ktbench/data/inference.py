@@ -1,0 +1,267 @@
+"""Inferring a reading plan from a table: which column plays which role, and what its cells mean.
+
+Each choice is the user's setting, or else the platform's, or else the saved plan's, and only then a
+guess. Which rows repeat an answer can be told only once they are sorted: see `repeats.infer_repeats`.
+"""
+
+from dataclasses import fields, replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ktbench.data.answers import comparable, is_right_or_wrong, marks_no_answer_with_minus_one
+from ktbench.data.columns import Choice, describe_mapping, find_column, has_columns, joined_from
+from ktbench.data.items import add_item_columns, match_items
+from ktbench.data.log import BEHAVIOUR, EXTRA_PREFIX, GROUP_PREFIX
+from ktbench.data.origin import Origin
+from ktbench.data.parsing import plan_columns
+from ktbench.data.plan import CellSettings, Layout, ReadingPlan, ReadingSettings
+from ktbench.data.roles import LOG_COLUMNS, find_roles, with_marking
+from ktbench.data.skills import all_in_brackets, find_separator
+from ktbench.data.times import counts_milliseconds, infer_time_style, read_times
+from ktbench.data.values import infer_decimal_mark
+from ktbench.errors import InputError
+from ktbench.io.table import Table
+
+_MANY_ROWS = 100  # fewer may well have no high score
+
+
+def infer(
+    table: Table,
+    settings: ReadingSettings,
+    layout: Layout | None = None,
+    origin: Origin | None = None,
+) -> ReadingPlan:
+    """The plan for a table with a row for each answer. `origin` gains what the user should be told."""
+    layout, origin = layout or Layout(), origin or Origin(table.name)
+    plan = infer_columns(table, settings, layout, origin)
+    return infer_cells(plan, table, settings, layout, origin)
+
+
+def infer_columns(
+    table: Table, settings: ReadingSettings, layout: Layout, origin: Origin
+) -> ReadingPlan:
+    """The first half of `infer`. The table gains any columns that are joined or looked up."""
+    cells = _inherited(table, settings, layout, origin)
+    items = settings.item_table
+    of_items = [] if items is None else list(items.columns.drop("item"))
+    chosen = {  # a name that the log lacks may be the item table's
+        role: name
+        for role, name in settings.columns.items()
+        if not (role in of_items and name and not has_columns(table, name))
+    }
+    roles = find_roles(table, layout, chosen, settings.saved_columns)
+
+    # An item table that the user gives comes before a guess. A saved one only fills in.
+    is_given = settings.items is not None
+    if is_given and "item" not in roles:
+        raise LOG_COLUMNS.missing(table, "item")
+    item_roles = [role for role in of_items if role not in (chosen if is_given else roles)]
+    has_only_texts = is_given and not of_items  # its ids must still match
+    if items is not None and "item" in roles and (item_roles or has_only_texts):
+        items = match_items(items, settings.items_name, table, roles["item"], is_given, origin)
+        roles |= add_item_columns(items, table, roles["item"], item_roles)
+
+    settled = {role: name for role, name in layout.roles.items() if name} | chosen
+    saved = settings.saved or ReadingPlan()
+    if roles.get("correct") == saved.columns.get("correct"):
+        for role in roles.keys() & {"key", "max_score"}:  # a batch may not show that it needs one
+            if roles[role] == saved.columns.get(role) or role in {*saved.item_roles} & {*item_roles}:
+                settled[role] = roles[role]
+    roles = with_marking(table, roles, settled, cells["threshold"])
+    _require_roles(table, roles, settings)
+
+    extra = _features(table, roles, cells["extra_columns"], "data.extra_columns")
+    known = _features(table, roles, cells["known_columns"], "data.known_columns")
+    groups = {
+        GROUP_PREFIX + name: roles.get(name) or find_column(table, name, "task.groups")
+        for name in settings.groups
+    }
+    item_roles = [role for role in item_roles if role in roles]
+    columns: dict[str, Choice] = {
+        role: joined_from(table, roles[role])
+        for role in LOG_COLUMNS.usual
+        if role in roles and role not in item_roles
+    }
+    ruled_out = [role for role, name in (settings.saved_columns | chosen).items() if name is False]
+    columns |= {role: False for role in ruled_out if role not in roles and role != "correct"}
+    return ReadingPlan(
+        **cells,
+        layout=layout.name,
+        questions=layout.questions,
+        columns=columns,
+        features=extra | known | groups,
+        known=tuple(known),
+        items=items,
+        item_roles=item_roles,
+        words=layout.words,
+        missing_skill=settings.missing_skill,
+        first_rows=settings.first_rows,
+        first_rules=settings.first_rules,
+    )
+
+
+def _inherited(
+    table: Table, settings: ReadingSettings, layout: Layout, origin: Origin
+) -> dict[str, Any]:
+    """The cell settings. One that is unset is as the layout has it, or else as the saved plan does."""
+    columns = settings.saved_columns | layout.roles
+    values = {}
+    for name in (each.name for each in fields(CellSettings)):
+        values[name] = getattr(settings, name)
+        inherited = layout.settings.get(name, getattr(settings.saved, name, None))
+        if inherited and name.endswith("_columns"):  # by name or by role; a file may lack some
+            inherited = [each for each in inherited if has_columns(table, columns.get(each) or each)]
+        if values[name] in (None, []) and inherited not in (None, []):
+            values[name] = inherited
+            if name not in layout.settings:
+                origin.note(f"As in training: data.{name}={inherited}")
+    return values
+
+
+def _require_roles(table: Table, roles: dict[str, str], settings: ReadingSettings) -> None:
+    named = settings.saved_columns | settings.columns
+    if "learner" not in roles and not (settings.one_learner or named.get("learner") is False):
+        raise InputError(
+            f"{LOG_COLUMNS.missing(table, 'learner')} If the answers are all one learner's, "
+            "say data.columns.learner=false."
+        )
+    has_only_questions = settings.forecast and settings.columns.get("correct") is False
+    if "correct" not in roles and not (has_only_questions or settings.follows_history):
+        raise InputError(
+            f"{LOG_COLUMNS.missing(table, 'correct')} If each question has a column, list them in "
+            "data.question_columns=[...]. To forecast questions that have no answers yet, say "
+            "data.columns.correct=false."
+        )
+    if not {"skill", "item"} & roles.keys():
+        raise LOG_COLUMNS.missing(table, "skill")
+
+
+def _features(table: Table, roles: dict[str, str], names: list[str], setting: str) -> dict[str, str]:
+    """The columns that a setting makes features, by the label that each gets in the log."""
+    role_of = {column: role for role, column in roles.items()}
+    found = {}
+    for name in names:
+        column = roles.get(name) or find_column(table, name, setting)
+        if role_of.get(column) == "correct":
+            raise InputError(f"{setting} names '{column}', which is the answer itself.")
+        label = role_of[column] if role_of.get(column) in BEHAVIOUR else EXTRA_PREFIX + name
+        found[label] = column
+    return found
+
+
+def infer_cells(
+    plan: ReadingPlan, table: Table, settings: ReadingSettings, layout: Layout, origin: Origin
+) -> ReadingPlan:
+    """The second half of `infer`. Several files are joined between the two."""
+    columns = plan_columns(plan, table)
+    has_both = {"skill", "item"} <= columns.keys()
+    if has_both and not settings.forecast and (table.frame[columns["skill"]] == "").all():
+        table.notes.append(f"The column '{columns.pop('skill')}' is empty, and is left out.")
+        plan = replace(
+            plan,
+            columns={role: name for role, name in plan.columns.items() if role != "skill"},
+            item_roles=[role for role in plan.item_roles if role != "skill"],
+        )
+    roles = {role: column for role, column in columns.items() if role in LOG_COLUMNS.usual}
+    for note in [*table.notes, f"Columns: {describe_mapping(roles)}"]:
+        origin.note(note)
+
+    saved = settings.saved or ReadingPlan()
+    if "correct" in columns:
+        plan = _with_answers(plan, table, columns["correct"], settings, origin)
+    if "time" in columns:
+        plan = _with_times(plan, table, columns["time"], saved, origin)
+        if not (layout.reshaped or "order" in columns):
+            plan = replace(plan, newest_first=_is_newest_first(plan, table, columns, saved))
+    if "skill" in columns and columns["skill"] not in table.list_columns:
+        plan = replace(plan, skills_are_lists=all_in_brackets(table, columns["skill"]))
+        if plan.skill_separator is None:
+            # A saved model reads every batch alike, so nothing is split on one batch's evidence.
+            may_split = not plan.first_rules and (settings.saved is None or saved.is_provisional)
+            separator = find_separator(table, columns["skill"], origin, may_split)
+            plan = replace(plan, skill_separator=separator)
+
+    marks = {}
+    for label, column in columns.items():
+        if label in ("max_score", *BEHAVIOUR) or label.startswith(EXTRA_PREFIX):
+            marks[column] = infer_decimal_mark(table, column, plan.decimal, saved.decimal_marks.get(column))
+    return replace(plan, decimal_marks={column: mark for column, mark in marks.items() if mark})
+
+
+def _with_answers(
+    plan: ReadingPlan, table: Table, column: str, settings: ReadingSettings, origin: Origin
+) -> ReadingPlan:
+    saved = settings.saved or ReadingPlan()
+    is_same_column = saved.columns.get("correct") == plan.columns["correct"]
+    if plan.threshold is not None:
+        is_saved = is_same_column and plan.threshold == saved.threshold
+        plan = replace(plan, threshold_check=_threshold_check(table, column, settings, is_saved))
+        if plan.threshold_check == "none" and plan.threshold > 1 and len(table) >= _MANY_ROWS:
+            origin.warn(
+                f"No score in '{column}' reaches the saved threshold of {plan.threshold:g}, so all "
+                f"{len(table):,} answers are wrong. If 1 is right here, say data.threshold=1."
+            )
+    if plan.right and not (settings.right or is_same_column) and _has_plain_marks(table, column):
+        if not is_right_or_wrong(pd.Index(plan.right)).any():  # so the saved codes are another column's
+            plan = replace(plan, right=[], wrong=settings.wrong)
+
+    is_plain = not (plan.has("key") or plan.has("max_score") or plan.right)
+    is_open = "-1" not in plan.wrong + plan.no_answer and plan.threshold != 0
+    if is_plain and is_open and marks_no_answer_with_minus_one(table, column):
+        origin.warn(
+            f"In '{column}', -1 is taken for no answer, such as a lecture or a skipped question. "
+            "If it is a wrong answer, say data.wrong=[-1]."
+        )
+        return replace(plan, no_answer=[*plan.no_answer, "-1"])
+    return plan
+
+
+def _has_plain_marks(table: Table, column: str) -> bool:
+    """Whether the column has only 0, 1 and words such as "true"."""
+    return bool(is_right_or_wrong(table.categories(column).categories).all())
+
+
+def _threshold_check(
+    table: Table, column: str, settings: ReadingSettings, is_saved: bool
+) -> Literal["range", "scale", "none"]:
+    is_few = len(table) < _MANY_ROWS and not table.text(column).str.contains("%").any()
+    if is_saved and (is_few or _has_plain_marks(table, column)):
+        return "none"
+    is_given = settings.threshold is not None
+    if settings.forecast and is_given and is_few and _has_plain_marks(table, column):
+        return "none"
+    if settings.forecast or is_saved or (settings.saved and not is_given):
+        return "scale"
+    return "range"
+
+
+def _with_times(
+    plan: ReadingPlan, table: Table, column: str, saved: ReadingPlan, origin: Origin
+) -> ReadingPlan:
+    if plan.time_format is None and saved.time_style != "clock" and counts_milliseconds(table, column):
+        origin.warn(
+            f"The numbers in '{column}' are taken as milliseconds since some start. If they are "
+            "seconds, say data.time_format=seconds."
+        )
+        return replace(plan, time_format="milliseconds")
+    style = infer_time_style(table, column, plan.time_format, saved.time_style)
+    return replace(plan, time_style=style)
+
+
+def _is_newest_first(
+    plan: ReadingPlan, table: Table, columns: dict[str, str], saved: ReadingPlan
+) -> bool:
+    """Whether the file runs from the last day to the first. Times with seconds have no ties to order."""
+    time_format = plan.time_style or plan.time_format
+    head = replace(table, frame=table.frame.iloc[:1000])
+    if (read_times(head, columns["time"], time_format) % 60 > 0).any():
+        return False
+    learner = table.categories(columns["learner"]) if "learner" in columns else np.zeros(len(table))
+    times = pd.Series(read_times(table, columns["time"], time_format))
+    steps = times.groupby(learner, observed=True).diff()
+    if (steps > 0).any():
+        return False
+    as_before = saved.newest_first and saved.columns.get("time") == plan.columns["time"]
+    return bool(as_before or (steps < 0).sum() > 1)

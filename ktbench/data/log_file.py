@@ -1,0 +1,250 @@
+"""`data=file`: a response log in a user's tables.
+
+A file goes one way. The reader makes it a table of text, its platform gives that a row for each
+answer, `infer` makes a reading plan, and `apply` makes the log.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+from pydantic import PositiveInt
+
+from ktbench.data.columns import Choice, has_columns, plain
+from ktbench.data.frames import carry_origin
+from ktbench.data.inference import infer, infer_cells, infer_columns
+from ktbench.data.items import read_items
+from ktbench.data.joining import File, join_files
+from ktbench.data.leaks import without_leaks
+from ktbench.data.log import EXTRA_PREFIX, GROUP_PREFIX, ResponseLog
+from ktbench.data.log_source import LogSource
+from ktbench.data.origin import Account, Origin
+from ktbench.data.overlap import warn_of_no_history, without_overlap
+from ktbench.data.parsing import apply, plan_columns
+from ktbench.data.plan import CellSettings, Layout, ReadingPlan, ReadingSettings
+from ktbench.data.platforms.recognition import as_answers
+from ktbench.data.platforms.sequences import (
+    PYKT_COLUMNS,
+    parse_sequences,
+    pykt_files,
+    spread_pykt,
+)
+from ktbench.data.roles import LOG_COLUMNS, join_repeated_skill_columns
+from ktbench.data.source import Source
+from ktbench.errors import InputError, listing
+from ktbench.io.reader import TableLike
+from ktbench.io.table import Table
+from ktbench.io.typed_cells import LIST_SEPARATOR
+
+_PREVIEW_ANSWERS = 6
+_PREVIEW_ROLES = ("learner", "item", "skill", "correct", "max_score", "key", "time", "order")
+
+
+class LogFile(LogSource):
+    path: TableLike | None
+    test_path: TableLike | None = None
+    valid_path: TableLike | None = None
+    folds: list[TableLike] = field(default_factory=list)
+    items: TableLike | None = None
+    question_columns: list[str] = field(default_factory=list)
+    columns: dict[str, Choice]
+    skill_separator: str | Literal[False] | None
+    threshold: float | None
+    right: list[str] = field(default_factory=list)
+    wrong: list[str] = field(default_factory=list)
+    no_answer: list[str] = field(default_factory=list)
+    time_format: str | None
+    no_skill: str | None
+    missing_skill: Literal["keep", "drop"]
+    first_rows: PositiveInt | None
+    extra_columns: list[str]
+    known_columns: list[str]
+
+    def new_origin(self) -> Origin:
+        path = self.folds[0] if self.path is None and self.folds else self.path
+        return Origin("the data frame" if isinstance(path, pd.DataFrame) else str(path))
+
+    def required_path(self) -> TableLike:
+        if self.path is None:
+            raise InputError("Say which file to read, as in data.path=answers.csv.")
+        return self.path
+
+    def table(self) -> Table:
+        """The file at `path` as text."""
+        named = {plain(name) for name in self.columns.values() if isinstance(name, str)}
+        return self.reader().read(
+            self.required_path(), lambda name: plain(name) in named or LOG_COLUMNS.recognises(name)
+        )
+
+    def answers(self, settings: ReadingSettings, origin: Origin, called: str) -> tuple[Table, Layout]:
+        """The file at `path` with a row for each answer. Messages call a data frame `called`."""
+        table = self.table()
+        if isinstance(self.path, pd.DataFrame):
+            table.name = called
+        carry_origin(table, origin)
+        join_repeated_skill_columns(table, settings.named_columns(table).get("skill"))
+        return as_answers(table, settings)
+
+    def load(self, saved: ReadingPlan | None = None, groups: Sequence[str] = ()) -> ResponseLog:
+        origin = self.new_origin()
+        settings = self._settings(origin, saved, groups)
+        files = self._files(settings, origin)
+        plan, distinct = _plan_for(files, settings, origin)
+        return self.finished(apply(plan, files.pop().table, origin), saved, distinct)
+
+    def load_to_score(
+        self, saved: ReadingPlan | None = None, groups: Sequence[str] = ()
+    ) -> ResponseLog:
+        return without_leaks(self.load(saved, groups), may_drop=not self.has_first_rules)
+
+    def load_with_preview(self) -> tuple[ResponseLog, pd.DataFrame]:
+        """The log, and its first few answers beside the rows that they came from."""
+        origin = self.new_origin()
+        settings = self._settings(origin)
+        files = self._files(settings, origin)
+        plan, distinct = _plan_for(files, settings, origin)
+        table = files[0].table
+        log = self.finished(apply(plan, table, origin), None, distinct)
+        preview = _preview(log, table, plan_columns(plan, table))
+        return without_leaks(log, may_drop=not self.has_first_rules), preview
+
+    def load_to_forecast(
+        self,
+        saved: ReadingPlan | None,
+        history: TableLike | None = None,
+        one_learner: bool = False,
+        keep_cells: bool = True,
+    ) -> tuple[ResponseLog, pd.DataFrame]:
+        """The log with its unanswered questions, and the input rows that `answer_of_row` is about.
+
+        `history` holds earlier answers, which join the log and are not among the input rows. With
+        `one_learner`, a table needs no column of learners. Without `keep_cells` the input rows have
+        only their index, which halves the memory.
+        """
+        origin = self.new_origin()
+        settings = replace(self._settings(origin, saved), forecast=True, one_learner=one_learner)
+        files = [File(*self.answers(settings, origin, "the data frame"))]
+        given = self._input_rows(files[0], keep_cells)
+        if history is not None:
+            earlier = replace(self, path=history).answers(settings, origin, "the history")
+            files.insert(0, File(*earlier))
+        plan, distinct = _plan_for(files, settings, origin)
+        history_rows = len(files[0].table) - len(given)
+        log = apply(plan, files.pop().table, origin, keep_unanswered=True)
+        if history_rows:
+            log = without_overlap(log, history_rows)
+        log = self.finished(log, saved, distinct, forecast=True)
+        warn_of_no_history(log)
+        return replace(log, answer_of_row=log.answer_of_row[history_rows:]), given
+
+    def _input_rows(self, file: File, keep_cells: bool) -> pd.DataFrame:
+        if isinstance(self.path, pd.DataFrame) and not file.layout.reshaped:
+            rows = self.path.iloc[file.table.frame.index]
+            return rows if keep_cells else pd.DataFrame(index=rows.index)
+        if keep_cells:
+            return file.table.plain().reset_index(drop=True)
+        return pd.DataFrame(index=range(len(file.table)))
+
+    def _settings(
+        self, origin: Origin, saved: ReadingPlan | None = None, groups: Sequence[str] = ()
+    ) -> ReadingSettings:
+        settings = ReadingSettings(
+            **{each.name: getattr(self, each.name) for each in fields(CellSettings)},
+            columns={role: name for role, name in self.columns.items() if name is not None},
+            groups=groups,
+            missing_skill=self.missing_skill,
+            first_rows=self.first_rows,
+            first_rules=self.has_first_rules,
+            saved=saved,
+        )
+        if self.items is None:
+            return settings
+        name, items = read_items(self.reader(), self.items, self.columns, origin)
+        return replace(settings, items=items, items_name=name)
+
+    def _files(self, settings: ReadingSettings, origin: Origin) -> list[File]:
+        """The log's one file, or those of a given split."""
+        if self.folds and (self.path is not None or self.columns.get("fold")):
+            raise InputError(
+                "data.folds lists the files of the log, one for each fold. Leave data.path and "
+                "data.columns.fold out."
+            )
+        paths: list[tuple[str | None, TableLike | None]] = []
+        if folder := pykt_files(self.path):
+            paths += [(None, folder[0]), ("test", folder[1])]
+        elif not self.folds:
+            paths.append((None, self.required_path()))
+        paths += [(str(number), path) for number, path in enumerate(self.folds)]
+        paths += [("valid", self.valid_path), ("test", self.test_path)]
+        files = []
+        for fold, path in paths:
+            if path is not None:
+                called = f"the data frame of '{fold}'" if fold else "the data frame"
+                files.append(File(*replace(self, path=path).answers(settings, origin, called), fold))
+        if folder and "fold" in files[0].table.columns:
+            files[0].layout.roles["fold"] = "fold"
+        return files
+
+
+class SequenceFile(LogFile):
+    """`data=sequences`."""
+
+    def answers(self, settings: ReadingSettings, origin: Origin, called: str) -> tuple[Table, Layout]:
+        path = self.required_path()
+        return parse_sequences(str(path), self.reader().text(path))
+
+
+class PyktFile(LogFile):
+    """`data=pykt`."""
+
+    def answers(self, settings: ReadingSettings, origin: Origin, called: str) -> tuple[Table, Layout]:
+        return spread_pykt(self.reader().read(self.required_path(), PYKT_COLUMNS.recognises))
+
+
+def log_file(source: Source) -> LogFile:
+    if not isinstance(source, LogFile):
+        raise InputError("This needs a file of answers, as in data=file data.path=answers.csv.")
+    return source
+
+
+def _plan_for(files: list[File], settings: ReadingSettings, origin: Origin) -> tuple[ReadingPlan, bool]:
+    """The plan, and whether each row is known to be an answer of its own.
+
+    Several files are joined in place. The caller pops the one that is left, so that `apply` can
+    free its text before it sorts the rows.
+    """
+    if len(files) == 1:
+        plan = infer(files[0].table, settings, files[0].layout, origin)
+    else:
+        plan, joined = join_files(files, settings, origin)
+        files[:] = [joined]
+    table, layout, _ = files[0]
+    origin.rows["answers"] = layout.account(table)
+    return plan, layout.distinct
+
+
+def _preview(log: ResponseLog, table: Table, columns: dict[str, str]) -> pd.DataFrame:
+    """The first answers of the file's first learner, in order, with a line for each of their rows."""
+    answer_of_row = log.answer_of_row
+    learner = log.learner[answer_of_row[np.argmax(answer_of_row >= 0)]]
+    start = log.starts[learner]
+    shown = log.take(np.arange(start, min(start + _PREVIEW_ANSWERS, log.starts[learner + 1])))
+    rows = np.flatnonzero((answer_of_row >= start) & (answer_of_row < start + len(shown)))
+    names = list(dict.fromkeys(columns[role] for role in _PREVIEW_ROLES if role in columns))
+    order = np.argsort(answer_of_row[rows], kind="stable")
+    rows, cells = rows[order], table.excerpt(rows, names).to_numpy()[order]
+
+    answers = shown.frame.filter(["learner", "item"]).astype("str").fillna("")
+    answers["skills"] = pd.Series(shown.skill_labels(" + ")).astype("str")
+    answers["answer"] = np.where(shown.correct == 1, "right", "wrong")
+    if "time" in shown.frame:
+        times = pd.to_datetime(shown.frame["time"], unit="s")
+        answers["time (UTC)"] = times.dt.strftime("%Y-%m-%d %H:%M:%S")
+    lines = answers.iloc[answer_of_row[rows] - start].copy()
+    lines[lines.index.duplicated()] = ""  # a further row of the same answer
+    lines["from"] = [table.place(int(row)).removeprefix(f"{table.name}, ") for row in rows]
+    lines["which has"] = [" | ".join(row).replace(LIST_SEPARATOR, ", ") for row in cells]
+    return lines.reset_index(drop=True)

@@ -1,0 +1,149 @@
+"""A source of a response log: the last steps of reading, which files and catalogue data share."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import field, replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ktbench.data.assembly import sorted_log, tidied
+from ktbench.data.folds import TEST, TRAIN, VALID, report_shared_learners
+from ktbench.data.graph import read_edges
+from ktbench.data.log import GROUP_PREFIX, ResponseLog
+from ktbench.data.origin import Account, Origin, fingerprint
+from ktbench.data.plan import REPEAT_RULES, ReadingPlan
+from ktbench.data.repeats import infer_repeats, mark_suspected_repeats, merge_repeats
+from ktbench.data.skills import Skills
+from ktbench.data.source import Source
+from ktbench.errors import InputError, listing
+
+
+class LogSource(Source):
+    multi_skill: Literal["merge", "repeat", "distinct"]
+    graph: str | None
+    graph_columns: list[str] = field(default_factory=list)
+
+    @abstractmethod
+    def load(self, saved: ReadingPlan | None = None, groups: Sequence[str] = ()) -> ResponseLog:
+        """Read the log, by a `saved` plan as far as that fits.
+
+        `groups` names columns to group results by, which no model sees.
+        """
+
+    def load_to_score(
+        self, saved: ReadingPlan | None = None, groups: Sequence[str] = ()
+    ) -> ResponseLog:
+        """`load`, less whatever would make a score too high. A published log stays as it is."""
+        return self.load(saved, groups)
+
+    def finished(
+        self,
+        log: ResponseLog,
+        saved: ReadingPlan | None = None,
+        distinct: bool = False,
+        forecast: bool = False,
+    ) -> ResponseLog:
+        """Merge and check a log that has an answer for each row. `distinct` says that none repeats."""
+        origin, repeats = log.origin, saved.repeats if saved else {}
+        self.limits.check("skills", len(log.skill_names), origin.name)
+        if self.multi_skill == "distinct":
+            distinct, repeats = True, dict.fromkeys(REPEAT_RULES, False)
+        is_settled = distinct or "answer_id" in log.frame
+        if not distinct:
+            found = infer_repeats(log, repeats, self.has_first_rules)
+            repeats = repeats | found
+            log = merge_repeats(log, found, self.has_first_rules, self.multi_skill == "merge")
+        origin.record("answers", origin.rows["answers"])
+        if "fold" in log.frame:
+            report_shared_learners(log.frame, self.fold, origin)
+        log = replace(tidied(log), fold=self.fold)
+        if log.plan:
+            log = replace(log, plan=replace(log.plan, repeats=repeats))
+
+        with ThreadPoolExecutor() as pool:
+            digest = pool.submit(log.fingerprint)
+            if not (is_settled or "repeated_rows" in origin.leaks):
+                mark_suspected_repeats(log)
+            if not forecast:
+                _warn_of_one_class(log)
+            _warn_of_similar_names(log)
+        origin.fingerprint = digest.result()
+        return log
+
+    def prerequisites(self, origin: Origin) -> pd.DataFrame | None:
+        """The edges (`from` is a prerequisite of `to`) as given, or None if there is no graph."""
+        if self.graph is None:
+            return None
+        edges = read_edges(self.reader(), self.graph, origin, self.graph_columns)
+        origin.fingerprint = fingerprint(origin.fingerprint, edges)
+        return edges
+
+    def describe(self) -> dict[str, Any]:
+        return self.facts(self.load())
+
+    def facts(self, log: ResponseLog) -> dict[str, Any]:
+        """A short profile of the log that this source gave, and of its split and its graph."""
+        facts = log.profile()
+        if log.folds is not None:
+            counts = np.bincount(log.answer_parts(), minlength=3)
+            facts["answers in the given split"] = (
+                f"{counts[TRAIN]:,} train, {counts[VALID]:,} validate, {counts[TEST]:,} test"
+            )
+        if (edges := self.prerequisites(log.origin)) is not None:
+            facts["prerequisite edges"] = len(edges)
+        return facts
+
+
+class CatalogueLog(LogSource):
+    """A published or simulated log. Its layout is known, so it needs no reading plan."""
+
+    @abstractmethod
+    def rows(self, origin: Origin) -> tuple[pd.DataFrame, Skills]:
+        """The rows as `sorted_log` takes them. A `fold` column assigns answers to published folds."""
+
+    def load(self, saved: ReadingPlan | None = None, groups: Sequence[str] = ()) -> ResponseLog:
+        origin = self.new_origin()
+        frame, skills = self.rows(origin)
+        origin.rows["answers"] = Account(len(frame))
+        choices = frame.select_dtypes("category").columns
+        for name in groups:
+            if name not in choices:
+                raise InputError(
+                    f"{origin.name} has no column '{name}' to group by. It has {listing(choices)}."
+                )
+            frame[GROUP_PREFIX + name] = frame[name]
+        return self.finished(sorted_log(frame, skills, origin, first_rules=self.has_first_rules))
+
+
+def log_source(source: Source) -> LogSource:
+    if not isinstance(source, LogSource):
+        raise InputError(
+            "This model learns from a response log, and the chosen data is not one. "
+            "`ktbench data` lists the data sets; data=file data.path=... reads your own."
+        )
+    return source
+
+
+def _warn_of_similar_names(log: ResponseLog) -> None:
+    """They are not merged, as generated ids do differ in case alone."""
+    for kind, names in (("learners", log.learner_names), ("skills", log.skill_names)):
+        folded = names.str.normalize("NFC").str.lower()
+        if (again := folded.duplicated()).any():
+            alike = names[folded == folded[again][0]]
+            log.origin.warn(
+                f"Some {kind} differ only in letter case or in how an accent is stored, such as "
+                f"{listing(sorted(alike), 3)}, and are kept apart. If they are the same, write "
+                "them one way."
+            )
+
+
+def _warn_of_one_class(log: ResponseLog) -> None:
+    if log.correct.min() == log.correct.max():
+        verdict = "right" if log.correct[0] else "wrong"
+        log.origin.warn(
+            f"Every answer in {log.origin.name} is {verdict}, so there is nothing to learn or to "
+            "score. Check data.columns.correct, and any data.threshold, data.right or data.wrong."
+        )

@@ -1,1 +1,0 @@
-"""From a table to a response log."""

@@ -1,1 +1,0 @@
-"""Layouts that are not one table with a row for each answer."""

@@ -1,0 +1,77 @@
+"""xAPI statements, from a learning record store or flattened into dotted columns."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ktbench.data.columns import Choice
+from ktbench.data.plan import Layout, ReadingSettings
+from ktbench.data.values import to_numbers
+from ktbench.errors import InputError, listing
+from ktbench.io.table import Table
+
+
+def from_statements(table: Table, settings: ReadingSettings) -> tuple[Table, Layout] | None:
+    verbs = [column for column in table.columns if f".{column}".endswith(".verb.id")]
+    prefix = min(verbs, key=len, default="").removesuffix("verb.id")  # a store may wrap them
+    if not verbs or f"{prefix}object.id" not in table.columns:
+        return None
+
+    def first_of(*names: str) -> pd.Series:
+        """For each statement, the first of these properties that it has."""
+        cells = pd.Series("", table.frame.index, dtype="str")
+        for column in [prefix + name for name in names if prefix + name in table.columns]:
+            cells = cells.where(cells != "", table.text(column))
+        return cells
+
+    verb = first_of("verb.id").str.replace(".*/", "", regex=True)
+    answered = verb.isin(["answered", "responded"])
+    if not answered.any():
+        raise InputError(
+            f"{table.name} has no statement with the verb 'answered', only {listing(verb.unique())}. "
+            "Export the statements about single questions."
+        )
+    # An account's name is unique only on its own site.
+    account, site = first_of("actor.account.name"), first_of("actor.account.homePage")
+    if site[answered & (site != "")].nunique() > 1:
+        account = account.mask(account != "", account + " at " + site)
+    person = first_of("actor.mbox", "actor.mbox_sha1sum", "actor.openid", "actor.name")
+    points = _points(*(first_of(f"result.score.{part}") for part in ("raw", "min", "max")))
+    result = first_of("result.success", "result.score.scaled")
+    cells = {
+        "learner": account.where(account != "", person.str.removeprefix("mailto:")),
+        "correct": result.where(result != "", points),
+        "time": first_of("timestamp", "stored"),
+    }
+    roles: dict[str, Choice] = {role: role for role in cells}
+    roles["item"] = f"{prefix}object.id"
+    for role, name in (("duration", "result.duration"), ("answer_id", "id")):
+        if prefix + name in table.columns:
+            roles[role] = prefix + name
+    roles["max_score"] = False
+    ids = first_of("id")
+    voided = ids.isin(first_of("object.id")[verb == "voided"])
+    dropped = {
+        "with another verb than 'answered'": int((~answered).sum()),
+        "voided": int((voided & answered).sum()),
+    }
+    frame = table.frame.assign(**cells)[(answered & ~voided).to_numpy()]
+    return replace(table, frame=frame), Layout("xAPI statements", roles, dropped=dropped)
+
+
+def _points(raw: pd.Series, least: pd.Series, most: pd.Series) -> pd.Series:
+    """Scores such as "3/5", counted from the lowest of the scale: 0 on -1 to 1 is "1/2"."""
+    has_scale = (raw != "") & (most != "")
+    lowest = to_numbers(least)[0]
+
+    def from_lowest(cells: pd.Series) -> pd.Series:
+        above = (to_numbers(cells)[0] - lowest).round(9)
+        moved = has_scale.to_numpy() & (lowest != 0) & np.isfinite(above)
+        codes, distinct = pd.factorize(above[moved])
+        written = np.array([np.format_float_positional(each, trim="-") for each in distinct], str)
+        cells = cells.copy()
+        cells[moved] = written[codes]
+        return cells
+
+    return raw.mask(has_scale, from_lowest(raw) + "/" + from_lowest(most))
