@@ -1,1 +1,1 @@
-"""Speed and memory as ratios from one run. Each module with a `measure` function is a section."""
+"""Speed and memory, each compared with a yardstick that is timed in the same run."""

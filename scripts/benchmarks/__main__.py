@@ -1,17 +1,24 @@
 import argparse
 import os
-import pkgutil
 import tempfile
-from importlib import import_module
 from pathlib import Path
 
 from benchmarks.bench import Bench
+from benchmarks.commands import advise, cseal, dgkt, dkt, fm, focor, hybrid, sweep
+from benchmarks.large_logs import mastery, scale, thirty_million
+from benchmarks.lead import lead
+from benchmarks.live import live
+from benchmarks.pykt import pykt
+from benchmarks.reading import ednet, reading
+
+SECTIONS = [
+    *(dkt, fm, hybrid, live, sweep, advise, dgkt, cseal, focor),
+    *(reading, ednet, scale, mastery, thirty_million, lead, pykt),
+]
 
 
 def main() -> None:
-    names = [each.name for each in pkgutil.iter_modules([str(Path(__file__).parent)])]
-    modules = {name: import_module(f"benchmarks.{name}") for name in names if name != "__main__"}
-    sections = {name: module for name, module in modules.items() if hasattr(module, "measure")}
+    sections = {section.__name__: section for section in SECTIONS}
     parser = argparse.ArgumentParser("scripts/benchmark", description="Run on an idle machine.")
     parser.add_argument("sections", nargs="*", help=f"of {', '.join(sections)}; by default all")
     chosen = parser.parse_args().sections or list(sections)
@@ -22,7 +29,7 @@ def main() -> None:
         bench = Bench(Path(scratch))
         for name in chosen:
             print(f"\n{name}: {sections[name].__doc__}", flush=True)
-            sections[name].measure(bench)
+            sections[name](bench)
 
 
 main()

@@ -1,31 +1,75 @@
-"""Writes a simulated log: python -m benchmarks.large_logs PATH ANSWERS SKILLS ITEMS LONGEST."""
+"""Training and predicting on large simulated logs."""
 
-import sys
 from pathlib import Path
 
-from benchmarks.bench import Bench
+from benchmarks.bench import Bench, Cost
+
+
+def scale(bench: Bench) -> None:
+    """one epoch with reading and scoring, on large simulated logs"""
+    for model in ("dkt", "fm", "hybrid"):
+        small, large = (
+            _one_epoch(bench, model, large_log(bench, size))[0] for size in (10**6, 10**7)
+        )
+        print(
+            f"  {model}: 1 million answers {small.seconds:.0f} s, 10 million {large.seconds:.0f} s "
+            f"= {large.seconds / small.seconds:.1f} times, peak memory {large.peak_gb:.2f} GB",
+            flush=True,
+        )
+        long = large_log(bench, 100_000, longest=50_000)
+        _train_and_predict(bench, model, "a learner with 50,000 answers", long, ["all"])
+        _train_and_predict(bench, model, "5,000 skills and 200,000 items", _wide_log(bench), ["met"])
+
+
+def mastery(bench: Bench) -> None:
+    """`predict` on a wide log, with the whole table of mastery, the skills met, and none"""
+    name = "dkt, 10,000 learners and 5,000 skills"
+    _train_and_predict(bench, "dkt", name, _wide_log(bench), ["all", "met", "none"])
+
+
+def thirty_million(bench: Bench) -> None:
+    """the peak memory of whole commands on a simulated log of 30 million answers"""
+    log = large_log(bench, 30_000_000)
+    for model in (["model=dkt", "trainer.max_epochs=1"], ["model=live"]):
+        cost, _ = bench.train(*model, "data=file", f"data.path={log}")
+        print(
+            f"  train {' '.join(model)}: {cost.seconds:.0f} s, peak memory {cost.peak_gb:.2f} GB",
+            flush=True,
+        )
+
+
+def _wide_log(bench: Bench) -> Path:
+    return large_log(bench, 10**6, skills=5000, items=200_000)
+
+
+def _one_epoch(bench: Bench, model: str, log: Path) -> tuple[Cost, Path]:
+    return bench.train(f"model={model}", "data=file", f"data.path={log}", "trainer.max_epochs=1")
+
+
+def _train_and_predict(bench: Bench, model: str, name: str, log: Path, masteries: list[str]) -> None:
+    trained, run = _one_epoch(bench, model, log)
+    print(f"    {name}: train {trained.seconds:.0f} s and {trained.peak_gb:.2f} GB", flush=True)
+    for mastery in masteries:
+        arguments = [f"run={run}", f"data.path={log}", f"mastery={mastery}", f"out={run}/out"]
+        cost = bench.python("-m", "ktbench", "predict", *arguments)
+        print(
+            f"      predict mastery={mastery}: {cost.seconds:.0f} s and {cost.peak_gb:.2f} GB",
+            flush=True,
+        )
 
 
 def large_log(
     bench: Bench, answers: int, skills: int = 200, items: int = 20_000, longest: int = 0
 ) -> Path:
     """Made in another process, since a child's peak memory starts at its parent's."""
-    sizes = [str(size) for size in (answers, skills, items, longest)]
-    path = bench.scratch / f"simulated-{'-'.join(sizes)}.csv"
+    sizes = (answers, skills, items, longest)
+    path = bench.scratch / f"simulated-{'-'.join(map(str, sizes))}.csv"
     if not path.exists():
-        bench.python("-m", "benchmarks.large_logs", str(path), *sizes)
+        bench.call(_write_log, str(path), *sizes)
     return path
 
 
-def with_quotes(bench: Bench, log: Path) -> Path:
-    """The same log with its text in quotation marks, as R and Arrow write it."""
-    path = log.with_name(f"quoted-{log.name}")
-    copy = f"csv.write_csv(csv.read_csv({str(log)!r}), {str(path)!r})"
-    bench.python("-c", f"from pyarrow import csv; {copy}")
-    return path
-
-
-def write(path: str, answers: int, skills: int, items: int, longest: int) -> None:
+def _write_log(path: str, answers: int, skills: int, items: int, longest: int) -> None:
     """Rows in time order across learners, who have 100 answers on average; one has `longest` more."""
     import numpy as np
     import pyarrow as pa
@@ -47,7 +91,3 @@ def write(path: str, answers: int, skills: int, items: int, longest: int) -> Non
         "timestamp": np.datetime64("2024-01-01T00:00:00") + np.arange(answers) * 3,
     }
     csv.write_csv(pa.table(columns), path, csv.WriteOptions(quoting_style="none"))
-
-
-if __name__ == "__main__":
-    write(sys.argv[1], *map(int, sys.argv[2:]))

@@ -1,4 +1,4 @@
-"""where the ensemble's lead comes from, on the validation learners of assist2009_pykt"""
+"""Ablations of the ensemble: its members, its window and its families of features."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -71,7 +71,8 @@ def windows(examples: Examples, rows: np.ndarray) -> tuple[History, Questions]:
     )
 
 
-def measure(bench: Bench) -> None:
+def lead(bench: Bench) -> None:
+    """Ablations of the ensemble: its members, its window and its families of features."""
     def show(what: str, auc: float) -> None:
         print(f"  {auc:.4f}  {what}", flush=True)
 

@@ -1,7 +1,6 @@
-"""the whole `live` command, a roster's calls, and ten million answers"""
+"""The `live` model and its roster, beside pyBKT's roster."""
 
 import statistics
-import sys
 import time
 from collections.abc import Callable
 
@@ -14,12 +13,13 @@ ROUNDS, CALLS = 40, 50
 Turn = Callable[[int], None]  # predicts a learner's nth answer, and records it
 
 
-def measure(bench: Bench) -> None:
+def live(bench: Bench) -> None:
+    """The `live` model and its roster, beside pyBKT's roster."""
     bench.train("model=live", "data.learners=30")  # so that compiling is not timed
-    bench.against_unit("model=live", "data=assist2009")
-    print(bench.python("-m", "benchmarks.live", "ktbench").output, end="")
+    bench.against_pykt("model=live", "data=assist2009")
+    print(bench.call(_time_calls, "ktbench").output, end="")
     try:
-        print(bench.python("-m", "benchmarks.live", "pyBKT").output.splitlines()[-1])
+        print(bench.call(_time_calls, "pyBKT").output.splitlines()[-1])
     except SystemExit as failure:  # it is no dependency of ours, and needs older libraries
         print(f"  pyBKT's roster is not timed: {str(failure).splitlines()[-1]}")
 
@@ -78,7 +78,7 @@ def _microseconds(turn: Turn, first: int) -> float:
     return (time.process_time() - started) / CALLS * 1e6
 
 
-def time_calls(name: str) -> None:
+def _time_calls(name: str) -> None:
     """Short and long histories take turns, so that a busy moment slows both alike."""
     after = {"ktbench": _ktbench_after, "pyBKT": _pybkt_after}[name]
     long, early, late = after(LONG), [], []
@@ -90,7 +90,3 @@ def time_calls(name: str) -> None:
         f"  {name}'s roster, a predict and a record: {first:.0f} µs after {SHORT} answers, "
         f"{last:.0f} µs after {LONG:,} = {last / first:.2f} times"
     )
-
-
-if __name__ == "__main__":
-    time_calls(sys.argv[1])

@@ -1,4 +1,4 @@
-"""what each difference from pyKT's protocol is worth, with DKT on assist2009_pykt"""
+"""DKT trained and scored in pyKT's ways, one change at a time."""
 
 from dataclasses import replace
 from functools import partial
@@ -74,7 +74,8 @@ def show(label: str, *values: float) -> None:
     print(f"  {label}: {', '.join(f'{value:.4f}' for value in values)}", flush=True)
 
 
-def measure(bench: Bench) -> None:
+def pykt(bench: Bench) -> None:
+    """DKT trained and scored in pyKT's ways, one change at a time."""
     merged, rows = held_out_log(), held_out_log(multi_skill="repeat")
     ours = trained({})
     print(f"  {ours.metrics['test']['count']:,} answers are scored", flush=True)
