@@ -9,7 +9,6 @@ import pandas as pd
 from ktbench.data.plan import ReadingPlan
 from ktbench.data.values import MISSING_WORDS, read_numbers, to_numbers
 from ktbench.errors import InputError, listing
-from ktbench.io.distinct import values_in
 from ktbench.io.table import Table
 
 _RIGHT = ["true", "t", "yes", "y", "correct", "right", "wahr", "vrai", "verdadero"]
@@ -96,7 +95,12 @@ def _by_key(
 
 
 def _by_share(
-    table: Table, column: str, points: np.ndarray, most: np.ndarray, max_score: str | None, plan: ReadingPlan
+    table: Table,
+    column: str,
+    points: np.ndarray,
+    most: np.ndarray,
+    max_score: str | None,
+    plan: ReadingPlan,
 ) -> np.ndarray:
     """With a maximum, the threshold is a share of it. A question for no points is no question."""
     scale = f"'{max_score}'" if max_score else "the maximum"
@@ -152,7 +156,7 @@ def _threshold_hint(scores: np.ndarray) -> str:
     if low >= 0 and high <= 1:
         return (
             "If it is partial credit, give the lowest score that counts as right, as in "
-            f"data.threshold=0.5."
+            "data.threshold=0.5."
         )
     if len(scores) <= 2:
         return (

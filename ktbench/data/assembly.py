@@ -102,7 +102,13 @@ def tidied(log: ResponseLog) -> ResponseLog:
     skills.data[:] = 1
     names, ids = log.skill_names[used], log.skill_ids[used]
     return replace(
-        log, frame=frame, skills=skills, skill_names=names, skill_ids=ids, groups=groups, folds=folds
+        log,
+        frame=frame,
+        skills=skills,
+        skill_names=names,
+        skill_ids=ids,
+        groups=groups,
+        folds=folds,
     )
 
 
@@ -242,7 +248,3 @@ def _filled_times(frame: pd.DataFrame) -> pd.Series:
     # A learner with no time at all is put first, so that a split by time never tests on a guess.
     earliest = np.nan_to_num(frame["time"].min())
     return filled.fillna(pd.Series(np.where(frame["correct"].isna(), 0.0, earliest)))
-
-
-
-

@@ -1,9 +1,8 @@
 """Folds, seeded or given with the data, and the part that each plays in a run."""
 
 import numpy as np
-from ktbench.errors import InputError
-import numpy as np
 import pandas as pd
+
 from ktbench.data.origin import Origin
 from ktbench.data.values import to_numbers
 from ktbench.errors import InputError, listing
@@ -42,7 +41,6 @@ def parts_of(folds: np.ndarray, fold: int) -> np.ndarray:
     fixed = (folds == FIXED_TEST).any()
     test, valid = (FIXED_TEST, fold) if fixed else (fold, (fold + 1) % FOLDS)
     return np.select([folds == test, folds == valid], [TEST, VALID], TRAIN).astype(np.int8)
-
 
 
 def read_folds(table: Table, column: str, origin: Origin) -> np.ndarray:

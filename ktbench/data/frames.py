@@ -7,14 +7,12 @@ from itertools import pairwise
 
 import pandas as pd
 
-from ktbench.data.folds import FIXED_TEST
-from ktbench.data.log import EXTRA_PREFIX
+from ktbench.data.folds import FIXED_TEST, SIDES
+from ktbench.data.log import EXTRA_PREFIX, ResponseLog
 from ktbench.data.plan import Layout, ReadingSettings
-from ktbench.data.folds import SIDES
 from ktbench.data.roles import LOG_COLUMNS
-from ktbench.data.log import ResponseLog
-from ktbench.log.origin import Origin
 from ktbench.io.table import Table
+from ktbench.log.origin import Origin
 
 _KEY = "ktbench"
 _FOUND_ANEW = ("same_row_features", "shared_learners")  # these depend on what the frame still has
@@ -77,4 +75,9 @@ def from_frame(table: Table, given: ReadingSettings) -> tuple[Table, Layout] | N
     settings |= dict.fromkeys(["threshold", "right", "wrong", "time_format", "decimal"])
     # A frame that has since been given a row for each skill no longer holds lists.
     distinct = "skill" in table.list_columns
-    return table, Layout("a frame from ktbench.read", roles=dict(attrs["columns"]), settings=settings, distinct=distinct)
+    return table, Layout(
+        "a frame from ktbench.read",
+        roles=dict(attrs["columns"]),
+        settings=settings,
+        distinct=distinct,
+    )

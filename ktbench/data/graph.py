@@ -1,25 +1,23 @@
 """The prerequisite graph: read from a user's edges or inferred, over the skills of a training log."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, triu
+
 from ktbench.component import Stored
+from ktbench.data.columns import Schema, describe_mapping, find_column
 from ktbench.data.log import ResponseLog
 from ktbench.data.origin import Account, Origin
-from ktbench.data.vocabulary import Vocabulary
-from ktbench.errors import InputError, listing
-from collections.abc import Sequence
-import pandas as pd
-from ktbench.data.columns import Schema, describe_mapping, find_column
 from ktbench.data.skills import without_brackets
-from ktbench.data.origin import Account, Origin
+from ktbench.data.vocabulary import Vocabulary
 from ktbench.errors import InputError, listing
 from ktbench.io.reader import Reader, TableLike
 from ktbench.io.table import Table
 from ktbench.io.typed_cells import LIST_SEPARATOR
-
 
 _EDGES = Schema(
     usual={

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ktbench.data.answers import comparable, is_right_or_wrong, marks_no_answer_with_minus_one
+from ktbench.data.answers import is_right_or_wrong, marks_no_answer_with_minus_one
 from ktbench.data.columns import Choice, describe_mapping, find_column, has_columns, joined_from
 from ktbench.data.items import add_item_columns, match_items
 from ktbench.data.log import BEHAVIOUR, EXTRA_PREFIX, GROUP_PREFIX
@@ -67,7 +67,9 @@ def infer_columns(
     saved = settings.saved or ReadingPlan()
     if roles.get("correct") == saved.columns.get("correct"):
         for role in roles.keys() & {"key", "max_score"}:  # a batch may not show that it needs one
-            if roles[role] == saved.columns.get(role) or role in {*saved.item_roles} & {*item_roles}:
+            if roles[role] == saved.columns.get(role) or role in {*saved.item_roles} & {
+                *item_roles
+            }:
                 settled[role] = roles[role]
     roles = with_marking(table, roles, settled, cells["threshold"])
     _require_roles(table, roles, settings)
@@ -112,7 +114,9 @@ def _inherited(
         values[name] = getattr(settings, name)
         inherited = layout.settings.get(name, getattr(settings.saved, name, None))
         if inherited and name.endswith("_columns"):  # by name or by role; a file may lack some
-            inherited = [each for each in inherited if has_columns(table, columns.get(each) or each)]
+            inherited = [
+                each for each in inherited if has_columns(table, columns.get(each) or each)
+            ]
         if values[name] in (None, []) and inherited not in (None, []):
             values[name] = inherited
             if name not in layout.settings:
@@ -138,7 +142,9 @@ def _require_roles(table: Table, roles: dict[str, str], settings: ReadingSetting
         raise LOG_COLUMNS.missing(table, "skill")
 
 
-def _features(table: Table, roles: dict[str, str], names: list[str], setting: str) -> dict[str, str]:
+def _features(
+    table: Table, roles: dict[str, str], names: list[str], setting: str
+) -> dict[str, str]:
     """The columns that a setting makes features, by the label that each gets in the log."""
     role_of = {column: role for role, column in roles.items()}
     found = {}
@@ -186,7 +192,9 @@ def infer_cells(
     marks = {}
     for label, column in columns.items():
         if label in ("max_score", *BEHAVIOUR) or label.startswith(EXTRA_PREFIX):
-            marks[column] = infer_decimal_mark(table, column, plan.decimal, saved.decimal_marks.get(column))
+            marks[column] = infer_decimal_mark(
+                table, column, plan.decimal, saved.decimal_marks.get(column)
+            )
     return replace(plan, decimal_marks={column: mark for column, mark in marks.items() if mark})
 
 
@@ -204,7 +212,9 @@ def _with_answers(
                 f"{len(table):,} answers are wrong. If 1 is right here, say data.threshold=1."
             )
     if plan.right and not (settings.right or is_same_column) and _has_plain_marks(table, column):
-        if not is_right_or_wrong(pd.Index(plan.right)).any():  # so the saved codes are another column's
+        if not is_right_or_wrong(
+            pd.Index(plan.right)
+        ).any():  # so the saved codes are another column's
             plan = replace(plan, right=[], wrong=settings.wrong)
 
     is_plain = not (plan.has("key") or plan.has("max_score") or plan.right)
@@ -240,7 +250,11 @@ def _threshold_check(
 def _with_times(
     plan: ReadingPlan, table: Table, column: str, saved: ReadingPlan, origin: Origin
 ) -> ReadingPlan:
-    if plan.time_format is None and saved.time_style != "clock" and counts_milliseconds(table, column):
+    if (
+        plan.time_format is None
+        and saved.time_style != "clock"
+        and counts_milliseconds(table, column)
+    ):
         origin.warn(
             f"The numbers in '{column}' are taken as milliseconds since some start. If they are "
             "seconds, say data.time_format=seconds."

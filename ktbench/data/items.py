@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from ktbench.data.answers import comparable
 from ktbench.data.columns import Choice, Schema, describe_mapping, has_columns, plain
+from ktbench.data.origin import Origin
 from ktbench.data.roles import KEY_NAMES, LOG_COLUMNS, MAX_SCORE_NAMES
 from ktbench.data.skills import without_brackets
-from ktbench.data.origin import Origin
 from ktbench.data.values import MISSING_WORDS, to_numbers
 from ktbench.errors import InputError, listing
 from ktbench.io.reader import Reader, TableLike
@@ -61,7 +61,9 @@ def match_items(
     return items
 
 
-def add_item_columns(items: pd.DataFrame, table: Table, column: str, roles: list[str]) -> dict[str, str]:
+def add_item_columns(
+    items: pd.DataFrame, table: Table, column: str, roles: list[str]
+) -> dict[str, str]:
     """Look up each of `roles` for the table's rows, and return the names of the new columns."""
     added = {role: f"{role} of the item" for role in roles}
     if lacking := [role for role in roles if added[role] not in table.columns]:

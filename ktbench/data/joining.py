@@ -76,7 +76,9 @@ def join_files(
         distinct=all(file.layout.distinct for file in files),
         dropped=sum((Counter(file.layout.dropped) for file in files), Counter()),
     )
-    added = {role: names[role] for role in ("learner", "fold") if role in names and not plan.has(role)}
+    added = {
+        role: names[role] for role in ("learner", "fold") if role in names and not plan.has(role)
+    }
     plan = replace(plan, columns=plan.columns | added)
     return infer_cells(plan, table, settings, layout, origin), File(table, layout)
 
@@ -84,7 +86,9 @@ def join_files(
 def _settings_after(first: ReadingPlan, settings: ReadingSettings, table: Table) -> ReadingSettings:
     """What to look for in a later file. What it lacks is reported by `_require_columns`."""
     columns = {
-        role: name for role, name in settings.columns.items() if not name or has_columns(table, name)
+        role: name
+        for role, name in settings.columns.items()
+        if not name or has_columns(table, name)
     }
     for role in ("key", "max_score"):  # the files must be marked alike
         if (name := first.columns.get(role)) and has_columns(table, name):

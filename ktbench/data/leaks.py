@@ -5,16 +5,11 @@ ids, so that a model trains on one and is tested on the other.
 """
 
 from dataclasses import replace
+
 import numpy as np
 import pandas as pd
-from ktbench.data.log import BEHAVIOUR, EXTRA_PREFIX, ResponseLog
-from ktbench.data.hashes import hashed, question_hashes
-from ktbench.errors import listing
-from dataclasses import replace
-import numpy as np
-import pandas as pd
+
 from ktbench.data.folds import FOLDS
-from ktbench.data.log import ResponseLog
 from ktbench.data.hashes import (
     MANY_LEARNERS,
     MOST_IDS,
@@ -24,6 +19,8 @@ from ktbench.data.hashes import (
     sample_of_stretches,
     shared_histories,
 )
+from ktbench.data.log import BEHAVIOUR, EXTRA_PREFIX, ResponseLog
+from ktbench.errors import listing
 
 _SAMPLE = 200_000  # answers
 _FEWEST = 30  # rows to judge by
@@ -52,7 +49,11 @@ def _without_leaky_columns(log: ResponseLog, may_drop: bool) -> ResponseLog:
     # Behaviour that is declared known has a mark of its own.
     declared = [name for name in log.known if name not in BEHAVIOUR]
     marked = [name for name in declared if name in totals or sample.reveals_own_answer(name)]
-    marked += [name for name in further if name not in dropped + marked and sample.reveals_next_answer(name)]
+    marked += [
+        name
+        for name in further
+        if name not in dropped + marked and sample.reveals_next_answer(name)
+    ]
     if not may_drop:
         marked, dropped = marked + dropped, []
     if marked:
@@ -111,7 +112,10 @@ class _Sample:
             column.isna().to_numpy() | (pd.to_numeric(column, errors="coerce") == 0).to_numpy()
         )
         informative = ~(is_zero[tries] & is_zero[retries])
-        if informative.sum() < _FEWEST or (values[tries] == values[retries])[informative].mean() < 0.9:
+        if (
+            informative.sum() < _FEWEST
+            or (values[tries] == values[retries])[informative].mean() < 0.9
+        ):
             return False
         # So far a learner's grade, a question's length or a sitting's device would pass too.
         for owner in (self.learner, self.question):
@@ -191,9 +195,6 @@ def _variances(groups: np.ndarray, correct: np.ndarray) -> np.ndarray:
     """(rows,) the unbiased variance of the answers in each row's group."""
     count, right = np.bincount(groups), np.bincount(groups, correct)
     return (right * (count - right) / np.maximum(count * (count - 1), 1))[groups]
-
-
-
 
 
 def copied_learners(log: ResponseLog, fewest: int = 2) -> pd.DataFrame:

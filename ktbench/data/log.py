@@ -4,14 +4,15 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
+
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
+
 from ktbench.data.folds import given_parts, parts_of, seeded_folds
 from ktbench.data.origin import Origin, fingerprint
 from ktbench.data.plan import ReadingPlan
 from ktbench.io.distinct import code_type, without_unused
-import numpy as np
 
 AFFECT = ("frustration", "boredom", "confusion", "concentration")
 BEHAVIOUR = ("duration", "hints", "attempts", *AFFECT)  # known only once the answer is given
@@ -87,7 +88,9 @@ class ResponseLog:
     plan: ReadingPlan | None = None  # by which a user's table was read
     # (input rows,) the answer that each became, or -1 if it was dropped. `take` leaves it behind.
     answer_of_row: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
-    groups: pd.DataFrame = field(default_factory=pd.DataFrame)  # (answers, columns) to group results by
+    groups: pd.DataFrame = field(
+        default_factory=pd.DataFrame
+    )  # (answers, columns) to group results by
     folds: np.ndarray | None = None  # (answers,) of a given split: from 0, or a FIXED_ side
     fold: int = 0  # the one that `data.fold` chooses
 
@@ -129,7 +132,9 @@ class ResponseLog:
             frame=frame,
             skills=self.skills[rows],
             answer_of_row=np.empty(0, np.int32),
-            groups=self.groups.iloc[rows].reset_index(drop=True) if self.groups.size else self.groups,
+            groups=self.groups.iloc[rows].reset_index(drop=True)
+            if self.groups.size
+            else self.groups,
             folds=None if self.folds is None else self.folds[rows],
         )
 
@@ -201,7 +206,6 @@ class ResponseLog:
             first, last = pd.to_datetime(self.frame["time"].agg(["min", "max"]), unit="s")
             profile["times"] = f"{first:%Y-%m-%d} to {last:%Y-%m-%d}"
         return profile
-
 
 
 def latest_activity(log: ResponseLog, learners: np.ndarray) -> float:

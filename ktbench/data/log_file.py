@@ -4,24 +4,23 @@ A file goes one way. The reader makes it a table of text, its platform gives tha
 answer, `infer` makes a reading plan, and `apply` makes the log.
 """
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
-from typing import Literal, NamedTuple
+from dataclasses import field, fields, replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from pydantic import PositiveInt
 
-from ktbench.data.columns import Choice, has_columns, plain
+from ktbench.data.columns import Choice, plain
 from ktbench.data.frames import carry_origin
-from ktbench.data.inference import infer, infer_cells, infer_columns
+from ktbench.data.inference import infer
 from ktbench.data.items import read_items
 from ktbench.data.joining import File, join_files
 from ktbench.data.leaks import without_leaks
-from ktbench.data.log import EXTRA_PREFIX, GROUP_PREFIX, ResponseLog
+from ktbench.data.log import ResponseLog
 from ktbench.data.log_source import LogSource
-from ktbench.data.origin import Account, Origin
+from ktbench.data.origin import Origin
 from ktbench.data.overlap import warn_of_no_history, without_overlap
 from ktbench.data.parsing import apply, plan_columns
 from ktbench.data.plan import CellSettings, Layout, ReadingPlan, ReadingSettings
@@ -34,7 +33,7 @@ from ktbench.data.platforms.sequences import (
 )
 from ktbench.data.roles import LOG_COLUMNS, join_repeated_skill_columns
 from ktbench.data.source import Source
-from ktbench.errors import InputError, listing
+from ktbench.errors import InputError
 from ktbench.io.reader import TableLike
 from ktbench.io.table import Table
 from ktbench.io.typed_cells import LIST_SEPARATOR
@@ -79,7 +78,9 @@ class LogFile(LogSource):
             self.required_path(), lambda name: plain(name) in named or LOG_COLUMNS.recognises(name)
         )
 
-    def answers(self, settings: ReadingSettings, origin: Origin, called: str) -> tuple[Table, Layout]:
+    def answers(
+        self, settings: ReadingSettings, origin: Origin, called: str
+    ) -> tuple[Table, Layout]:
         """The file at `path` with a row for each answer. Messages call a data frame `called`."""
         table = self.table()
         if isinstance(self.path, pd.DataFrame):
@@ -183,7 +184,9 @@ class LogFile(LogSource):
         for fold, path in paths:
             if path is not None:
                 called = f"the data frame of '{fold}'" if fold else "the data frame"
-                files.append(File(*replace(self, path=path).answers(settings, origin, called), fold))
+                files.append(
+                    File(*replace(self, path=path).answers(settings, origin, called), fold)
+                )
         if folder and "fold" in files[0].table.columns:
             files[0].layout.roles["fold"] = "fold"
         return files
@@ -192,7 +195,9 @@ class LogFile(LogSource):
 class SequenceFile(LogFile):
     """`data=sequences`."""
 
-    def answers(self, settings: ReadingSettings, origin: Origin, called: str) -> tuple[Table, Layout]:
+    def answers(
+        self, settings: ReadingSettings, origin: Origin, called: str
+    ) -> tuple[Table, Layout]:
         path = self.required_path()
         return parse_sequences(str(path), self.reader().text(path))
 
@@ -200,7 +205,9 @@ class SequenceFile(LogFile):
 class PyktFile(LogFile):
     """`data=pykt`."""
 
-    def answers(self, settings: ReadingSettings, origin: Origin, called: str) -> tuple[Table, Layout]:
+    def answers(
+        self, settings: ReadingSettings, origin: Origin, called: str
+    ) -> tuple[Table, Layout]:
         return spread_pykt(self.reader().read(self.required_path(), PYKT_COLUMNS.recognises))
 
 
@@ -210,7 +217,9 @@ def log_file(source: Source) -> LogFile:
     return source
 
 
-def _plan_for(files: list[File], settings: ReadingSettings, origin: Origin) -> tuple[ReadingPlan, bool]:
+def _plan_for(
+    files: list[File], settings: ReadingSettings, origin: Origin
+) -> tuple[ReadingPlan, bool]:
     """The plan, and whether each row is known to be an answer of its own.
 
     Several files are joined in place. The caller pops the one that is left, so that `apply` can

@@ -41,7 +41,9 @@ def without_overlap(log: ResponseLog, history_rows: int) -> ResponseLog:
     frame = log.frame.filter(["time", "order", "correct"])
     keys = frame.assign(learner=log.learner, question=question_hashes(log, slice(None)))
     keys = keys.iloc[answers].reset_index(drop=True)
-    twin = _rows_in_history(keys, np.searchsorted(rows, history_rows), "item" in log.frame, log.origin)
+    twin = _rows_in_history(
+        keys, np.searchsorted(rows, history_rows), "item" in log.frame, log.origin
+    )
     if (twin < 0).all():
         return log
     is_kept = np.ones(len(log), bool)
@@ -52,7 +54,9 @@ def without_overlap(log: ResponseLog, history_rows: int) -> ResponseLog:
     return replace(log.take(is_kept), answer_of_row=answer_of_row)
 
 
-def _rows_in_history(keys: pd.DataFrame, earlier: int, has_items: bool, origin: Origin) -> np.ndarray:
+def _rows_in_history(
+    keys: pd.DataFrame, earlier: int, has_items: bool, origin: Origin
+) -> np.ndarray:
     """(rows,) the row among the first `earlier` that each later row stands for, or -1."""
     history, asked = keys[:earlier], keys[earlier:]
     twin = np.full(len(keys), -1)

@@ -41,7 +41,9 @@ def apply(
         is_kept = (np.diff(skills.matrix.indptr) > 0)[frame["skills"]]
         account.drop("with no skill", (~is_kept).sum())
     if plan.first_rows:
-        keys = table.frame[[columns[role] for role in ("learner", "order", "skill") if role in columns]]
+        keys = table.frame[
+            [columns[role] for role in ("learner", "order", "skill") if role in columns]
+        ]
         first = _first_distinct(frame, keys, np.flatnonzero(is_kept), plan.first_rows, account)
         is_kept = np.isin(np.arange(len(table)), first)
     if not is_kept.all():
@@ -77,10 +79,14 @@ def _typed_rows(
             for role in _TYPED_ROLES
             if role in columns
         }
-    frame = pd.DataFrame({role: job.result() for role, job in jobs.items()}, range(len(table)), copy=False)
+    frame = pd.DataFrame(
+        {role: job.result() for role, job in jobs.items()}, range(len(table)), copy=False
+    )
     skill_rows, skills = skill_job.result()
     if "learner" not in frame:
-        frame.insert(0, "learner", pd.Categorical.from_codes(np.zeros(len(frame), int), [ONE_LEARNER]))
+        frame.insert(
+            0, "learner", pd.Categorical.from_codes(np.zeros(len(frame), int), [ONE_LEARNER])
+        )
     if "correct" not in frame:
         frame["correct"] = np.float32("nan")
     if "duration" in frame and (negative := frame["duration"] < 0).any():
@@ -93,7 +99,9 @@ def _typed_rows(
     if not {"time", "order"} & set(frame):
         origin.note("There is no time or order column, so the file's order is used.")
     if plan.newest_first and "time" in frame and frame.duplicated(["learner", "time"]).any():
-        origin.note("The file has the newest first, so rows with one time are read from the last up.")
+        origin.note(
+            "The file has the newest first, so rows with one time are read from the last up."
+        )
         frame["order"] = -np.arange(len(frame), dtype=float)
 
     for label, column in plan.features.items():

@@ -13,16 +13,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
+
 from ktbench.data.assembly import take_column
-from ktbench.data.log import BEHAVIOUR, has_one_each, one_hot, same_as_previous
+from ktbench.data.log import BEHAVIOUR, ResponseLog, has_one_each, one_hot, same_as_previous
 from ktbench.data.origin import Origin
+from ktbench.data.repeats import _Pairs, _Rows
 from ktbench.errors import InputError
-import numpy as np
-import pandas as pd
-from ktbench.data.log import ResponseLog
-from ktbench.data.repeats import _Pairs, _Rows, as_above
-from ktbench.data.origin import Origin
-from ktbench.errors import listing
 
 # Rows of one question that disagree, up to this number or share, are taken for slips in the log.
 _STRAY_ROWS, _STRAY_SHARE = 30, 0.05
@@ -166,7 +162,9 @@ class _Verdicts(dict[str, bool]):
         return self[rule]
 
 
-def infer_repeats(log: ResponseLog, saved: Mapping[str, bool], first_rules: bool) -> dict[str, bool]:
+def infer_repeats(
+    log: ResponseLog, saved: Mapping[str, bool], first_rules: bool
+) -> dict[str, bool]:
     """The `repeats` of a reading plan, from a log that has an answer for each row.
 
     This guess is apart from `infer`, which would have to parse and sort the table a second time.
@@ -218,7 +216,9 @@ def merge_repeats(
     log.origin.rows["answers"].merged += len(log) - len(firsts)
     return replace(
         log,
-        frame=pd.DataFrame({name: take_column(log.frame[name], firsts) for name in log.frame}, copy=False),
+        frame=pd.DataFrame(
+            {name: take_column(log.frame[name], firsts) for name in log.frame}, copy=False
+        ),
         skills=csr_array(one_hot(answer, len(firsts)).T @ log.skills),
         answer_of_row=np.append(answer, -1).astype(np.int32)[log.answer_of_row],
     )
@@ -343,7 +343,9 @@ def _judge_copies(rows: _Rows, verdicts: _Verdicts, first_rules: bool) -> None:
     elif not verdicts.decide("copy", pairs, rows.must_be_repeats(pairs)):
         # Retries follow wrong answers, and sometimes differ. Copies follow right ones too, and never do.
         follow_right = rows.item is not None and (rows.correct[pairs.earlier] == 1).any()
-        verdicts.decide("exact_copy", pairs, follow_right and len(rows.agreeing(pairs)) == len(pairs))
+        verdicts.decide(
+            "exact_copy", pairs, follow_right and len(rows.agreeing(pairs)) == len(pairs)
+        )
 
 
 def _times_are_each_answers_own(rows: _Rows, tied: pd.DataFrame) -> bool:
@@ -373,7 +375,6 @@ def _split_at_repeated_skills(begins: np.ndarray, skills: csr_array) -> np.ndarr
         starts[frontier] = True
     begins[rows] = starts[:-1]
     return begins
-
 
 
 def mark_suspected_repeats(log: ResponseLog) -> None:
@@ -439,7 +440,9 @@ def _some_are_doubled(rows: _Rows) -> str | None:
 
     On published logs such neighbours differ at least 0.73 times as often as by chance.
     """
-    near = rows.answered(_Pairs.with_row_above(rows.same_question & same_as_previous(rows.skill_set)))
+    near = rows.answered(
+        _Pairs.with_row_above(rows.same_question & same_as_previous(rows.skill_set))
+    )
     found, by_chance = rows.disagreements(near)
     if len(near) <= _COMMON * len(rows) or found >= _DOUBLED * by_chance:
         return None
@@ -489,5 +492,3 @@ def _more_alike(
     if differ_near >= min(least_ratio * differ_far, differ_far - 4 * error):
         return None
     return differ_near, differ_far
-
-

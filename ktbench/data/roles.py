@@ -1,13 +1,12 @@
 """Which column of a table of answers plays which role."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from ktbench.data.answers import is_right_or_wrong
-from ktbench.data.columns import Choice, Schema, find_column, join_columns, plain
-from ktbench.data.log import BEHAVIOUR, EXTRA_PREFIX
+from ktbench.data.columns import Choice, Schema, join_columns, plain
 from ktbench.data.plan import Layout
 from ktbench.data.times import holds_times, resembles_times
 from ktbench.data.values import to_numbers
@@ -106,9 +105,13 @@ def find_roles(
     if all(_only_column(table, mapping, names) for names in (KEY_NAMES, _CHOICE_NAMES)):
         refused.add("correct")  # `with_marking` compares the two
     for role in ("learner", "correct", "item", "skill"):
-        if role not in mapping.keys() | refused and (column := _by_vague_name(table, mapping, role)):
+        if role not in mapping.keys() | refused and (
+            column := _by_vague_name(table, mapping, role)
+        ):
             mapping[role] = column
-    if "time" not in mapping.keys() | refused and (column := _column_of_times(table, layout, mapping)):
+    if "time" not in mapping.keys() | refused and (
+        column := _column_of_times(table, layout, mapping)
+    ):
         mapping["time"] = column
     if "time" not in refused and not {"time", "order"} & mapping.keys():
         _warn_of_unread_times(table, layout, mapping)
@@ -151,7 +154,9 @@ def _times_of_answers(
         empty = cells.isin(["", "-", "NA", "NULL"])
         answered = empty[~empty[mapping["correct"]]]
         found = [column for column in found if not answered[column].mean() > 0.1]
-    if "learner" in mapping and found and not layout.reshaped:  # one date for each learner is no answer's
+    if (
+        "learner" in mapping and found and not layout.reshaped
+    ):  # one date for each learner is no answer's
         cells = table.excerpt(slice(100_000), [mapping["learner"], *found])
         counts = cells.groupby(mapping["learner"])[found].nunique()
         found = [column for column in found if counts[column].max() > 1]

@@ -10,8 +10,8 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from ktbench.data.log import take_rows
-from ktbench.data.plan import ReadingPlan
 from ktbench.data.origin import Origin
+from ktbench.data.plan import ReadingPlan
 from ktbench.io.table import Table
 from ktbench.io.typed_cells import LIST_SEPARATOR
 

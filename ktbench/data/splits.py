@@ -7,14 +7,14 @@ from typing import ClassVar, Generic, Self, TypeVar
 import numpy as np
 import pandas as pd
 
+from ktbench.data.assembly import id_ranks
 from ktbench.data.enrolments.tables import Enrolments
 from ktbench.data.folds import FOLDS, TEST, TRAIN, VALID, parts_of, seeded_folds
-from ktbench.log import ResponseLog
-from ktbench.data.assembly import id_ranks
 from ktbench.data.times import infer_time_style, read_times
 from ktbench.data.training_data import TrainingData, held_out_learners
 from ktbench.errors import InputError
 from ktbench.io.table import Table
+from ktbench.log import ResponseLog
 
 Part = TypeVar("Part")
 _LAST_SHARE = 1 / FOLDS  # of the answers, held out by a split by time
@@ -80,9 +80,7 @@ class LogSplit(Split[LogPart]):
 
     @classmethod
     def of(cls, log: ResponseLog) -> Self:
-        has_five = log.folds is None or set(pd.unique(log.folds)) == set(
-            range(FOLDS)
-        )
+        has_five = log.folds is None or set(pd.unique(log.folds)) == set(range(FOLDS))
         return cls(log=log, parts=log.answer_parts(), has_other_folds=has_five)
 
     def part(self, which: int) -> LogPart:
@@ -179,7 +177,9 @@ def _seconds(text: str, log: ResponseLog) -> float:
     own_format = log.plan.time_format if log.plan else None
     for time_format in (own_format, None) if text.isdigit() else (None, own_format):
         try:
-            (seconds,) = read_times(table, "time", infer_time_style(table, "time", time_format) or time_format)
+            (seconds,) = read_times(
+                table, "time", infer_time_style(table, "time", time_format) or time_format
+            )
         except InputError as error:
             problem = "It could have the day or the month first." if "could" in str(error) else ""
             continue

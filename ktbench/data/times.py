@@ -203,7 +203,9 @@ def _day_or_month_first(table: Table, column: str, saved: str | None) -> str | N
     parts = pd.Series(starts, dtype="str").str.normalize("NFKC").str.extract(_DAY_AND_MONTH)
     first, second, year = (parts[at].astype(float) for at in range(3))
     saved = saved if saved in _ORDERS else None
-    if saved is None and (year <= 31).any() and first.nunique() < year.nunique():  # years vary least
+    if (
+        saved is None and (year <= 31).any() and first.nunique() < year.nunique()
+    ):  # years vary least
         reason = 'could have the year first. If so, give data.time_format="%y/%m/%d", else '
         table.reject(column, year.notna().to_numpy()[codes], f"{reason}{_FORMAT_HINT}.")
     if (first > 12).any() and (second > 12).any():

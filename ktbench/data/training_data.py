@@ -1,14 +1,13 @@
 """What a saved model remembers of its training log, so that it is never scored on what it learnt."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from ktbench.component import Stored
 from ktbench.data.folds import TEST
-from ktbench.data.log import OPENING, ResponseLog, learner_hashes_of
 from ktbench.data.hashes import (
     MANY_LEARNERS,
     answer_hashes,
@@ -16,6 +15,7 @@ from ktbench.data.hashes import (
     sample_of_stretches,
     shared_histories,
 )
+from ktbench.data.log import OPENING, ResponseLog, learner_hashes_of
 from ktbench.data.plan import ReadingPlan
 
 # About so many are sampled, which bounds a model's size.
@@ -95,7 +95,9 @@ class TrainingData(Stored):
         hashes, ids = pd.Index(self.learner_hashes).unique(), pd.Categorical(log.learner_names)
         found = np.zeros(len(ids), bool)
         for opening in range(2**OPENING):
-            found |= hashes.get_indexer(learner_hashes_of(ids, np.full(len(ids), float(opening)))) >= 0
+            found |= (
+                hashes.get_indexer(learner_hashes_of(ids, np.full(len(ids), float(opening)))) >= 0
+            )
         return found
 
     def _has_their_answers(self, log: ResponseLog) -> bool | None:

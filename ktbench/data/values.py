@@ -105,7 +105,9 @@ def _decimal_mark(table: Table) -> str | None:
     return found.pop() if len(found) == 1 else None
 
 
-def read_numbers(table: Table, column: str, decimal: str | None, hint: str = "leave it empty") -> np.ndarray:
+def read_numbers(
+    table: Table, column: str, decimal: str | None, hint: str = "leave it empty"
+) -> np.ndarray:
     """A length of time, such as 00:01:30 or PT1M30S, is its seconds."""
     text = with_decimal_point(table, column, decimal)
     values, unreadable = to_numbers(text)

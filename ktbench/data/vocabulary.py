@@ -8,8 +8,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from ktbench.component import Stored
-from ktbench.data.log import ResponseLog
-from ktbench.data.log import one_hot
+from ktbench.data.log import ResponseLog, one_hot
 from ktbench.errors import listing, warn
 from ktbench.io.distinct import without_unused
 

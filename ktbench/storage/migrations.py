@@ -5,8 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ktbench.component import Component, class_name, find_class, settings_of
 import pandas as pd
+
+from ktbench.component import Component, class_name, find_class, settings_of
 from ktbench.data.plan import ReadingPlan
 from ktbench.data.training_data import TrainingData
 from ktbench.errors import InputError

@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
+
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
-from ktbench.data.log import ResponseLog
-import numpy as np
-from scipy.sparse import csr_array
+
 from ktbench.data.log import ResponseLog
 
 NO_SKILL = 0
@@ -109,7 +108,3 @@ def names_in_rows(skills: csr_array, names: Sequence[str]) -> list[list[str]]:
         sorted(found[start:end])
         for start, end in zip(skills.indptr, skills.indptr[1:], strict=False)
     ]
-
-
-
-

@@ -17,7 +17,6 @@ from ktbench.core.predictor import frame_source
 from ktbench.data.log import ResponseLog
 from ktbench.data.log_file import log_file
 from ktbench.data.plan import ReadingPlan
-from ktbench.storage.migrations import current_roster
 from ktbench.errors import InputError
 from ktbench.io.outputs import Outputs
 from ktbench.io.reader import TableLike
@@ -27,6 +26,7 @@ from ktbench.live.mastery import mastery_columns
 from ktbench.live.summaries import SUMMARIES
 from ktbench.live.table import table_of, used_rows
 from ktbench.live.tracker import Tracker, new_steps
+from ktbench.storage.migrations import current_roster
 from ktbench.storage.saving import load_predictor
 from ktbench.storage.state import keys_of_state, load_state, save_state
 from ktbench.tracing.models.live import Live

@@ -2,28 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from ktbench.data.log import ResponseLog
-from ktbench.data.plan import ReadingPlan
 from typing import Annotated
+
 import numpy as np
 import pandas as pd
 from pydantic import Field, NonNegativeInt
+from scipy.special import expit
+
 from ktbench.component import Size
 from ktbench.data.catalogue.university import simulate_university
 from ktbench.data.columns import Choice
 from ktbench.data.enrolments.files import TableSource
 from ktbench.data.enrolments.sheets import Kind
-from ktbench.data.log import BEHAVIOUR
-from ktbench.data.log import one_hot
-from ktbench.data.skills import Skills
+from ktbench.data.log import BEHAVIOUR, ResponseLog, one_hot
 from ktbench.data.log_source import CatalogueLog
-from ktbench.data.origin import Account, Origin
+from ktbench.data.origin import Origin
+from ktbench.data.plan import ReadingPlan
+from ktbench.data.skills import Skills
 from ktbench.errors import InputError, suggest
 from ktbench.io.table import Table
-import numpy as np
-import pandas as pd
-from scipy.special import expit
-
 
 # In teaching order, each skill with its prerequisites.
 CURRICULUM: dict[str, list[str]] = {
@@ -94,7 +91,6 @@ class DemoSchool(CatalogueLog, TableSource):
         return simulate_university(
             self.learners, courses=32, programmes=4, load=4, seed=self.seed, prefix="learner-"
         )
-
 
 
 def simulate_answers(learners: int, mean_answers: int, seed: int) -> pd.DataFrame:

@@ -12,9 +12,9 @@ from rich.console import Console
 from rich.progress import track
 
 from ktbench.data.columns import Schema
-from ktbench.data.plan import Layout, ReadingSettings
-from ktbench.data.origin import Origin
 from ktbench.data.log_file import LogFile
+from ktbench.data.origin import Origin
+from ktbench.data.plan import Layout, ReadingSettings
 from ktbench.errors import InputError
 from ktbench.io.table import Table
 
@@ -44,7 +44,9 @@ class _Folder(Table):
 class EdNet(LogFile):
     questions: str | None
 
-    def answers(self, settings: ReadingSettings, origin: Origin, called: str) -> tuple[Table, Layout]:
+    def answers(
+        self, settings: ReadingSettings, origin: Origin, called: str
+    ) -> tuple[Table, Layout]:
         folder = Path(self.required_path()).expanduser()
         names = sorted(os.listdir(folder)) if folder.is_dir() else []  # noqa: PTH208 (quicker)
         learners = [name[:-4] for name in names if name.startswith("u") and name.endswith(".csv")]

@@ -2,25 +2,20 @@
 
 import json
 from typing import Annotated
-import numpy as np
-import pandas as pd
-from pydantic import Field
-from ktbench.data.catalogue.download import Download
-from ktbench.data.folds import FIXED_TEST, seeded_folds
-from ktbench.data.log import one_hot
-from ktbench.data.skills import Skills
-from ktbench.data.platforms.sequences import parse_sequences, spread_pykt
-from ktbench.data.log_source import CatalogueLog
-from ktbench.data.origin import Account, Origin
-from ktbench.io.table import Table
-from typing import Annotated
+
 import numpy as np
 import pandas as pd
 from pydantic import Field
 from scipy.sparse import csr_array, load_npz
-from ktbench.data.folds import FIXED_TEST, FOLDS
-from ktbench.data.origin import Account, Origin
 
+from ktbench.data.catalogue.download import Download
+from ktbench.data.folds import FIXED_TEST, FOLDS, seeded_folds
+from ktbench.data.log import one_hot
+from ktbench.data.log_source import CatalogueLog
+from ktbench.data.origin import Origin
+from ktbench.data.platforms.sequences import parse_sequences, spread_pykt
+from ktbench.data.skills import Skills
+from ktbench.io.table import Table
 
 _PYKT_SEED = 1024
 # FORGET-SE's files number the skills, and its README names them.
@@ -125,7 +120,6 @@ class Simulated5(Published):
         cells = grid.stack().rename("correct").reset_index().astype("str")
         half = len(cells) // 2  # the paper trains on the first 2,000 learners
         return _typed_rows(with_fixed_test(cells[:half], cells[half:]))
-
 
 
 def pykt_folds(learners: int) -> np.ndarray:

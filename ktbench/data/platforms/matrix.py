@@ -6,7 +6,6 @@ from collections import defaultdict
 from ktbench.data.answers import comparable, is_right_or_wrong
 from ktbench.data.columns import find_column, plain
 from ktbench.data.plan import Layout, ReadingSettings
-from ktbench.data.roles import LOG_COLUMNS
 from ktbench.data.platforms.wide import (
     KEY_ROW,
     POINTS_ROW,
@@ -15,6 +14,7 @@ from ktbench.data.platforms.wide import (
     spread,
     without_summaries,
 )
+from ktbench.data.roles import LOG_COLUMNS
 from ktbench.data.values import MISSING_WORDS
 from ktbench.errors import InputError
 from ktbench.io.table import Table
@@ -72,7 +72,9 @@ def _has_a_row_for_each_answer(table: Table, settings: ReadingSettings) -> bool:
 
 def _question_columns(table: Table, settings: ReadingSettings) -> list[str]:
     learner = settings.named_columns(table).get("learner")
-    described = set(map(plain, [*settings.extra_columns, *settings.known_columns, *settings.groups]))
+    described = set(
+        map(plain, [*settings.extra_columns, *settings.known_columns, *settings.groups])
+    )
     columns = [
         name
         for name in table.columns

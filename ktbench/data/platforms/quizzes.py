@@ -1,25 +1,21 @@
 """The quiz reports of Moodle, Canvas and Google Forms."""
 
 import re
+from dataclasses import replace
+from itertools import pairwise
+
 import numpy as np
+
+from ktbench.data.answers import OUT_OF
 from ktbench.data.columns import plain
 from ktbench.data.plan import Layout, ReadingSettings
+from ktbench.data.platforms.wide import Question, spread
 from ktbench.data.roles import LOG_COLUMNS
-from ktbench.data.platforms.wide import Question, spread
-from ktbench.io.table import Table
-import re
-from itertools import pairwise
-from ktbench.data.plan import Layout, ReadingSettings
-from ktbench.data.platforms.wide import Question, spread
-from ktbench.io.table import Table
-import re
-from dataclasses import replace
-from ktbench.data.answers import OUT_OF
-from ktbench.data.plan import Layout, ReadingSettings
-from ktbench.data.platforms.wide import Question, spread
 from ktbench.io.table import Table
 
-_MOODLE_HEADING = re.compile(r"(\D{1,12}\d+\w?)\s*/\s*(\d+(?:[.,]\d+)?)")  # "Q. 1 /2.00", in any language
+_MOODLE_HEADING = re.compile(
+    r"(\D{1,12}\d+\w?)\s*/\s*(\d+(?:[.,]\d+)?)"
+)  # "Q. 1 /2.00", in any language
 _MOODLE_UNGRADED = (
     *("notstarted", "unprocessed", "todo", "invalid", "complete", "needsgrading"),
     *("finished", "gaveup", "manfinished", "mangaveup"),
@@ -51,9 +47,7 @@ def from_moodle_steps(table: Table, settings: ReadingSettings) -> tuple[Table, L
         return None
     words = dict.fromkeys(_MOODLE_UNGRADED, np.nan) | _MOODLE_GRADED
     layout = Layout("Moodle's attempt steps", {"correct": state}, words=words)
-    table.notes.append(
-        "A partly right answer counts as wrong, and an ungraded step as no answer."
-    )
+    table.notes.append("A partly right answer counts as wrong, and an ungraded step as no answer.")
     # A teacher's mark is a further step of the same attempt, and replaces the automatic one.
     names = (
         ["questionattemptid"] if "questionattemptid" in columns else ["userid", "attempt", "slot"]
@@ -83,8 +77,6 @@ def from_canvas(table: Table, settings: ReadingSettings) -> tuple[Table, Layout]
     if not questions or settings.names_the_answers:
         return None
     return spread("Canvas's student analysis", table, questions, settings)
-
-
 
 
 def from_google_forms(table: Table, settings: ReadingSettings) -> tuple[Table, Layout] | None:

@@ -1,31 +1,24 @@
 """Each learner's answers as lists: in records, in pyKT's CSV, or in files of three or four lines."""
 
-from dataclasses import replace
+import os
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from ktbench.data.plan import Layout, ReadingSettings
-from ktbench.data.roles import LOG_COLUMNS
-from ktbench.errors import InputError
-from ktbench.io.table import Table
-from ktbench.io.typed_cells import LIST_SEPARATOR
-import os
-from pathlib import Path
+
 from ktbench.data.columns import Choice, Schema, plain
 from ktbench.data.plan import Layout, ReadingSettings
-from ktbench.data.platforms.sequences import spread_lists
+from ktbench.data.platforms.sequences import PYKT_COLUMNS, spread_lists, spread_pykt
+from ktbench.data.roles import LOG_COLUMNS
 from ktbench.errors import InputError
 from ktbench.io.reader import TableLike
 from ktbench.io.table import Table
-import re
-from ktbench.data.plan import Layout, ReadingSettings
-from ktbench.data.platforms.sequences import spread_lists
-from ktbench.data.platforms.sequences import PYKT_COLUMNS, spread_pykt
-from ktbench.errors import InputError
-from ktbench.io.table import Table
-
+from ktbench.io.typed_cells import LIST_SEPARATOR
 
 _ANSWER_LINE = re.compile(r"[01](?:\.0)?(?:\s*,\s*[01](?:\.0)?)*")
 PYKT_COLUMNS = Schema(
@@ -72,7 +65,9 @@ def spread_lists(
 
 def from_lists(table: Table, settings: ReadingSettings) -> tuple[Table, Layout] | None:
     """Records of JSON, Parquet or a data frame, in which the answers are a list."""
-    named = {name: role for role, name in settings.named_columns(table).items() if isinstance(name, str)}
+    named = {
+        name: role for role, name in settings.named_columns(table).items() if isinstance(name, str)
+    }
     roles = {
         name: named.get(name)
         or LOG_COLUMNS.role_of(name)
@@ -165,5 +160,3 @@ def parse_sequences(name: str, text: str, id_prefix: str = "") -> tuple[Table, L
     frame = spread_lists(name, numbers[::size], {"learner": learners}, lists)
     layout = Layout(f"records of {size} lines", numbered="," not in lines[0], reshaped=True)
     return Table(name, frame, first_line=0), layout
-
-

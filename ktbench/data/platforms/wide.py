@@ -1,7 +1,7 @@
 """A table with a row for each learner and a column for each question, read from left to right."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
