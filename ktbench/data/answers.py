@@ -31,7 +31,7 @@ def comparable(cells: pd.Series | pd.Index | Sequence[str]) -> pd.Series:
     return text.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
 
 
-def is_right_or_wrong(cells: pd.Series | pd.Index) -> np.ndarray:
+def is_right_or_wrong(cells: pd.Series | pd.Index | Sequence[str]) -> np.ndarray:
     """Which cells need no setting to be read."""
     return comparable(cells).isin([*WORDS, "0", "1"]).to_numpy()
 

@@ -167,7 +167,7 @@ def _ascii_ranks(names: pd.Index) -> np.ndarray:
 
 
 def id_ranks(frame: pd.DataFrame, column: str) -> np.ndarray:
-    """(ids,) the order in which they are assigned to folds. No answer, and no order of the rows, can change it.
+    """(ids,) the order in which they are assigned to folds. Answers and row order cannot change it.
 
     Ids outside ASCII go by their first time, or else by their number of rows, and only then by name.
     """

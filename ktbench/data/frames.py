@@ -75,9 +75,5 @@ def from_frame(table: Table, given: ReadingSettings) -> tuple[Table, Layout] | N
     settings |= dict.fromkeys(["threshold", "right", "wrong", "time_format", "decimal"])
     # A frame that has since been given a row for each skill no longer holds lists.
     distinct = "skill" in table.list_columns
-    return table, Layout(
-        "a frame from ktbench.read",
-        roles=dict(attrs["columns"]),
-        settings=settings,
-        distinct=distinct,
-    )
+    roles = dict(attrs["columns"])
+    return table, Layout("a frame from ktbench.read", roles, settings, distinct=distinct)

@@ -37,9 +37,10 @@ def in_slices(log: ResponseLog) -> Iterator[slice]:
 def stretches(log: ResponseLog, one_in: int = 1) -> Iterator[pd.DataFrame]:
     """A row for each stretch of one learner's answers: `learner`, `kind`, `mark` and `decoy`.
 
-    The mark is its hash, and the decoy is the mark that it would have with its last answer flipped. Chance matches a decoy
-    about as often as a mark, and a copy matches only the mark. Stretches whose answers seldom change
-    are left out, as any two strong learners share those. `one_in` keeps a share, the same in any log.
+    The mark is its hash, and the decoy is the hash that it would have with its last answer flipped.
+    Chance matches a decoy about as often as a mark, and a copy matches only the mark. Stretches whose
+    answers seldom change are left out, as any two strong learners share those. `one_in` keeps a
+    share of the stretches, the same in any log.
     """
     for rows in in_slices(log):
         learner, correct = log.learner[rows], log.correct[rows].astype(np.uint64)

@@ -211,11 +211,10 @@ def _with_answers(
                 f"No score in '{column}' reaches the saved threshold of {plan.threshold:g}, so all "
                 f"{len(table):,} answers are wrong. If 1 is right here, say data.threshold=1."
             )
-    if plan.right and not (settings.right or is_same_column) and _has_plain_marks(table, column):
-        if not is_right_or_wrong(
-            pd.Index(plan.right)
-        ).any():  # so the saved codes are another column's
-            plan = replace(plan, right=[], wrong=settings.wrong)
+    # Saved codes, such as right=[A], do not describe another column that has plain marks.
+    has_saved_codes = plan.right and not settings.right and not is_right_or_wrong(plan.right).any()
+    if has_saved_codes and not is_same_column and _has_plain_marks(table, column):
+        plan = replace(plan, right=[], wrong=settings.wrong)
 
     is_plain = not (plan.has("key") or plan.has("max_score") or plan.right)
     is_open = "-1" not in plan.wrong + plan.no_answer and plan.threshold != 0

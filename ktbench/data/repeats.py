@@ -17,7 +17,6 @@ from scipy.sparse import csr_array
 from ktbench.data.assembly import take_column
 from ktbench.data.log import BEHAVIOUR, ResponseLog, has_one_each, one_hot, same_as_previous
 from ktbench.data.origin import Origin
-from ktbench.data.repeats import _Pairs, _Rows
 from ktbench.errors import InputError
 
 # Rows of one question that disagree, up to this number or share, are taken for slips in the log.
@@ -264,9 +263,9 @@ def _judge_further_skills(rows: _Rows, verdicts: _Verdicts, origin: Origin) -> N
         return
     pairs = _same_try(rows)
     apart = pairs[pairs.earlier < pairs.rows - 1]  # as in a file that is sorted by skill
-    if len(apart) > _RARE * len(pairs):
-        if verdicts.decide("same_try", pairs, rows.are_repeats(apart) and rows.are_repeats(pairs)):
-            return
+    are_repeats = rows.are_repeats(apart) and rows.are_repeats(pairs)
+    if len(apart) > _RARE * len(pairs) and verdicts.decide("same_try", pairs, are_repeats):
+        return
 
     further = ~_split_at_repeated_skills(~_follows_with_the_item(rows), rows.skills)
     if not further.any():

@@ -177,9 +177,8 @@ def _seconds(text: str, log: ResponseLog) -> float:
     own_format = log.plan.time_format if log.plan else None
     for time_format in (own_format, None) if text.isdigit() else (None, own_format):
         try:
-            (seconds,) = read_times(
-                table, "time", infer_time_style(table, "time", time_format) or time_format
-            )
+            style = infer_time_style(table, "time", time_format)
+            (seconds,) = read_times(table, "time", style or time_format)
         except InputError as error:
             problem = "It could have the day or the month first." if "could" in str(error) else ""
             continue

@@ -190,9 +190,9 @@ def _style_of_numbers(text: pd.Series) -> str | None:
     first, last = np.nanmin(values), np.nanmax(values)
     for digits, pattern in ((8, "%Y%m%d"), (12, "%Y%m%d%H%M"), (14, "%Y%m%d%H%M%S")):
         earliest, latest = 1.97 * 10 ** (digits - 1), 2.1 * 10 ** (digits - 1)  # years 1970 to 2100
-        if first > earliest and last < latest:
-            if (np.isnan(_seconds(text, pattern)) == np.isnan(values)).all():
-                return pattern
+        is_in_range = first > earliest and last < latest
+        if is_in_range and (np.isnan(_seconds(text, pattern)) == np.isnan(values)).all():
+            return pattern
     if first > 30_000 and last < 60_000:
         return "spreadsheet_days"
     return "clock" if last < _EARLIEST_DATE else None

@@ -13,7 +13,6 @@ import pyarrow.compute as pc
 
 from ktbench.data.columns import Choice, Schema, plain
 from ktbench.data.plan import Layout, ReadingSettings
-from ktbench.data.platforms.sequences import PYKT_COLUMNS, spread_lists, spread_pykt
 from ktbench.data.roles import LOG_COLUMNS
 from ktbench.errors import InputError
 from ktbench.io.reader import TableLike
