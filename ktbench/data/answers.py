@@ -122,9 +122,9 @@ def _by_share(
                 f"data.threshold=0.5 for half marks, or data.threshold=1 for full marks.",
             )
         return _reaches(shares, 1)
-    if plan.threshold_check == "none":  # shares show their scale, however few they are
-        plan = replace(plan, threshold_check="scale")
-    _check_threshold(table, column, np.minimum(pd.unique(shares), 1), plan)
+    # Shares show their scale, however few they are.
+    checked = replace(plan, threshold_check="scale") if plan.threshold_check == "none" else plan
+    _check_threshold(table, column, np.minimum(pd.unique(shares), 1), checked)
     return _reaches(shares, plan.threshold)
 
 

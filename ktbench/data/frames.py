@@ -9,10 +9,10 @@ import pandas as pd
 
 from ktbench.data.folds import FIXED_TEST, SIDES
 from ktbench.data.log import EXTRA_PREFIX, ResponseLog
+from ktbench.data.origin import Origin
 from ktbench.data.plan import Layout, ReadingSettings
 from ktbench.data.roles import LOG_COLUMNS
 from ktbench.io.table import Table
-from ktbench.log.origin import Origin
 
 _KEY = "ktbench"
 _FOUND_ANEW = ("same_row_features", "shared_learners")  # these depend on what the frame still has

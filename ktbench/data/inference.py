@@ -205,12 +205,13 @@ def _with_answers(
     is_same_column = saved.columns.get("correct") == plan.columns["correct"]
     if plan.threshold is not None:
         is_saved = is_same_column and plan.threshold == saved.threshold
-        plan = replace(plan, threshold_check=_threshold_check(table, column, settings, is_saved))
-        if plan.threshold_check == "none" and plan.threshold > 1 and len(table) >= _MANY_ROWS:
+        check = _threshold_check(table, column, settings, is_saved)
+        if check == "none" and plan.threshold > 1 and len(table) >= _MANY_ROWS:
             origin.warn(
                 f"No score in '{column}' reaches the saved threshold of {plan.threshold:g}, so all "
                 f"{len(table):,} answers are wrong. If 1 is right here, say data.threshold=1."
             )
+        plan = replace(plan, threshold_check=check)
     # Saved codes, such as right=[A], do not describe another column that has plain marks.
     has_saved_codes = plan.right and not settings.right and not is_right_or_wrong(plan.right).any()
     if has_saved_codes and not is_same_column and _has_plain_marks(table, column):

@@ -41,9 +41,8 @@ def without_overlap(log: ResponseLog, history_rows: int) -> ResponseLog:
     frame = log.frame.filter(["time", "order", "correct"])
     keys = frame.assign(learner=log.learner, question=question_hashes(log, slice(None)))
     keys = keys.iloc[answers].reset_index(drop=True)
-    twin = _rows_in_history(
-        keys, np.searchsorted(rows, history_rows), "item" in log.frame, log.origin
-    )
+    earlier = np.count_nonzero(rows < history_rows)
+    twin = _rows_in_history(keys, int(earlier), "item" in log.frame, log.origin)
     if (twin < 0).all():
         return log
     is_kept = np.ones(len(log), bool)

@@ -67,7 +67,8 @@ def _varies(values: np.ndarray) -> bool:
 class _Rows:
     """A log's rows, each learner's in order, and how well some pairs of them agree."""
 
-    def __init__(self, frame: pd.DataFrame, skills: csr_array) -> None:
+    def __init__(self, frame: pd.DataFrame, skills: csr_array, repeats: Mapping[str, bool]) -> None:
+        """`repeats` has any verdicts so far."""
         self.frame, self.skills = frame, skills
         self.learner = frame["learner"].array.codes
         if "fold" in frame:  # an answer must not vanish from one side of a split into the other
@@ -77,7 +78,10 @@ class _Rows:
         self.correct = _filled(frame["correct"], -1)  # -1 is a question to forecast
         self.item = frame["item"].array.codes if "item" in frame else None
         self.time = None
-        if "time" in frame and _varies(frame["time"].to_numpy(dtype=float)):
+        # One time for all rows says nothing, unless they are a batch from a log whose times did.
+        timed_rules = ["exact_copy", "copy", *(["same_try"] if self.item is None else [])]
+        trusts_times = any(repeats.get(rule) for rule in timed_rules)
+        if "time" in frame and (trusts_times or _varies(frame["time"].to_numpy(dtype=float))):
             self.time = _filled(frame["time"], np.inf)
 
         self.same_learner = same_as_previous(self.learner)
@@ -168,7 +172,7 @@ def infer_repeats(
 
     This guess is apart from `infer`, which would have to parse and sort the table a second time.
     """
-    rows = _Rows(log.frame, log.skills)
+    rows = _Rows(log.frame, log.skills, saved)
     if "answer_id" in rows.frame:
         pairs = _same_answer_id(rows)
         if differing := len(pairs) - len(rows.agreeing(pairs)):
@@ -191,7 +195,7 @@ def merge_repeats(
     """Make one answer of the rows that `repeats` says are one. Without `merge`, only mark the run."""
     if not any(repeats.values()):
         return log
-    rows = _Rows(log.frame, log.skills)
+    rows = _Rows(log.frame, log.skills, repeats)
     pairs_of = {
         "answer_id": lambda: _same_answer_id(rows),
         "order": lambda: _Pairs.with_row_above(_same_order(rows) & _same_answer(rows)),
@@ -378,7 +382,7 @@ def _split_at_repeated_skills(begins: np.ndarray, skills: csr_array) -> np.ndarr
 
 def mark_suspected_repeats(log: ResponseLog) -> None:
     """Mark the run if the merged log still shows a sign of repeats."""
-    origin, rows = log.origin, _Rows(log.frame[:_SAMPLE], log.skills[:_SAMPLE])
+    origin, rows = log.origin, _Rows(log.frame[:_SAMPLE], log.skills[:_SAMPLE], {})
     checks = (_neighbours_agree, _retries_agree, _starts_over, _some_are_doubled)
     if sign := next(filter(None, (check(rows) for check in checks)), None):
         origin.leaks.append("suspected_repeats")

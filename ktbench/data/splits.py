@@ -10,11 +10,11 @@ import pandas as pd
 from ktbench.data.assembly import id_ranks
 from ktbench.data.enrolments.tables import Enrolments
 from ktbench.data.folds import FOLDS, TEST, TRAIN, VALID, parts_of, seeded_folds
+from ktbench.data.log import ResponseLog
 from ktbench.data.times import infer_time_style, read_times
 from ktbench.data.training_data import TrainingData, held_out_learners
 from ktbench.errors import InputError
 from ktbench.io.table import Table
-from ktbench.log import ResponseLog
 
 Part = TypeVar("Part")
 _LAST_SHARE = 1 / FOLDS  # of the answers, held out by a split by time

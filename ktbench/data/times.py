@@ -157,7 +157,7 @@ def infer_time_style(
         return None
     style = _style_of_numbers(table.text(column))
     if style is not None and saved == "clock":
-        return saved
+        style = saved
     if style == "spreadsheet_days":
         warn("The numbers in '%s' are taken as a spreadsheet's days since 1900.", column)
     elif style == "clock" and table.text(column).replace("", None).nunique() > 1:

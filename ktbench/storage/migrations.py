@@ -15,15 +15,15 @@ from ktbench.errors import InputError
 # Classes that configs and saved models name. A module's entry covers all of its classes.
 RENAMED = {
     "ktbench.data.catalogue": "ktbench.data.catalogue.published",
-    "ktbench.data.catalogue.answer_rows": "ktbench.data.catalogue.published",
+    "ktbench.data.catalogue.published": "ktbench.data.catalogue.published",
     "ktbench.data.demo": "ktbench.data.catalogue.demo",
     "ktbench.data.enrolments.oulad": "ktbench.data.catalogue.oulad",
     "ktbench.data.enrolments.simulated": "ktbench.data.catalogue.university",
     "ktbench.data.layouts.ednet": "ktbench.data.catalogue.ednet",
     "ktbench.data.layouts.sequences": "ktbench.data.log_file",
-    "ktbench.data.logs.log_file": "ktbench.data.log_file",
-    "ktbench.data.logs.shapes.ednet": "ktbench.data.catalogue.ednet",
-    "ktbench.data.logs.shapes.sequences": "ktbench.data.log_file",
+    "ktbench.data.log_file": "ktbench.data.log_file",
+    "ktbench.data.catalogue.ednet": "ktbench.data.catalogue.ednet",
+    "ktbench.data.platforms.sequences": "ktbench.data.log_file",
     "ktbench.data.logs.graph": "ktbench.data.graph",
     "ktbench.data.logs.training_data": "ktbench.data.training_data",
     "ktbench.data.logs.vocabulary": "ktbench.data.vocabulary",
@@ -98,7 +98,7 @@ def _plan_of(reading: dict[str, Any]) -> ReadingPlan:
     columns = reading.get("columns", {})
     item_roles = [role for role, name in columns.items() if name == f"{role} of the item"]
     columns = {role: name for role, name in columns.items() if role not in item_roles}
-    return ReadingPlan(**reading | {"columns": columns, "item_roles": item_roles})
+    return dataclasses.replace(ReadingPlan(**reading), columns=columns, item_roles=item_roles)
 
 
 def predictor_of_task(task: Component) -> Any:

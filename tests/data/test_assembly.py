@@ -38,13 +38,13 @@ def test_merging_equals_a_slow_loop(rows):
         else:
             expected.append(((learner, item, correct), {skill}))
     data = load(rows)
-    assert skill_sets(data.log) == [skills for _, skills in expected]
+    assert skill_sets(data) == [skills for _, skills in expected]
     assert data.origin.rows["answers"].merged == len(rows) - len(expected)
 
 
 def test_a_skill_seen_again_starts_a_new_answer():
     data = load([("a", "q", skill, 1) for skill in "xyzyxxzx"])
-    assert skill_sets(data.log) == [set("xyz"), set("xy"), set("xz"), set("x")]
+    assert skill_sets(data) == [set("xyz"), set("xy"), set("xz"), set("x")]
     assert data.answer_of_row.tolist() == [0, 0, 0, 1, 1, 2, 2, 3]
 
 
@@ -55,22 +55,22 @@ def test_an_order_id_merges_scattered_rows_and_keeps_retries_apart():
         ("a", 7, "q", "y", 1),
         ("a", 7, "q", "y", 1),
     ]
-    log = load(rows, ["learner", "order_id", "item", "skill", "correct"]).log
+    log = load(rows, ["learner", "order_id", "item", "skill", "correct"])
     assert skill_sets(log) == [{"x", "y"}, {"y"}]
 
 
 def test_an_order_column_that_different_answers_share_only_sorts():
     rows = [("a", 2, "x", 1), ("a", 1, "x", 0), ("a", 1, "y", 1), ("a", 1, "z", 1)]
-    assert load(rows, ["learner", "order", "skill", "correct"]).log.correct.tolist() == [0, 1, 1, 1]
+    assert load(rows, ["learner", "order", "skill", "correct"]).correct.tolist() == [0, 1, 1, 1]
 
 
 def test_a_log_with_neither_items_nor_an_order_id_is_never_merged():
-    assert len(load([("a", "x", 1), ("a", "y", 1)], ["learner", "skill", "correct"]).log) == 2
+    assert len(load([("a", "x", 1), ("a", "y", 1)], ["learner", "skill", "correct"])) == 2
 
 
 def test_repeated_rows_can_be_kept_and_are_then_a_leak():
     data = load([("a", "q", "x", 1), ("a", "q", "y", 1)], multi_skill="repeat")
-    assert len(data.log) == 2 and data.origin.leaks == ["repeated_rows"]
+    assert len(data) == 2 and data.origin.leaks == ["repeated_rows"]
 
 
 def test_first_rows_keeps_the_earliest_distinct_rows():
@@ -82,7 +82,7 @@ def test_first_rows_keeps_the_earliest_distinct_rows():
         ("b", 5, "x", 1),
     ]
     data = load(rows, ["learner", "order_id", "skill", "correct"], first_rows=2)
-    assert list(data.log.skill_labels()) == ["y", "x"]
+    assert list(data.skill_labels()) == ["y", "x"]
     assert data.origin.rows["answers"].dropped == {"duplicated": 1, "past data.first_rows": 2}
 
 

@@ -37,17 +37,16 @@ def test_assist2009_pykt_equals_the_same_split_in_pykts_layout():
             answers[-1][1].add(skill)
         expected[str(row.uid)] = (row.fold, answers)
 
-    data = source("assist2009_pykt").load()
-    log = data.log
+    log = source("assist2009_pykt").load()
     skills = [set(label.split(";")) for label in log.skill_labels()]
     answers = list(zip(log.frame["item"], skills, log.correct, strict=True))
     assert expected == {
-        name: (data.folds[at], answers[log.starts[at] : log.starts[at + 1]])
+        name: (log.folds[log.starts[at]], answers[log.starts[at] : log.starts[at + 1]])
         for at, name in enumerate(log.learner_names)
     }
-    is_test = data.folds[log.learner] == FIXED_TEST
+    is_test = log.folds == FIXED_TEST
     assert (is_test & (log.position > 0)).sum() == 52_376
-    assert data.origin.leaks == [] and "rebuilt" in data.origin.name
+    assert log.origin.leaks == [] and "rebuilt" in log.origin.name
 
 
 @pytest.mark.parametrize(
@@ -56,10 +55,9 @@ def test_assist2009_pykt_equals_the_same_split_in_pykts_layout():
 )
 def test_gervets_files_keep_every_answer_with_its_q_matrix(name, learners, answers, test_answers):
     folder = real_data(name)
-    data = source(name).load()
-    log = data.log
-    assert (len(log.learner_names), len(log), data.origin.leaks) == (learners, answers, [])
-    test = log.take(data.learner_parts()[log.learner] == TEST)
+    log = source(name).load()
+    assert (len(log.learner_names), len(log), log.origin.leaks) == (learners, answers, [])
+    test = log.take(log.learner_parts()[log.learner] == TEST)
     given = pd.read_csv(folder / "preprocessed_data_test.csv", sep="\t", dtype={"user_id": "str"})
     given = given.sort_values("user_id", kind="stable")
     assert len(test) == test_answers
@@ -73,10 +71,9 @@ def test_gervets_files_keep_every_answer_with_its_q_matrix(name, learners, answe
 @pytest.mark.parametrize(("threshold", "right"), [(0.5, 6491), (1, 5999)])
 def test_forget_se_has_times_and_partial_credit(threshold, right):
     real_data("forget_se")
-    data = source("forget_se", threshold=threshold).load()
-    log = data.log
+    log = source("forget_se", threshold=threshold).load()
     sizes = (len(log.learner_names), len(log), log.frame["item"].nunique(), len(log.skill_names))
-    assert sizes == (186, 10_873, 56, 10) and data.origin.leaks == []
+    assert sizes == (186, 10_873, 56, 10) and log.origin.leaks == []
     assert log.correct.sum() == right
     assert 13 < np.ptp(log.frame["time"]) / (7 * 24 * 3600) < 14  # weeks
     assert (np.diff(log.frame["time"])[log.position[1:] > 0] >= 0).all()

@@ -51,7 +51,7 @@ def load(cells, **settings):
     ],
 )
 def test_answers(cells, settings, expected):
-    assert load(cells, **settings).log.correct.tolist() == expected
+    assert load(cells, **settings).correct.tolist() == expected
 
 
 @pytest.mark.parametrize(
@@ -107,20 +107,20 @@ def test_a_log_of_one_class_draws_a_warning(caplog):
     ],
 )
 def test_dates_under_any_name_order_the_answers(name, times, expected):
-    assert load({"correct": "1 0", name: times}).log.correct.tolist() == expected
+    assert load({"correct": "1 0", name: times}).correct.tolist() == expected
 
 
 def test_the_days_of_a_newest_first_export_are_read_backwards_too():
     days = [f"2024-03-{day}" for day in (15, 14, 14, 13)]
-    assert load({"correct": "1 1 0 0", "date": days}).log.frame["item"].tolist() == list("3210")
+    assert load({"correct": "1 1 0 0", "date": days}).frame["item"].tolist() == list("3210")
 
 
 def test_a_saved_model_reads_a_short_file_as_it_read_the_long_one():
     cells = {"correct": "1 0 -1 1", "time": "0 45000 90000 604800000"}
-    reading = load(cells).reading
+    plan = load(cells).plan
     Path("log.csv").write_text("learner,item,correct,time\na,1,1,0\na,2,-1,9000\na,3,1,45000\n")
-    assert source(path="log.csv").load(reading).log.frame["time"].tolist() == [0, 45]
-    assert load(cells, time_format="seconds").log.frame["time"].max() == 604_800_000
+    assert source(path="log.csv").load(plan).frame["time"].tolist() == [0, 45]
+    assert load(cells, time_format="seconds").frame["time"].max() == 604_800_000
 
 
 @pytest.mark.parametrize(
@@ -135,7 +135,7 @@ def test_a_saved_model_reads_a_short_file_as_it_read_the_long_one():
     ],
 )
 def test_lists_of_skills(cells, expected):
-    log = load({"skill": cells, "correct": [1] * len(cells)}).log
+    log = load({"skill": cells, "correct": [1] * len(cells)})
     assert list(log.skill_labels()) == (expected or cells)
 
 
@@ -151,6 +151,6 @@ def test_lists_of_skills(cells, expected):
 )
 def test_durations(cells, settings, expected):
     assert (
-        load({"correct": "1 0", "duration": cells}, **settings).log.frame["duration"].tolist()
+        load({"correct": "1 0", "duration": cells}, **settings).frame["duration"].tolist()
         == expected
     )

@@ -34,11 +34,11 @@ def load(path, overrides):
 def test_gives_the_expected_log(case):
     path = enter(case)
     expected = read_json("expected.json")
-    data = load(path, CURES.get(case, expected["overrides"]))
-    log, first = data.log, expected["first_learner"]
+    log = load(path, CURES.get(case, expected["overrides"]))
+    first = expected["first_learner"]
     counts = len(log.learner_names), len(log), log.correct.sum()
     assert counts == (expected["learners"], expected["answers"], expected["right"])
-    assert sorted(log.skill_names) == expected["skills"] and data.origin.leaks == []
+    assert sorted(log.skill_names) == expected["skills"] and log.origin.leaks == []
     own = log.frame[log.frame["learner"] == (first["id"] or log.learner_names[0])]
     assert own["correct"].tolist() == first["correct"]
     if seconds := expected.get("also", {}).get("first_learner_seconds_since_first_answer"):
@@ -85,7 +85,7 @@ def test_thousands_marks_are_not_decimal_marks():
     with pytest.raises(InputError, match=r"column 'fees'.*data\.decimal="):
         fees("commas")
     assert fees("commas", category_columns=["fees"])[0] == "8,155"
-    log = source(path="duration_points2.csv").load().log
+    log = source(path="duration_points2.csv").load()
     assert log.frame["duration"].tolist() == [950, 1250, 12400, 800]
 
 
@@ -95,13 +95,13 @@ def test_real_datashop_exports(layout):
         source(layout, path=real_data(f"samples/exports/datashop_{name}.txt")).load()
         for name in ("student_steps", "transactions")
     )
-    assert (len(steps.log), steps.log.correct.sum()) == (951, 660)
-    assert (len(transactions.log), len(transactions.log.skill_names)) == (1873, 20)
+    assert (len(steps), steps.correct.sum()) == (951, 660)
+    assert (len(transactions), len(transactions.skill_names)) == (1873, 20)
     assert steps.origin.leaks == transactions.origin.leaks == []
 
 
 def test_a_real_moodle_report():
-    log = source(path=real_data("samples/exports/moodle_grades_report.csv")).load().log
+    log = source(path=real_data("samples/exports/moodle_grades_report.csv")).load()
     assert (len(log), log.correct.sum(), len(log.skill_names)) == (2483 + 1046, 2483, 9)
 
 

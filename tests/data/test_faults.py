@@ -108,7 +108,7 @@ def test_the_settings_that_the_messages_offer_resolve_the_doubt():
         ("month_first", [1, 0]),
         ("%d/%m/%Y", [0, 1]),
     ):
-        log = source(path="log.csv", threshold=0.5, time_format=time_format).load().log
+        log = source(path="log.csv", threshold=0.5, time_format=time_format).load()
         assert log.correct.tolist() == expected
 
 

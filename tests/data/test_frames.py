@@ -17,11 +17,11 @@ def assert_read_again_alike(data):
     again = source(path=as_frame(data)).load()
     assert again.origin.fingerprint == data.origin.fingerprint
     assert (again.answer_parts() == data.answer_parts()).all()
-    assert again.log.known == data.log.known
+    assert again.known == data.known
     assert sorted(again.origin.leaks) == sorted(data.origin.leaks)
-    assert (again.origin.simulated, again.has_given_split) == (
+    assert (again.origin.simulated, again.folds is not None) == (
         data.origin.simulated,
-        data.has_given_split,
+        data.folds is not None,
     )
 
 
@@ -74,7 +74,7 @@ def test_a_frame_that_the_user_changed_is_still_read_rightly():
     data = source("demo", **SMALL).load()
     frame = as_frame(data)
     some = source(path=frame[frame["hints"] == 0].drop(columns="duration")).load()
-    assert len(some.log) == (frame["hints"] == 0).sum() and some.origin.simulated
+    assert len(some) == (frame["hints"] == 0).sum() and some.origin.simulated
     assert source(path=frame.explode("skill")).load().origin.fingerprint == data.origin.fingerprint
     frame.attrs.clear()
     assert source(path=frame).load().origin.fingerprint == data.origin.fingerprint

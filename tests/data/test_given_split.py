@@ -26,7 +26,7 @@ NUMBER = np.repeat(np.arange(30), 4)
 def parts(**settings):
     """The part of each row of LOG, whose order is also the log's."""
     data = source(**settings).load()
-    assert data.has_given_split and data.origin.leaks == []
+    assert data.folds is not None and data.origin.leaks == []
     return data.answer_parts()
 
 
@@ -65,7 +65,7 @@ def test_a_column_of_folds(labels, fold, expected):
 
 
 def test_a_column_named_fold_is_not_used_unasked():
-    assert not source(path=LOG.assign(fold=NUMBER % 3)).load().has_given_split
+    assert source(path=LOG.assign(fold=NUMBER % 3)).load().folds is None
 
 
 def test_of_two_files_of_folds_one_is_tested_and_the_other_also_validates():
@@ -93,7 +93,7 @@ def test_a_learner_on_both_sides_leaks_unless_tested_later(tested, columns, leak
     test = LOG["item"] == tested
     data = source(path=LOG[~test], test_path=LOG[test], columns=columns).load()
     assert data.origin.leaks == leaks and "30 learners have answers both in" in caplog.text
-    assert ((data.answer_parts() == TEST) == (data.log.frame["item"] == tested)).all()
+    assert ((data.answer_parts() == TEST) == (data.frame["item"] == tested)).all()
 
 
 @pytest.mark.parametrize(("held_out", "leaks"), [("d", []), ("b", ["shared_learners"])])
@@ -156,7 +156,7 @@ def test_a_folder_of_pykt_keeps_its_split(layout):
     Path("test.csv").write_text(header + '-1,7,"1,2","1,1"\n')
     data = source(layout, path=".", fold=1).load()
     assert data.learner_parts().tolist() == [TRAIN, VALID, TRAIN, TEST]
-    assert list(data.log.skill_names) == ["1", "2", "3"]
+    assert list(data.skill_names) == ["1", "2", "3"]
 
 
 def test_real_files_keep_their_test_answers():
@@ -180,7 +180,7 @@ def test_the_history_may_come_from_a_second_table(caplog):
     questions = pd.DataFrame({"Student ID": ["p01", "p00"], "item": ["a", "b"]})
     data, given = source(path=questions).load_to_forecast({}, history=LOG)
     assert given.equals(questions) and data.answer_of_row.tolist() == [9, 4]
-    assert len(data.log) == 122 and "newcomer" not in caplog.text
+    assert len(data) == 122 and "newcomer" not in caplog.text
     source(path=questions.assign(correct=None)).load_to_forecast({})
     assert "all get the same forecast" in caplog.text
 
@@ -189,6 +189,6 @@ def test_one_learner_needs_no_column():
     alone = LOG[:4].drop(columns="learner")
     with pytest.raises(InputError, match=r"data\.columns\.learner=false"):
         source(path=alone).load()
-    assert source(path=alone, columns={"learner": False}).load().log.starts.tolist() == [0, 4]
+    assert source(path=alone, columns={"learner": False}).load().starts.tolist() == [0, 4]
     data, given = source(path=alone).load_to_forecast({}, one_learner=True)
-    assert data.log.starts.tolist() == [0, 4] and given.equals(alone)
+    assert data.starts.tolist() == [0, 4] and given.equals(alone)

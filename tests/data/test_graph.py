@@ -11,7 +11,7 @@ from tests.support import real_data, source
 def log_of(*learners):
     """Each learner is a string with a letter for each answer's skill."""
     rows = [(number, skill, 1) for number, skills in enumerate(learners) for skill in skills]
-    return source(path=pd.DataFrame(rows, columns=["learner", "skill", "correct"])).load().log
+    return source(path=pd.DataFrame(rows, columns=["learner", "skill", "correct"])).load()
 
 
 def checked(edges, log, direct=False):
@@ -74,11 +74,9 @@ def test_real_two_way_relations_are_refused_until_directed():
     data = files.load()
     edges = files.prerequisites(data.origin)
     with pytest.raises(InputError, match="cycle"):
-        given_graph(edges, data.log, False, data.origin)
-    directed = nx.DiGraph(
-        given_graph(edges, data.log, True, data.origin).frame().to_numpy().tolist()
-    )
-    answered = edges[edges.isin(list(data.log.skill_names)).all(axis=1)]
+        given_graph(edges, data, False, data.origin)
+    directed = nx.DiGraph(given_graph(edges, data, True, data.origin).frame().to_numpy().tolist())
+    answered = edges[edges.isin(list(data.skill_names)).all(axis=1)]
     assert nx.is_directed_acyclic_graph(directed)
     assert set(map(frozenset, directed.edges)) == set(map(frozenset, answered.to_numpy()))
 

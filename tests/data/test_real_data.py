@@ -22,17 +22,15 @@ from tests.support import real_data, source, train
 def test_the_catalogue(name, learners, rows, test_learners, answers, right):
     real_data(name)
     data = source(name).load()
-    assert (len(data.log.learner_names), data.origin.rows["answers"].read) == (learners, rows)
+    assert (len(data.learner_names), data.origin.rows["answers"].read) == (learners, rows)
     assert (data.learner_parts() == TEST).sum() == test_learners
-    assert (len(data.log), data.log.correct.sum()) == (answers, right)
+    assert (len(data), data.correct.sum()) == (answers, right)
     assert "suspected_repeats" not in data.origin.leaks
 
 
 def test_dkt_on_assist2009():
     real_data("assist2009")
-    assert (
-        "Addition and Subtraction Integers" in (log := source("assist2009").load().log).skill_names
-    )
+    assert "Addition and Subtraction Integers" in (log := source("assist2009").load()).skill_names
     metrics = train("run", "model=dkt", "data=assist2009")
     assert (len(log), metrics["test"]["count"], metrics["leaks"]) == (274_561, 51_173, [])
     assert 0.745 < metrics["test"]["auc"] < 0.77
@@ -60,8 +58,8 @@ def test_every_row_of_a_sample_is_kept_merged_or_dropped(name, layout, settings,
     data = source(layout, path=str(path), **settings).load()
     account = data.origin.rows["answers"]
     lines = (gzip.decompress if name.endswith(".gz") else bytes)(path.read_bytes()).splitlines()
-    assert len(data.log) + account.merged + sum(account.dropped.values()) == len(lines) - 1
-    assert (len(data.log), data.log.correct.sum(), data.origin.leaks) == (answers, right, [])
+    assert len(data) + account.merged + sum(account.dropped.values()) == len(lines) - 1
+    assert (len(data), data.correct.sum(), data.origin.leaks) == (answers, right, [])
 
 
 @pytest.mark.parametrize("name", ["dbe_kt22_relations.csv", "junyi_prerequisites.csv"])

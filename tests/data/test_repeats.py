@@ -74,9 +74,9 @@ def load(rows, columns="", **settings):
 )
 def test_the_rows_of_each_flip_become_one_answer(rows, columns):
     data = load(rows, columns)
-    assert len(data.log) == ANSWERS and data.origin.leaks == []
+    assert len(data) == ANSWERS and data.origin.leaks == []
     assert (pd.Series(data.answer_of_row).groupby(rows["flip"].to_numpy()).nunique() == 1).all()
-    assert data.log.skills.nnz == len(flips())
+    assert data.skills.nnz == len(flips())
     assert load(rows, columns, multi_skill="repeat").origin.leaks == ["repeated_rows"]
 
 
@@ -106,14 +106,14 @@ def test_repeats_that_cannot_be_told_apart_are_marked_until_a_setting_settles_it
     rows, columns, caplog
 ):
     data = load(rows, columns)
-    assert len(data.log) == len(rows) and data.origin.leaks == ["suspected_repeats"]
+    assert len(data) == len(rows) and data.origin.leaks == ["suspected_repeats"]
     assert "data.columns.answer_id=" in caplog.text and "data.multi_skill=distinct" in caplog.text
 
     rows = rows.assign(flip="flip " + rows["flip"].astype("str"))
     named = source(path=rows, columns={"answer_id": "flip", "time": False, "item": False}).load()
-    assert len(named.log) == ANSWERS and named.origin.leaks == []
+    assert len(named) == ANSWERS and named.origin.leaks == []
     denied = load(rows, columns, multi_skill="distinct")
-    assert len(denied.log) == len(rows) and denied.origin.leaks == []
+    assert len(denied) == len(rows) and denied.origin.leaks == []
 
 
 def with_retries(rows):
@@ -156,14 +156,14 @@ def in_steps(rows):
 )
 def test_answers_that_only_happen_to_agree_are_all_kept(rows, columns):
     data = load(rows, columns)
-    assert len(data.log) == ANSWERS and data.origin.leaks == []
+    assert len(data) == ANSWERS and data.origin.leaks == []
 
 
 def test_in_a_few_rows_a_shared_second_is_one_answer_and_a_shared_date_is_not():
     rows = pd.DataFrame({"learner": "a", "skill": list("xyxy"), "correct": [1, 1, 0, 0]})
     seconds = ["2024-03-14 09:00:07"] * 2 + ["2024-03-15 09:00:31"] * 2
-    assert len(load(rows.assign(time=seconds), "time log_id").log) == 2
-    assert len(load(rows.assign(time=[each[:10] for each in seconds]), "time").log) == 4
+    assert len(load(rows.assign(time=seconds), "time log_id")) == 2
+    assert len(load(rows.assign(time=[each[:10] for each in seconds]), "time")) == 4
 
 
 def test_rows_with_one_id_must_agree():

@@ -18,9 +18,8 @@ def load(content, table=None, **settings):
     return source(path="log", **settings).load()
 
 
-def told(data):
+def told(log):
     """The log in short: "a:x=1" is learner a's right answer on the skill x."""
-    log = data.log
     rows = zip(log.frame["learner"], log.skill_labels(), log.correct, strict=True)
     return " ".join(f"{learner}:{skills}={right:.0f}" for learner, skills, right in rows)
 
@@ -69,8 +68,8 @@ WIDE = {
 @pytest.mark.parametrize("kind", WIDE)
 def test_a_wide_table(kind):
     content, expected = WIDE[kind]
-    data = load(content)
-    assert told(data) == expected and "duration" not in data.log.frame
+    log = load(content)
+    assert told(log) == expected and "duration" not in log.frame
 
 
 def test_partial_credit_and_a_choice_of_columns():
@@ -82,14 +81,14 @@ def test_partial_credit_and_a_choice_of_columns():
         source(path="log", threshold=0.5, question_columns=["Q1"]).load(groups=["class"]).groups
     )
     assert groups["class"].tolist() == ["x", "y"]
-    reading = source(path="log", threshold=0.5, question_columns=["Q1"]).load().reading
-    assert told(source(path="log").load(reading)) == "a:Q1=1 b:Q1=0"
+    plan = source(path="log", threshold=0.5, question_columns=["Q1"]).load().plan
+    assert told(source(path="log").load(plan)) == "a:Q1=1 b:Q1=0"
 
 
 def test_matrices_with_no_ids_do_not_collide():
     matrix = pd.DataFrame({"Q1": [1, 0] * 3, "Q2": 1})
-    data = source(path=matrix, test_path=matrix[:2]).load()
-    assert len(data.log.learner_names) == 8 and data.origin.leaks == []
+    log = source(path=matrix, test_path=matrix[:2]).load()
+    assert len(log.learner_names) == 8 and log.origin.leaks == []
 
 
 MATRIX = "id,Q1,Q2\na,1,0\n"
@@ -116,9 +115,9 @@ def test_a_table_of_items(table):
     "headings", ["item,Text", "question,title", "id,question", "item,question", "qid,Question text"]
 )
 def test_a_table_of_items_may_hold_only_their_texts(headings):
-    data = load(MATRIX, f"{headings}\nQ1,One?\nQ2,Two?\n")
-    assert told(data) == "a:Q1=1 a:Q2=0"
-    assert "only the questions' texts" in " ".join(data.origin.notes)
+    log = load(MATRIX, f"{headings}\nQ1,One?\nQ2,Two?\n")
+    assert told(log) == "a:Q1=1 a:Q2=0"
+    assert "only the questions' texts" in " ".join(log.origin.notes)
 
 
 def test_a_table_of_items_may_hold_the_key_or_the_points():
@@ -222,9 +221,9 @@ def test_xapi_statements_as_a_store_returns_them():
         statement(2, "answered", "y", score={"raw": 1, "max": 4}, duration="PT9S"),
         *[statement(1, "answered", "x", score={"scaled": 0.75})] * 2,
     ]
-    data = load({"statements": statements, "more": ""}, threshold=0.5)
-    assert told(data) == "a@x:x=1 a@x:y=0" and data.log.frame["duration"].max() == 9
-    assert str(data.origin.rows["answers"]).startswith("6 rows read: 2 kept, 1 merged, 3 dropped")
+    log = load({"statements": statements, "more": ""}, threshold=0.5)
+    assert told(log) == "a@x:x=1 a@x:y=0" and log.frame["duration"].max() == 9
+    assert str(log.origin.rows["answers"]).startswith("6 rows read: 2 kept, 1 merged, 3 dropped")
 
 
 def test_the_index_of_a_frame_names_its_learners_or_items():

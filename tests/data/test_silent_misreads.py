@@ -3,12 +3,9 @@
 import json
 from pathlib import Path
 
-import pandas as pd
 import pytest
 
-from ktbench.data.answers import read_answers
 from ktbench.errors import InputError
-from ktbench.io.table import Table
 from tests.support import source
 
 
@@ -29,13 +26,13 @@ LOW_SCORES = "user,item,{},max_score\na,x,1,5\na,y,1,1\nb,x,0,5\nb,y,0,1\n"
 
 
 def test_one_point_of_five_is_not_right():
-    assert load(LOW_SCORES.format("points"), threshold=0.5).log.correct.tolist() == [0, 1, 0, 0]
+    assert load(LOW_SCORES.format("points"), threshold=0.5).correct.tolist() == [0, 1, 0, 0]
 
 
 def test_an_ignored_maximum_draws_a_warning_whose_cures_work(caplog):
     text = LOW_SCORES.format("score")
     for most, first in (("max_score", 0), (False, 1)):
-        assert load(text, threshold=0.5, columns={"max_score": most}).log.correct[0] == first
+        assert load(text, threshold=0.5, columns={"max_score": most}).correct[0] == first
     load(text.replace(",5", ",1"))
     assert "max_score" not in warned(caplog)
     load(text)
@@ -54,7 +51,7 @@ def test_an_ignored_maximum_draws_a_warning_whose_cures_work(caplog):
     ],
 )
 def test_the_newest_first_is_turned_round(name, late, early):
-    log = load(newest_first(name, late, early)).log
+    log = load(newest_first(name, late, early))
     assert log.correct.tolist() == [0, 1]
     assert log.frame["time"].tolist() == [1701424800, 1709647200]
 
@@ -65,7 +62,7 @@ def test_moodle_attempts_in_german_are_ordered_by_their_start():
         "a@x,5. März 2024 10:00,5. März 2024 10:10,1,1\n"
         "a@x,1. März 2024 10:00,9. März 2024 10:10,0,0\n"
     )
-    assert data.log.correct.tolist() == [0, 0, 1, 1]
+    assert data.correct.tolist() == [0, 0, 1, 1]
 
 
 @pytest.mark.parametrize(
@@ -98,12 +95,12 @@ def test_times_that_are_not_read_draw_a_warning(late, early, caplog):
 )
 def test_statistics_are_no_learners_but_max_and_min_may_be(rows, learners):
     data = load("Name,Q1,Q2,Q3\nAnn,1,0,1\nBob,0,1,1\n" + rows.replace(" ", "\n"))
-    assert set(data.log.frame["learner"]) == {"Ann", "Bob", *learners.split()}
+    assert set(data.frame["learner"]) == {"Ann", "Bob", *learners.split()}
 
 
 def test_a_set_called_highest_keeps_its_learners():
     data = load("Set,Name,Q1,Q2\nHighest,a,1,0\nHighest,b,0,1\nMiddle,c,0,0\n")
-    assert set(data.log.frame["learner"]) == {"a", "b", "c"}
+    assert set(data.frame["learner"]) == {"a", "b", "c"}
 
 
 def test_an_xapi_score_counts_from_its_minimum():
@@ -117,18 +114,9 @@ def test_an_xapi_score_counts_from_its_minimum():
         }
         for number, (raw, least, most) in enumerate(scores)
     ]
-    assert load(json.dumps(statements), threshold=0.5).log.correct.tolist() == [1, 0, 0, 1, 1, 0]
+    assert load(json.dumps(statements), threshold=0.5).correct.tolist() == [1, 0, 0, 1, 1, 0]
     with pytest.raises(InputError, match="'1/2' is partial credit"):
         load(json.dumps(statements))
-
-
-def test_read_answers_takes_a_threshold_and_the_name_of_its_setting():
-    table = Table("log", pd.DataFrame({"score": ["0.2", "0.8"]}, dtype="str"))
-    assert read_answers(table, "score", threshold=0.5, setting="cut").tolist() == [0, 1]
-    assert read_answers(table, "score", 0.5, "cut").tolist() == [0, 1]
-    for threshold in (None, 50):
-        with pytest.raises(InputError, match=r"as in cut=0\.5"):
-            read_answers(table, "score", threshold=threshold, setting="cut")
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from tests.support import source
 
 def log_of(*skills):
     frame = pd.DataFrame(skills, columns=["id", "name"]).assign(learner="a", correct=1)
-    return source(path=frame, columns={"skill": "id", "skill_name": "name"}).load().log
+    return source(path=frame, columns={"skill": "id", "skill_name": "name"}).load()
 
 
 def test_a_skill_is_known_again_by_its_name_in_any_form_or_by_an_id_that_does_not_contradict_it():

@@ -125,7 +125,7 @@ def test_learners_who_agree_by_chance_on_one_test_all_stay(learners, questions):
 @pytest.mark.parametrize("name", ["assist2009", "assist2015", "statics2011", "forget_se"])
 def test_real_learners_are_not_taken_for_copies(name):
     real_data(name)
-    assert copied_learners(source(name).load().log).empty
+    assert copied_learners(source(name).load()).empty
 
 
 @pytest.fixture(scope="module")

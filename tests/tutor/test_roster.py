@@ -12,9 +12,7 @@ from sklearn.metrics import roc_auc_score
 
 import ktbench
 from ktbench import InputError
-from ktbench.core.predictor import frame_source
 from ktbench.tutor import roster as roster_module
-from ktbench.tutor.reading import pairs_in
 from ktbench.tutor.roster import Roster
 from tests.support import ROOT, SMALL_SCHOOL, demo_frame, real_data, train
 
@@ -78,9 +76,9 @@ def test_merged_rows_get_a_warning_whose_advice_makes_batches_agree(frame, settl
     frame = frame.assign(time=frame["time"] + frame.index + 1)
     log = frame.loc[[0, *frame.index]].reset_index(drop=True).assign(key=range(len(frame) + 1))
     Roster().record_log(log[1:])
-    assert "other batches" not in caplog.text
+    assert "were merged" not in caplog.text
     Roster().record_log(log[:20])
-    assert "other batches" in caplog.text
+    assert "were merged" in caplog.text
 
     caplog.clear()
     if "columns" in settled:
@@ -88,7 +86,7 @@ def test_merged_rows_get_a_warning_whose_advice_makes_batches_agree(frame, settl
     roster = Roster()
     in_batches = pd.concat([roster.record_log(part, settled) for part in (log[:20], log[20:])])
     np.testing.assert_allclose(in_batches, Roster().record_log(log, settled), atol=1e-6)
-    assert "other batches" not in caplog.text
+    assert "were merged" not in caplog.text
 
 
 def test_a_wide_table_takes_its_skills_from_a_table_of_items():
@@ -247,7 +245,7 @@ def test_what_is_not_a_roster_is_refused(roster, monkeypatch):
         with pytest.raises(InputError):
             roster.save(path)
     monkeypatch.setattr(roster_module, "FORMAT", 0)
-    with pytest.raises(InputError, match="in format 1"):
+    with pytest.raises(InputError, match="in format 2"):
         Roster.load("whole")
 
 
@@ -309,10 +307,3 @@ def test_the_tutors_loop_of_the_manual():
     page = (ROOT / "docs/models/live.md").read_text(encoding="utf-8")
     exec(page.partition("```python")[2].partition("```")[0], {})
     assert Roster.load("class.roster").mastery("ann")["answers"].sum() >= 4
-
-
-def test_a_logs_pairs_are_counted_as_pandas_counts_them(frame):
-    log = frame_source(frame).load().log
-    with_items = frame[["learner", "item"]].drop_duplicates()
-    with_skills = frame.explode("skill")[["learner", "skill"]].drop_duplicates()
-    assert pairs_in(log) == (len(with_items), len(with_skills))

@@ -157,7 +157,7 @@ def spread(
         if plain(name) == "attempt" and details.text(name).str.isdigit().all():
             roles["order"] = name
     frame = details.frame.iloc[row].rename(columns={name: f"{name} (row)" for name in added})
-    answers = _SpreadTable(**vars(table) | {"frame": frame.assign(**added), "notes": notes})
+    answers = _SpreadTable(**vars(replace(table, frame=frame.assign(**added), notes=notes)))
     return answers, Layout(
         layout,
         roles,
