@@ -1,8 +1,6 @@
 defaults:
   - _hydra
   - _self_
-  - override hydra/job_logging: none
-  - override hydra/hydra_logging: none
 
 runs: outputs
 out: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}-report

@@ -2,8 +2,6 @@ defaults:
   - _hydra
   - _self_
   - table: null
-  - override hydra/job_logging: none
-  - override hydra/hydra_logging: none
 
 out: outputs/tables
 runs: ${hydra:run.dir}/runs

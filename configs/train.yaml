@@ -7,8 +7,6 @@ defaults:
   - model: dkt
   - experiment: null
   - search: null
-  - override hydra/job_logging: none
-  - override hydra/hydra_logging: none
 
 seed: 0
 test: true  # false: score validation data only, for tuning

@@ -1,4 +1,4 @@
-"""The front door for Python: `read`, `train` and `load`."""
+"""The Python interface: `read`, `train` and `load`."""
 
 import json
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ from ktbench.component import Component, build, components_in, find_class, setti
 from ktbench.config_files import GROUPS, compose, options
 from ktbench.core.experiment import Experiment
 from ktbench.core.model import Model, name_of
-from ktbench.core.predictor import Table, as_settings, is_catalogue_name
+from ktbench.core.predictor import as_settings, is_catalogue_name
 from ktbench.core.result import Result
 from ktbench.core.task import Task
 from ktbench.data.enrolments.tables import EnrolmentSource
@@ -20,12 +20,12 @@ from ktbench.data.logs.frames import as_frame
 from ktbench.data.logs.source import LogSource, log_source
 from ktbench.data.source import Source
 from ktbench.errors import InputError, suggest
-from ktbench.storage.folder import RunFolder
+from ktbench.io.reader import TableLike
+from ktbench.storage.folder import RunFolder, as_stored
 from ktbench.storage.saving import load_predictor, warn_of_leaks
-from ktbench.storage.stored_config import as_stored
 
 
-def read(data: Table, settings: Mapping[str, Any] | None = None) -> pd.DataFrame:
+def read(data: TableLike, settings: Mapping[str, Any] | None = None) -> pd.DataFrame:
     """A file, a frame or a catalogue data set as ktbench understands it, ready for `train`.
 
     A log has a row for each answer, each learner's in order: `learner`, `item`, `skill` (a list of
@@ -51,7 +51,7 @@ def read(data: Table, settings: Mapping[str, Any] | None = None) -> pd.DataFrame
 
 def train(
     model: str | Model | type[Model] = "dkt",
-    data: Table | None = None,
+    data: TableLike | None = None,
     settings: Mapping[str, Any] | None = None,
     out: str | PathLike[str] | None = None,
 ) -> Result[Any]:
@@ -70,7 +70,7 @@ def train(
             f"A {type(model).__name__} is not a model. Give a name such as 'dkt', or an object of a "
             "subclass of TracingModel, NeedModel, PathModel or CoursesModel."
         )
-    if "model" in chosen:
+    if "model" in chosen or not isinstance(values.get("model", {}), dict):
         raise InputError("Give the model as the first argument, and not in settings.")
     if isinstance(model, str):
         chosen["model"] = model
@@ -79,13 +79,13 @@ def train(
     if data is not None:
         task: Any = find_class(compose(chosen, {})[0]["task"]["_target_"], Task)
         _choose_data(data, task.file_layout, chosen, values)
-    overrides = _as_typed(chosen | values)
+    overrides = _as_overrides(chosen | values)
 
     if isinstance(model, Model):
         own = {key: values.pop(key) for key in list(values) if key.startswith("model.")}
         trainer = {f"trainer.{key}": value for key, value in model.trainer_defaults.items()}
         config, names = compose(chosen, trainer | values)
-        config["model"], names["model"] = _with_settings(model, own), name_of(model)
+        config["model"], names["model"] = _model_to_fit(model, own), name_of(model)
     else:
         config, names = compose(chosen, values)
     experiment = Experiment(
@@ -117,7 +117,10 @@ def _choices_and_values(
     return chosen, given
 
 
-def _choose_data(data: Table, layout: str, chosen: dict[str, str], values: dict[str, Any]) -> None:
+def _choose_data(
+    data: TableLike, layout: str, chosen: dict[str, str], values: dict[str, Any]
+) -> None:
+    """Add to `chosen` and `values` what names this data. `layout` is the default for a file."""
     if is_catalogue_name(data):
         chosen["data"] = str(data)
         return
@@ -130,15 +133,15 @@ def _choose_data(data: Table, layout: str, chosen: dict[str, str], values: dict[
     values["data.path"] = data if isinstance(data, pd.DataFrame) else Path(data).as_posix()
 
 
-def _with_settings(model: Model, settings: dict[str, Any]) -> Model:
-    """The object to fit. A fitted one is copied, as an earlier result still needs it."""
+def _model_to_fit(model: Model, settings: dict[str, Any]) -> Model:
+    """The model, or a copy if it has new settings or is fitted, as an earlier result may need it."""
     if not settings and not any(map(Component.fitted, components_in(model))):
         return model
     changed = {key.removeprefix("model."): value for key, value in settings.items()}
     return type(model)(**settings_of(model.unfitted_copy()) | changed)
 
 
-def _as_typed(settings: dict[str, Any]) -> list[str]:
+def _as_overrides(settings: dict[str, Any]) -> list[str]:
     """The settings as a command would have them, for run.json."""
     stored = as_stored(settings)
     return [

@@ -1,4 +1,7 @@
-"""The front door: picks the command, and hands the rest to Hydra."""
+"""The `ktbench` command: its help, and running the command that the first argument names.
+
+This imports nothing heavy, so that `--help` answers at once.
+"""
 
 import gc
 import io
@@ -6,11 +9,154 @@ import logging
 import os
 import signal
 import sys
+import textwrap
 from importlib import import_module
 
-from ktbench.commands.help import COMMANDS, command_help, overview
+from ktbench.config_files import options
 from ktbench.errors import InputError, RunError, suggest
 from ktbench.version import __version__
+
+_FILE = """\
+  data.path=FILE              CSV, TSV, Excel, Parquet or JSON; plain, gzipped or zipped
+  data.columns.ROLE=NAME      where a column is not recognised: learner, correct, skill, item, time, ...
+  data.skill_separator=";"    if a cell holds several skills
+  data.items=FILE             each item's skills or key, or a Q-matrix
+  data.right=[A]              with data.wrong=[B], what the values mean; data.threshold= for partial credit"""
+
+# The summary, the details, and the config groups to list.
+COMMANDS: dict[str, tuple[str, str, tuple[str, ...]]] = {
+    "train": (
+        "Train and score a model, and write a run folder.",
+        f"""\
+  ktbench train model=dkt                             on the simulated demo school
+  ktbench train model=dkt data=assist2009 data.fold=0 seed=1 trainer.max_epochs=5
+  ktbench train model=fm data=file data.path=answers.csv
+  ktbench train -m model=dkt,fm 'data.fold=range(5)'  a sweep
+  ktbench train search=dkt data=assist2009            an Optuna search
+  ktbench train resume=RUN                            go on with an interrupted run
+  ktbench train repeat=RUN                            run a folder's config.yaml afresh
+
+Settings:
+  test=false                  score validation data only, for tuning
+{_FILE}
+  data.test_path=FILE         your own test set; also data.valid_path=, data.folds=[FILES], data.columns.fold=
+  task.split=time             test on later answers, from task.test_from=DATE; or item, on new items
+  task.horizon=5              predict so many steps ahead
+  task.train_learners=25      learn from so few, for a learning curve
+  task.refit=true             pick the epoch, then fit on the validation part too
+  task.groups=[school]        columns to divide the results by
+  task.use_protected=false    for courses, leave out gender, age and the like
+  hydra.run.dir=DIR           where a run goes; hydra.sweep.dir=DIR for a sweep
+  --config-dir DIR            a folder with your own model/, data/ or experiment/ configs
+  --cfg job                   show every setting and its value, and do not train""",
+        ("model", "data", "trainer", "experiment", "search", "selector", "classifier"),
+    ),
+    "evaluate": (
+        "Score a trained model on other labelled data.",
+        f"""\
+  ktbench evaluate run=RUN data=file data.path=other.csv out=DIR
+
+Settings:
+{_FILE}
+  out=DIR                     where metrics.json, predictions.parquet and report.html go""",
+        ("data",),
+    ),
+    "predict": (
+        "Apply a trained model to new learners or students.",
+        f"""\
+  ktbench predict run=RUN data.path=new.csv out=DIR
+
+What it writes depends on the model's task:
+  tracing   predictions.csv and mastery.csv; a row with an empty answer is a question to forecast;
+            history=FILE has earlier answers; mastery=met keeps to the skills met, mastery=none skips it
+  need      need.csv; concept=NAME picks one concept, materials=FILE adds learning materials,
+            flags=N flags so many rows (flags=0.1: that share)
+  paths     paths.csv; targets=FILE gives each learner's target skills, or targets=[A,B] everyone's;
+            steps=N is the longest path
+  courses   recommendations.csv; top=N, taken=FILE of courses to leave out, courses=FILE on offer
+
+Settings:
+{_FILE}""",
+        (),
+    ),
+    "advise": (
+        "Turn a class's answers into a page for its teacher, with no training.",
+        f"""\
+  ktbench advise data.path=answers.csv out=DIR
+  ktbench advise data.path=quiz.xlsx data.items=questions.csv out=DIR
+  ktbench advise data=demo data.learners=28 out=DIR   on the simulated demo school
+
+It writes class.html, mastery.csv, items.csv and next.csv.
+
+Settings:
+{_FILE}
+  data.graph=FILE             prerequisites, which are then practised first
+  learners=FILE               the class list; the rest of the log still informs the difficulties
+  id_column=NAME              its column of the log's ids, if two fit
+  top=3 see=5                 the most things for a learner to practise, and learners to see
+  need=RUN paths=RUN          trained runs, to choose the learners to see and the skills to practise""",
+        (),
+    ),
+    "report": (
+        "Compare every run under a folder.",
+        """\
+  ktbench report runs=outputs out=comparison
+
+It writes report.md, report.csv, report.tex and report.html, and a paper's table as paper.tex and paper.md.
+
+Settings:
+  against=MODEL               mark the clear differences from this model in the paper's table
+  metric=NAME                 the metric of the paper's table; by default the task's headline
+  resamples=1000              of the learners, for the 95% intervals""",
+        (),
+    ),
+    "reproduce": (
+        "Run a paper's table, and set our figures beside the published ones.",
+        """\
+  ktbench reproduce                       list the tables and what they cost
+  ktbench reproduce table=dkt             run what is missing, and write the table
+  ktbench reproduce table=dkt quick=true  a short trial on the simulated demo school
+
+Settings:
+  out=DIR                     where the table goes; runs=DIR for its run folders
+  raw=FILE                    the raw ASSISTments 2009 file, for rows that need hint counts
+  only=[ROW,...]              run just these rows; the table shows any others already done
+  --config-dir DIR            a folder with your own table/ configs""",
+        ("table",),
+    ),
+    "data": (
+        "List the data sets, or fetch, check and describe one.",
+        f"""\
+  ktbench data
+  ktbench data data=assist2009
+  ktbench data data=file data.path=answers.csv
+
+Downloads go to the folder that KTBENCH_DATA names, by default your cache folder.
+
+Settings:
+{_FILE}""",
+        ("data",),
+    ),
+}
+
+
+def _overview() -> str:
+    lines = "".join(f"  {name:<11}{summary}\n" for name, (summary, _, _) in COMMANDS.items())
+    return (
+        f"usage: ktbench COMMAND [key=value ...]\n\n{lines}\n"
+        "Start with: ktbench train model=dkt\nMore on each: ktbench COMMAND --help\n"
+    )
+
+
+def _command_help(command: str) -> str:
+    summary, details, groups = COMMANDS[command]
+    choices = [
+        textwrap.fill(f"{group}= {', '.join(options(group))}", 100, subsequent_indent="  ")
+        for group in groups
+    ]
+    return f"usage: ktbench {command} [key=value ...]\n\n{summary}\n\n{details}\n\n" + "\n".join(
+        [*choices, ""]
+    )
 
 
 def main() -> None:
@@ -18,13 +164,13 @@ def main() -> None:
     # collector walks them over and over, for seconds, and once more at exit.
     gc.set_threshold(300_000, 20, 100)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as cleanly as on Ctrl-C
-    _print_any_name()
+    _escape_unprintable_letters()
     code = run(sys.argv[1:], owns_process=True)
     gc.freeze()
     sys.exit(code)
 
 
-def _print_any_name() -> None:
+def _escape_unprintable_letters() -> None:
     """Output that Windows redirects is in a code page, which lacks most of the world's letters."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -36,13 +182,13 @@ def run(arguments: list[str], owns_process: bool = False) -> int:
     command, *rest = arguments or ["--help"]
     try:
         if command in ("--help", "-h", "help"):
-            sys.stdout.write(overview())
+            sys.stdout.write(_overview())
         elif command == "--version":
             sys.stdout.write(f"ktbench {__version__}\n")
         elif command not in COMMANDS:
             raise InputError(f"There is no command '{command}'. {suggest(command, COMMANDS)}")
         elif {"--help", "-h"} & set(rest):
-            sys.stdout.write(command_help(command))
+            sys.stdout.write(_command_help(command))
         else:
             from ktbench.commands.console import logging_to_console
 
@@ -53,8 +199,8 @@ def run(arguments: list[str], owns_process: bool = False) -> int:
     except OSError as error:  # a full disk, or a folder that cannot be written
         users_fault = isinstance(error, PermissionError | FileExistsError | NotADirectoryError)
         if users_fault:
-            cure = "Choose another place for the output, or close any program that has it open."
-            return _fail(f"{error}. {cure}", 2)
+            hint = "Choose another place for the output, or close any program that has it open."
+            return _fail(f"{error}. {hint}", 2)
         return _fail(str(error), 1)
     except KeyboardInterrupt:
         code = _fail("Interrupted.", 1)

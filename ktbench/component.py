@@ -25,7 +25,7 @@ Probability = Annotated[float, Field(ge=0, le=1)]
 # Upper bounds refuse only what no library can hold, or no machine can allocate. A setting that is
 # just compared with, such as a patience, needs none.
 Count = Annotated[int, Field(gt=0, lt=2**31)]  # fits in a C int
-Limit = Annotated[int, Field(gt=0, lt=2**62)]  # given huge to mean none; its double fits 64 bits
+Limit = Annotated[int, Field(gt=0, lt=2**62)]  # may be huge, for no limit; twice it fits 64 bits
 Size = Annotated[int, Field(gt=0, le=10**8)]  # of something that is allocated
 Width = Annotated[int, Field(gt=0, le=2**16)]  # of a layer or a path, which costs its square
 SizeOrZero = Annotated[int, Field(ge=0, le=10**8)]
@@ -44,7 +44,7 @@ class Component:
     """
 
     # What a run checks before any work, for each component of its model.
-    largest_seed: ClassVar[int | None] = None  # that the libraries which it calls can take
+    largest_seed: ClassVar[int | None] = None  # the largest that its libraries accept
     uses_lightning: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
@@ -57,10 +57,10 @@ class Component:
         has_own_init = "__init__" in vars(cls)
         dataclasses.dataclass(cls, kw_only=True, eq=False, repr=False)
         if not has_own_init:
-            cls.__init__ = _checking(cls, cls.__init__)  # type: ignore[method-assign]
+            cls.__init__ = _with_checks(cls, cls.__init__)  # type: ignore[method-assign]
 
     def fitted(self) -> dict[str, Any]:
-        """What must be saved beside the settings."""
+        """The fitted attributes, which are saved beside the settings."""
         return {name: value for name, value in vars(self).items() if is_fitted_name(name)}
 
     def restore(self, fitted: dict[str, Any]) -> None:
@@ -71,7 +71,7 @@ class Component:
         return type(self)(**_unfitted(settings_of(self)))
 
 
-def _checking(cls: type, initialise: Callable[..., None]) -> Any:
+def _with_checks(cls: type, initialise: Callable[..., None]) -> Any:
     @wraps(initialise)
     def checked(self: Component, **settings: Any) -> None:
         initialise(self, **checked_arguments(cls, settings, f"{cls.__name__}."))
@@ -125,10 +125,10 @@ def find_class(name: str, kind: type[C]) -> type[C]:
     try:
         cls = pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
-        cure = "Install its package, or add its folder to PYTHONPATH."
+        hint = "Install its package, or add its folder to PYTHONPATH."
         if name.startswith("__main__."):
-            cure = "It was defined in a notebook or a script: run that definition first."
-        raise InputError(f"The class {name} cannot be imported ({error}). {cure}") from error
+            hint = "It was defined in a notebook or a script: run that definition first."
+        raise InputError(f"The class {name} cannot be imported ({error}). {hint}") from error
     if not (isinstance(cls, type) and issubclass(cls, kind)):
         raise InputError(f"{name} is not a subclass of {class_name(kind)}.")
     return cls
@@ -168,8 +168,8 @@ def checked_arguments(
         if parameter.kind is parameter.KEYWORD_ONLY
     }
     for name in given.keys() - parameters.keys():
-        cure = suggest(name, parameters) if parameters else "Leave it out."
-        raise InputError(f"{prefix}{name} is not a setting here. {cure}")
+        hint = suggest(name, parameters) if parameters else "Leave it out."
+        raise InputError(f"{prefix}{name} is not a setting here. {hint}")
     checked = {}
     for name, parameter in parameters.items():
         if name not in given:
@@ -177,22 +177,33 @@ def checked_arguments(
                 raise InputError(f"{prefix}{name} needs a value.")
             continue
         # Keyed by the plain function, as a bound method would keep its object alive.
-        checker = _checker(getattr(function, "__func__", function), name)
+        annotation, checker = _checker(getattr(function, "__func__", function), name)
         try:
             (checked[name],) = checker.validate_python([given[name]])
         except ValidationError as error:
-            fault, setting = error.errors()[0], prefix + name
-            if isinstance(given[name], dict) and len(fault["loc"]) > 1:
-                setting += f".{fault['loc'][1]}"
-            reason = fault["msg"].replace("Input should", "it should")
-            raise InputError(f"{setting}={fault['input']} is not allowed: {reason}.") from error
+            raise InputError(_explain(error, prefix + name, given[name], annotation)) from error
     return checked
 
 
+def _explain(error: ValidationError, setting: str, given: Any, annotation: Any) -> str:
+    """pydantic's first complaint, in the words of the command line."""
+    fault = error.errors()[0]
+    inner = fault["loc"][1:]  # the keys that lead to the fault
+    if isinstance(given, dict) and inner:
+        setting += f".{inner[0]}"
+    is_unknown = fault["type"] == "unexpected_keyword_argument" and len(inner) == 1
+    if is_unknown and dataclasses.is_dataclass(annotation):
+        known = [field.name for field in dataclasses.fields(annotation)]
+        return f"{setting} is not a setting here. {suggest(str(inner[0]), known)}"
+    reason = fault["msg"].replace("Input should", "it should")
+    return f"{setting}={fault['input']} is not allowed: {reason}."
+
+
 @cache
-def _checker(function: Callable[..., Any], name: str) -> TypeAdapter[Any]:
+def _checker(function: Callable[..., Any], name: str) -> tuple[Any, TypeAdapter[Any]]:
+    """The type of a parameter, and what checks a value against it."""
     annotation = inspect.signature(function).parameters[name].annotation
     if isinstance(annotation, str):
         annotation = get_type_hints(function, include_extras=True)[name]
     # Wrapped in a list because pydantic takes no config for a bare dataclass.
-    return TypeAdapter(list[annotation], config=_CHECKS)  # type: ignore[valid-type]
+    return annotation, TypeAdapter(list[annotation], config=_CHECKS)  # type: ignore[valid-type]

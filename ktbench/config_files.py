@@ -1,11 +1,15 @@
-"""The packaged YAML files as plain dicts, for all code but the command line's own parsing.
+"""The packaged YAML files, composed by Hydra into plain dicts.
 
-This reads the part of Hydra's format that those files use. A test holds it to Hydra, file by file.
+Hydra sees only the names of the chosen options. A user's settings are merged in afterwards, so that
+they may hold any object, and no text of theirs is taken for Hydra's syntax.
 """
 
 import re
-from collections.abc import Mapping
-from functools import reduce
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from copy import deepcopy
+from functools import cache, reduce
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +20,10 @@ from ktbench.errors import InputError, suggest
 _PACKAGE = Path(__file__).parent
 # A wheel holds the folder inside the package; a checkout has it at the top level.
 CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
-_DEFAULT_CHOICES = {"data": "demo", "task": "tracing", "trainer": "default", "model": "dkt"}
-GROUPS = (*_DEFAULT_CHOICES, "experiment", "selector", "classifier")
+GROUPS = ("data", "task", "trainer", "model", "experiment", "selector", "classifier")
+# What a config of `ktbench train` holds beside the settings of the run itself.
+COMMAND_KEYS = ("resume", "repeat", "repeats", "optimize", "hydra")
+_HYDRA_LOCK = threading.Lock()
 
 
 def options(group: str) -> list[str]:
@@ -29,29 +35,28 @@ def compose(
     chosen: Mapping[str, str], settings: Mapping[str, Any]
 ) -> tuple[dict[str, Any], dict[str, str]]:
     """The config of a run, and the name of each group's option. `settings` has dotted keys."""
-    names = dict(_DEFAULT_CHOICES)
-    for group in ("experiment", "model"):  # an experiment picks a model, and a model its task
-        names |= chosen
-        if group in names:
-            names |= _choices_of(group, names[group])
-    names |= chosen
-    config: dict[str, Any] = {"seed": 0, "test": True, "metrics": []}
-    for group in (*_DEFAULT_CHOICES, "experiment"):
-        if group in names:
-            config = overridden(config, _option(group, names[group], names))
-    config = with_settings(config, settings)
-    config["model"] = _with_references(config["model"], config)
-    return config, names
+    packaged, names = command_config("train", chosen)
+    packaged = {key: value for key, value in packaged.items() if key not in COMMAND_KEYS}
+    # A reference to another setting takes the user's value of that one.
+    packaged = _resolved(packaged, with_settings(packaged, settings))
+    return with_settings(packaged, settings), names
 
 
 def group_config(group: str, name: str) -> dict[str, Any]:
     """The settings that one option gives its own group, as `model=dkt` does under `model`."""
-    config = _option(group, name, {})
-    return _with_references(config[group], config) if group == "model" else config[group]
+    return compose({group: name}, {})[0][group]
 
 
 def data_config(name: str) -> dict[str, Any]:
     return group_config("data", name)
+
+
+def about_data(name: str) -> dict[str, str] | None:
+    """The title, size, citation and terms of a catalogue data set. Any other name has none."""
+    if name not in options("data"):
+        return None
+    # Composing them all, to list the catalogue, would take 3.6 s in place of 0.1 s.
+    return yaml.safe_load((CONFIGS / "data" / f"{name}.yaml").read_bytes()).get("about")
 
 
 def overridden(config: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -65,63 +70,69 @@ def overridden(config: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[st
 
 def with_settings(config: dict[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
     """A config changed by settings whose keys may be dotted, as `columns.learner` is."""
-    for key, value in settings.items():
-        config = overridden(config, _under(key, value))
+    for dotted, value in settings.items():
+        for key in reversed(dotted.split(".")):
+            value = {key: value}
+        config = overridden(config, value)
     return config
 
 
-def _file(group: str, name: str) -> tuple[dict[str, Any], list[Any]]:
-    """A file's own settings in their place in the config, and its list of defaults."""
-    path = CONFIGS / group / f"{name}.yaml"
-    if not path.is_file():
-        raise InputError(f"There is no {group} '{name}'. {suggest(name, options(group))}")
-    text = path.read_text(encoding="utf-8")
-    own = yaml.safe_load(text)
-    defaults = [entry for entry in own.pop("defaults", []) if entry != "_self_"]
-    header = re.match(r"# @package (\S+)", text)
-    place = header[1] if header else group
-    return own if place == "_global_" else _under(place, own), defaults
+def command_config(
+    command: str, chosen: Mapping[str, str]
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """configs/COMMAND.yaml with these options and its `${...}` as written, and every option's name."""
+    return deepcopy(_composed(command, tuple(sorted(chosen.items()))))
 
 
-def _choices_of(group: str, name: str) -> dict[str, str]:
-    """The options that a file picks for other groups, as `override /task: need` does."""
-    choices: dict[str, str] = {}
-    for entry in _file(group, name)[1]:
-        if isinstance(entry, str):
-            choices |= _choices_of(group, entry)
-            continue
-        ((key, choice),) = entry.items()
-        if key.startswith("override /"):
-            choices[key.removeprefix("override /")] = choice
-    return choices
+@cache
+def _composed(
+    command: str, chosen: tuple[tuple[str, str], ...]
+) -> tuple[dict[str, Any], dict[str, str]]:
+    import hydra  # here, as `--help` lists the options and must answer at once
+    from omegaconf import OmegaConf
+
+    for group, name in chosen:
+        if name not in options(group):
+            raise InputError(f"There is no {group} '{name}'. {suggest(name, options(group))}")
+    overrides = [f"{group}={name}" for group, name in chosen]
+    with _private_hydra(), hydra.initialize_config_dir(str(CONFIGS), version_base="1.3"):
+        try:
+            composed = hydra.compose(command, overrides, return_hydra_config=True)
+        except hydra.errors.ConfigCompositionException as error:  # as for a selector with DKT
+            raise InputError(f"These choices do not go together: {' '.join(overrides)}.") from error
+    config: Any = OmegaConf.to_container(composed)
+    choices = config.pop("hydra")["runtime"]["choices"]
+    return config, {group: choices[group] for group in GROUPS if choices.get(group)}
 
 
-def _option(group: str, name: str, names: Mapping[str, str]) -> dict[str, Any]:
-    own, defaults = _file(group, name)
-    config: dict[str, Any] = {}
-    for entry in defaults:
-        if isinstance(entry, str):  # extends another option of this group
-            config = overridden(config, _option(group, entry, names))
-            continue
-        ((key, choice),) = entry.items()
-        other, _, place = key.removeprefix("/").partition("@")
-        if place:  # an ensemble's member
-            config = overridden(config, _under(f"{group}.{place}", group_config(other, choice)))
-        elif not key.startswith("override "):
-            config = overridden(config, _option(other, names.get(other, choice), names))
-    return overridden(config, own)
+@contextmanager
+def _private_hydra() -> Iterator[None]:
+    """Give Hydra singletons and resolvers of its own, and then put back those of the program."""
+    from hydra.core.config_store import ConfigStore
+    from hydra.core.singleton import Singleton
+    from omegaconf.basecontainer import BaseContainer
+
+    with _HYDRA_LOCK:
+        singletons, resolvers = Singleton._instances, BaseContainer._resolvers
+        stored = ConfigStore.instance().repo
+        # The program's other threads may read its HydraConfig. Plugins must not be loaded twice.
+        shared = ("HydraConfig", "Plugins", "SourcesRegistry")
+        Singleton._instances = {
+            kind: each for kind, each in singletons.items() if kind.__name__ in shared
+        }
+        BaseContainer._resolvers = dict(resolvers)
+        try:
+            # Hydra's own entries only: one of the program's called "train" would be merged in.
+            ConfigStore.instance().repo = {"hydra": deepcopy(stored["hydra"])}
+            yield
+        finally:
+            Singleton._instances, BaseContainer._resolvers = singletons, resolvers
 
 
-def _under(dotted: str, value: Any) -> dict[str, Any]:
-    for key in reversed(dotted.split(".")):
-        value = {key: value}
-    return value
-
-
-def _with_references(value: Any, config: dict[str, Any]) -> Any:
-    """Fill in a model's `${model.NAME}`."""
+def _resolved(value: Any, config: dict[str, Any]) -> Any:
+    """Fill in each `${model.NAME}`. OmegaConf would also convert the user's objects and text."""
     if isinstance(value, dict):
-        return {key: _with_references(each, config) for key, each in value.items()}
-    if isinstance(value, str) and (reference := re.fullmatch(r"\$\{(model\.[\w.]+)\}", value)):
+        return {key: _resolved(each, config) for key, each in value.items()}
+    if isinstance(value, str) and (reference := re.fullmatch(r"\$\{([\w.]+)\}", value)):
         return reduce(dict.__getitem__, reference[1].split("."), config)
     return value

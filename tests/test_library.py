@@ -15,7 +15,7 @@ from ktbench.config_files import CONFIGS, compose, group_config, options
 from ktbench.core.model import Model, name_of
 from ktbench.core.run import TrainerSettings
 from ktbench.core.task import Task
-from ktbench.storage.stored_config import as_stored
+from ktbench.storage.folder import as_stored
 from ktbench.tracing.models.dkt import DKT
 from ktbench.tracing.models.ensemble import Ensemble
 from tests.support import SMALL_SCHOOL, demo_frame, read_json, succeed, train

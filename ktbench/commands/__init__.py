@@ -1,1 +1,1 @@
-"""One module for each command, and what they share. No other code sees Hydra or OmegaConf."""
+"""One module for each command, and what they share."""

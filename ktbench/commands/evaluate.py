@@ -5,13 +5,9 @@ from omegaconf import DictConfig
 
 from ktbench.commands.console import show_results
 from ktbench.commands.launch import launch, output_folder, plain, required
-from ktbench.component import build
-from ktbench.core.result import Result
-from ktbench.data.source import Source
 from ktbench.errors import collecting_warnings
 from ktbench.storage.folder import RunFolder
-from ktbench.storage.record import RunRecord
-from ktbench.storage.recording import recorded
+from ktbench.storage.record import RunRecord, recorded
 from ktbench.storage.saving import load_predictor, read_about
 
 
@@ -23,22 +19,16 @@ def _evaluate(hydra_config: DictConfig) -> None:
     given, hydra = plain(hydra_config), HydraConfig.get()
     with output_folder() as path:
         run = required(given, "run", "ktbench evaluate run=RUN data=file data.path=other.csv")
-        about, folder, config = (
-            read_about(run),
-            RunFolder(path),
-            {"run": run, "data": given["data"]},
-        )
+        about, folder = read_about(run), RunFolder(path)
+        config = {"run": run, "data": given["data"]}
         record = RunRecord.begun(
             "evaluate", about["names"] | {"data": hydra.runtime.choices["data"]}
         )
         record.overrides, record.code = list(hydra.overrides.task), about.get("code")
         with recorded(folder, config, record) as record:
-            with record.timing("evaluate"), collecting_warnings() as warnings:
+            with collecting_warnings() as warnings:
                 predictor = load_predictor(run)
-                origin, outcome = predictor.task.score_on(
-                    predictor, build(config["data"], Source, "data")
-                )
-            result = Result.of(predictor, config, record, origin, outcome, predictor.scoring)
+            result = predictor.evaluate_config(config, record)
             result.add_warnings(warnings)
             result.finish(folder)
         show_results(folder)

@@ -1,4 +1,4 @@
-"""Starting Hydra, and turning its configs and its errors into plain ones."""
+"""Starting Hydra on a command's arguments, and turning its configs and errors into plain ones."""
 
 import os
 import re
@@ -18,7 +18,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from ktbench.commands.overrides import split_arguments
-from ktbench.config_files import CONFIGS, GROUPS, compose, options
+from ktbench.config_files import CONFIGS, GROUPS, command_config, options
 from ktbench.errors import InputError, suggest
 
 
@@ -49,6 +49,7 @@ def launch(command: str, job: Callable[[DictConfig], Any], arguments: list[str])
 
 
 def plain(config: DictConfig) -> dict[str, Any]:
+    """The config as dicts and lists, with every `${...}` filled in."""
     return cast(dict[str, Any], OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
 
 
@@ -115,11 +116,9 @@ def _keys(command: str, overrides: list[str]) -> list[str]:
     typed = {
         key: value.split(",")[0] for key, _, value in (each.partition("=") for each in overrides)
     }
-    chosen = {group: typed[group] for group in GROUPS if typed.get(group) in options(group)}
-    config = yaml.safe_load((CONFIGS / f"{command}.yaml").read_bytes())
-    if command == "train":
-        config |= compose(chosen, {})[0]
-    elif {"data": "file"} in config["defaults"]:
-        config["data"] = compose({"data": "file"} | chosen, {})[0]["data"]
-    keys = [key for key in pd.json_normalize(config) if not key.endswith(("_target_", "defaults"))]
-    return keys + [path.name for path in CONFIGS.iterdir() if path.is_dir()]
+    groups = GROUPS if command == "train" else command_config(command, {})[1]
+    chosen = {group: typed[group] for group in groups if typed.get(group) in options(group)}
+    config, _ = command_config(command, chosen)
+    keys = [key for key in pd.json_normalize(config) if not key.endswith("_target_")]
+    keys += [path.name for path in CONFIGS.iterdir() if path.is_dir()]
+    return [*keys, "hydra.run.dir", "hydra.sweep.dir"]

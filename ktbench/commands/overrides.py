@@ -9,6 +9,7 @@ from hydra.core.override_parser.types import Quote, QuotedString
 
 from ktbench.errors import InputError
 
+# The keys whose values are a user's own text, by kind.
 _PATHS = (
     *("run", "runs", "out", "raw", "resume", "repeat", "targets", "materials", "taken", "courses"),
     *("history", "learners", "need", "paths"),
@@ -16,30 +17,15 @@ _PATHS = (
     *("data.items", "data.students", "data.courses", "data.teachers"),
     *("hydra.run.dir", "hydra.sweep.dir", "model.trained.*"),
 )
+# `targets` is a list of skills, or else a path.
 _NAMES = (
-    "concept",
-    "targets",  # a list of skills, or else a path
-    "task.concept",
-    "data.columns.*",
-    "data.sheet",
-    "id_column",
-    "model.group_by",
+    *("concept", "targets", "id_column"),
+    *("task.concept", "data.columns.*", "data.sheet", "model.group_by"),
 )
-_LISTS = (
-    "*_columns",
-    "data.folds",
-    "data.right",
-    "data.wrong",
-    "data.no_answer",
-    "task.groups",
-)  # one name alone is a list too
-_MARKS = (
-    "against",
-    "data.*separator",
-    "data.no_skill",
-    "data.decimal",
-    "data.time_format",
-)  # a comma in these is never a sweep
+# One name alone is a list too.
+_LISTS = ("*_columns", "data.folds", "data.right", "data.wrong", "data.no_answer", "task.groups")
+# A comma in these is never a sweep.
+_SINGLE_VALUES = ("against", "data.*separator", "data.no_skill", "data.decimal", "data.time_format")
 _FLAGS_WITH_A_VALUE = {
     *("--config-dir", "-cd", "--config-path", "-cp", "--config-name", "-cn"),
     *("--cfg", "-c", "--package", "-p"),
@@ -68,25 +54,26 @@ def split_arguments(arguments: list[str]) -> tuple[list[str], list[str]]:
 
 
 def protect(override: str, sweep: bool = False) -> str:
+    """Quote a path or a name, so that Hydra takes it as it was typed."""
     key, _, value = override.partition("=")
-    is_path, is_name, is_list, is_mark = (
+    is_path, is_name, is_list, is_single = (
         any(fnmatch(key.lstrip("+"), pattern) for pattern in patterns)
-        for patterns in (_PATHS, _NAMES, _LISTS, _MARKS)
+        for patterns in (_PATHS, _NAMES, _LISTS, _SINGLE_VALUES)
     )
-    if (
-        not (is_path or is_name or is_list or is_mark)
-        or value == "null"
-        or (value == "false" and not is_list)
-    ):
+    if not (is_path or is_name or is_list or is_single):
         return override
-    if is_list or (is_name and value[:1] + value[-1:] == "[]"):
+    if value == "null" or (value == "false" and not is_list):
+        return override
+    if is_list or (is_name and value.startswith("[") and value.endswith("]")):
         if sweep and "],[" in value:
             return override
         if "concept" not in key:
             names = _split(value.removeprefix("[").removesuffix("]"))
             return f"{key}=[{','.join(quoted(_unquoted(name)) for name in names)}]"
-    is_one = is_mark or not sweep or key.startswith("hydra.") or (is_path and Path(value).exists())
-    values = [_unquoted(each) for each in ([value] if is_one else _split(value))]
+    is_swept = sweep and not is_single and not key.startswith("hydra.")
+    if is_swept and is_path and Path(value).exists():  # a file with a comma in its name
+        is_swept = False
+    values = [_unquoted(each) for each in (_split(value) if is_swept else [value])]
     if is_path:
         values = [
             str(Path(each).expanduser()) if each.startswith(("~/", f"~{os.sep}")) else each

@@ -1,10 +1,10 @@
-"""Jobs that share a folder: each is done once, and one's failure does not stop the others."""
+"""Sweeps and searches: each job is run once, and one that fails does not stop the others."""
 
 import logging
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -36,13 +36,11 @@ from ktbench.config_files import with_settings
 from ktbench.core.experiment import Experiment
 from ktbench.data.origin import fingerprint
 from ktbench.errors import InputError, RunError, reason, suggest
-from ktbench.io.outputs import RECEIPTS
+from ktbench.io.outputs import RECEIPTS, Outputs
 from ktbench.io.writing import read_json, replace_file, write_json
 from ktbench.reports.collect import FinishedRun, Problem
-from ktbench.storage.damage import DamagedFile, reading
-from ktbench.storage.folder import RunFolder
-from ktbench.storage.search_files import claim_sweep_folder
-from ktbench.storage.stored_config import mean_the_same
+from ktbench.storage.damage import DamagedFile, reading, set_aside_damaged_search
+from ktbench.storage.folder import RunFolder, mean_the_same
 
 
 class SweepRefused(BaseException):
@@ -63,9 +61,9 @@ def job_label(experiment: Experiment, path: Path) -> str:
 
 
 def run_in_sweep(experiment: Experiment, path: Path, journal: Journal | None = None) -> RunFolder:
-    """A job that runs away from the terminal has a journal to tell of its progress."""
+    """Run one job of a sweep. In a worker process, it reports its progress to a journal."""
     tell = journal.say if journal else say
-    with _turn_at(path, tell):
+    with _job_lock(path, tell):
         folder = place(experiment, path, sorted(path.parent.iterdir()), tell)
         label = job_label(experiment, folder.path)
         if journal:
@@ -77,8 +75,8 @@ def run_in_sweep(experiment: Experiment, path: Path, journal: Journal | None = N
     return folder
 
 
-def _turn_at(job: Path, tell: Callable[[str], None]) -> AcquireReturnProxy:
-    """Wait for any other command that is at this job, as when a running sweep is repeated."""
+def _job_lock(job: Path, tell: Callable[[str], None]) -> AcquireReturnProxy:
+    """Wait for any other command that is running this job, as when a running sweep is repeated."""
     lock = FileLock(job.parent / RECEIPTS / f"{job.name}.lock")
     try:
         return lock.acquire(timeout=0)
@@ -173,7 +171,10 @@ def run_once(
 def place(
     experiment: Experiment, path: Path, others: list[Path], tell: Callable[[str], None] = say
 ) -> RunFolder:
-    """The folder that holds this job under today's code; else `path`, or one beside it if that is taken."""
+    """The folder for a job: the one among `path` and `others` that holds it with today's code.
+
+    If none does, it is `path`, or a folder beside it if another run has taken that.
+    """
     code = experiment.code()
     digest = fingerprint(repr(experiment.config), code or "")[:8]
     own, spare = RunFolder(path), RunFolder(path.with_name(f"{path.name}-{digest}"))
@@ -196,12 +197,13 @@ def _holds(folder: RunFolder, experiment: Experiment, is_likely: bool) -> bool:
         overrides = folder.record()["overrides"]
     except InputError:
         return False
-    # Comparing the overrides first saves parsing the config of every job so far.
-    is_alike = is_likely or set(overrides) == set(experiment.overrides)
+    has_same_overrides = set(overrides) == set(experiment.overrides)
+    if not (has_same_overrides or is_likely):  # which saves parsing the config of every job so far
+        return False
     try:
-        return is_alike and mean_the_same(folder.config(), experiment.config)
+        return mean_the_same(folder.config(), experiment.config)
     except DamagedFile:
-        return set(overrides) == set(experiment.overrides)
+        return has_same_overrides
 
 
 class _Started(NamedTuple):
@@ -215,11 +217,13 @@ class _Started(NamedTuple):
 
 
 class Sweep(Callback):
-    """Learns from Hydra where a sweep goes, so as to sum it up when it ends, however it ends."""
+    """Hydra calls this as a sweep starts. It checks the settings, claims the folder and watches the
+    workers. `summarised` then ranks the runs, however the sweep ends.
+    """
 
     started: ClassVar[_Started | None] = None
     _command_id: ClassVar[str] = ""
-    _meanwhile: ClassVar[ExitStack] = ExitStack()
+    _until_the_end: ClassVar[ExitStack] = ExitStack()
 
     def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
         hydra = config.hydra
@@ -233,20 +237,20 @@ class Sweep(Callback):
         folder.mkdir(parents=True, exist_ok=True)  # a search's database goes here
         searching = is_search(hydra, config.optimize)
         try:
-            self._meanwhile.enter_context(claim_sweep_folder(folder, searching))
+            self._until_the_end.enter_context(_claim_folder(folder, searching))
         except InputError as error:
             raise SweepRefused(str(error)) from error
         Sweep.started = _Started(folder, config.optimize, searching, uses_slurm(hydra))
         journals = journals_of(folder, self._command_id)
         if uses_joblib(hydra) or uses_submitit(hydra):
-            self._meanwhile.enter_context(watching(journals, _job_count(hydra)))
+            self._until_the_end.enter_context(watching(journals, _job_count(hydra)))
         if uses_submitit(hydra):
-            self._meanwhile.enter_context(outliving_lost_jobs(journals))
+            self._until_the_end.enter_context(outliving_lost_jobs(journals))
         if uses_joblib(hydra) and joblib_workers(hydra) > 1:
-            self._meanwhile.enter_context(own_joblib_workers(journals, share_of_cores(hydra)))
+            self._until_the_end.enter_context(own_joblib_workers(journals, share_of_cores(hydra)))
 
     def on_job_end(self, config: DictConfig, job_return: JobReturn, **_: Any) -> None:
-        """Have the sweeper raise a refusal that a job gave back."""
+        """Mark a job that returned a SweepRefused as failed, so that the sweeper raises it."""
         is_complete = job_return.status == JobStatus.COMPLETED
         if is_complete and isinstance(job_return.return_value, SweepRefused):
             job_return.status = JobStatus.FAILED
@@ -256,7 +260,7 @@ class Sweep(Callback):
     def summarised(cls, flags: list[str], command_id: str) -> Iterator[None]:
         cls.started, cls._command_id = None, command_id
         try:
-            with cls._meanwhile:
+            with cls._until_the_end:
                 yield
         except SweepRefused as refusal:
             raise InputError(str(refusal)) from refusal
@@ -276,6 +280,30 @@ class Sweep(Callback):
             ) from error
         if cls.started is not None:
             cls.started.summarise(flags)
+
+
+def _claim_folder(folder: Path, is_search: bool) -> AbstractContextManager[None]:
+    """Refuse a folder in which the sweep would replace a user's file. Hold it while the sweep runs."""
+    outputs = Outputs(folder, "a sweep", "choose another hydra.sweep.dir=", _is_hydras)
+    names = ["multirun.yaml", "optimization_results.yaml"] if is_search else ["multirun.yaml"]
+    outputs.check(names)
+    if is_search:
+        # Beside runs, these two are the search's own, even if they are too damaged to tell.
+        if not any(folder.glob("*/run.json")):
+            outputs.check(["search.json", "search.db"])
+        set_aside_damaged_search(folder)
+    return outputs.written_by_a_library(names)
+
+
+def _is_hydras(path: Path) -> bool:
+    """Whether it is Hydra's record of one of our sweeps, or Optuna's of a search."""
+    if path.name == "search.json":
+        return False
+    content = path.read_bytes()
+    if path.name == "search.db":
+        return not content or b"study_user_attributes" in content  # one of Optuna's tables
+    is_a_sweeps = b"ktbench.commands.sweep.Sweep" in content
+    return not content or is_a_sweeps or content.startswith(b"name: optuna")
 
 
 def _swept(hydra: DictConfig) -> dict[str, Override]:

@@ -27,7 +27,7 @@ from ktbench.commands.sweep import (
     run_trial,
 )
 from ktbench.component import find_class
-from ktbench.config_files import group_config, options, overridden
+from ktbench.config_files import COMMAND_KEYS, group_config, options, overridden
 from ktbench.core.experiment import Experiment
 from ktbench.core.model import Model
 from ktbench.data.origin import fingerprint
@@ -37,17 +37,15 @@ from ktbench.storage.record import RunRecord
 from ktbench.training.devices import Node, node_count
 from ktbench.training.workers import portable
 
-_NOT_SETTINGS = ("resume", "repeat", "repeats", "optimize", "hydra")
-
 
 def main(arguments: list[str]) -> None:
     flags = [flag for flag in split_arguments(arguments)[0] if flag not in ("-m", "--multirun")]
     command_id = uuid4().hex
     with Sweep.summarised(flags, command_id):
-        launch("train", partial(_train, flags, command_id), _open_to_own_models(arguments))
+        launch("train", partial(_train, flags, command_id), _allow_new_settings(arguments))
 
 
-def _open_to_own_models(arguments: list[str]) -> list[str]:
+def _allow_new_settings(arguments: list[str]) -> list[str]:
     """A user's YAML may hold only `_target_`, and Hydra would refuse the settings that it lacks."""
     named = [each.removeprefix("model=") for each in arguments if each.startswith("model=")]
     if set(",".join(named).split(",")) <= {"", *options("model")}:
@@ -56,8 +54,8 @@ def _open_to_own_models(arguments: list[str]) -> list[str]:
 
 
 def experiment_of(config: DictConfig, hydra: DictConfig) -> Experiment:
-    """Where Hydra's config becomes plain values."""
-    keys = [str(key) for key in config if key not in _NOT_SETTINGS]
+    """The experiment that Hydra's config describes, in plain values."""
+    keys = [str(key) for key in config if key not in COMMAND_KEYS]
     settings = plain(OmegaConf.masked_copy(config, keys))
     names = {group: hydra.runtime.choices[group] for group in ("model", "data", "task")}
     overrides = [each.removeprefix("++") for each in hydra.overrides.task]
@@ -71,7 +69,8 @@ def experiment_of(config: DictConfig, hydra: DictConfig) -> Experiment:
 def _add_class_defaults(settings: dict[str, Any], names: dict[str, str], typed: set[str]) -> None:
     """Where a user's YAML chose no task and no trainer's settings, the model's class does."""
     cls = find_class(str(settings["model"].get("_target_")), Model)
-    if names["task"] == "tracing" != cls.task_name and "task" not in typed:
+    has_default_task = names["task"] == "tracing" and "task" not in typed
+    if has_default_task and cls.task_name != "tracing":
         own = {key.split(".")[1] for key in typed if key.startswith("task.")}
         given = {key: settings["task"][key] for key in own}
         names["task"] = cls.task_name

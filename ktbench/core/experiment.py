@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import pandas as pd
-from pydantic import NonNegativeInt
+from pydantic import InstanceOf, NonNegativeInt
 
 from ktbench.component import build, checked_arguments, components_in
 from ktbench.core.model import Model
@@ -18,17 +18,15 @@ from ktbench.core.run import Run, TrainerSettings, available_cores
 from ktbench.core.task import Task
 from ktbench.data.origin import fingerprint
 from ktbench.data.source import Source
-from ktbench.errors import InputError, RunError, collecting_warnings, suggest, warn
+from ktbench.errors import InputError, RunError, collecting_warnings, warn
 from ktbench.evaluation.cautions import has_few_learners
 from ktbench.evaluation.metrics import Metric
 from ktbench.storage.code import code_fingerprint
-from ktbench.storage.folder import RunFolder
-from ktbench.storage.record import RunRecord
-from ktbench.storage.recording import recorded
-from ktbench.storage.stored_config import as_stored
+from ktbench.storage.folder import RunFolder, as_stored
+from ktbench.storage.record import RunRecord, recorded
 
 _USERS_FILES = ("path", "graph", "folds")
-# How torch on a CPU, torch on a GPU and the C++ libraries say it, none with a MemoryError.
+# torch and the C++ libraries raise no MemoryError, but an error with one of these words.
 _OUT_OF_MEMORY = (
     *("DefaultCPUAllocator", "Storage size calculation overflowed"),
     *("out of memory", "bad_alloc", "bad allocation"),
@@ -37,11 +35,14 @@ _OUT_OF_MEMORY = (
 
 @dataclass(frozen=True, kw_only=True)
 class _RunSettings:
-    """The keys of a config beside `data`, `task` and `model`."""
+    """The keys of a config."""
 
+    data: dict[str, Any]
+    task: dict[str, Any]
+    model: dict[str, Any] | InstanceOf[Model]
     seed: NonNegativeInt = 0
     test: bool = True
-    trainer: TrainerSettings = field(default_factory=TrainerSettings)
+    trainer: TrainerSettings
     metrics: list[Any] = field(default_factory=list)
 
 
@@ -63,14 +64,14 @@ class Experiment:
     overrides: list[str] = field(default_factory=list)  # the settings, as they would be typed
     cores: int = field(default_factory=available_cores)
     show_progress: bool = False
-    resumed: bool = False  # by name, so its data must be the same even before its first checkpoint
+    resumed: bool = False  # by resume=, which insists on the same data even with no checkpoint yet
     flags: list[str] = field(default_factory=list)  # of the command, such as --config-dir
     _checked: _Setup | None = field(default=None, init=False, repr=False)
 
     def check(self, folder: RunFolder | None = None) -> None:
         """Refuse any wrong setting now, with nothing read or written.
 
-        `run` would refuse it too, but in its folder, as a sweep needs to tell which job failed.
+        `run` refuses it too, but only once it has made its folder, which shows a sweep what failed.
         """
         self._checked = self._set_up(folder)
 
@@ -100,7 +101,7 @@ class Experiment:
         return build(self.config["data"], Source, "data")
 
     def code(self) -> str | None:
-        """The fingerprint of the model's source, or None if it cannot be imported."""
+        """The fingerprint of the run's code, or None if the model cannot be imported."""
         with suppress(InputError):
             return code_fingerprint(self.config["model"])
         return None
@@ -115,12 +116,13 @@ class Experiment:
         settings, source, task, model, metrics, seconds = self._checked or self._set_up(folder)
         self._checked = None  # its model is about to be fitted
         record.timings["setup"] = record.timings.get("setup", 0) + seconds
-        with record.timing("read"), self._explained(settings):
+        with record.timing("read"), self._explaining_failures(settings):
             data = task.read(source)
         record.check_data(data.origin)
-        is_going_on, record.data = record.data is not None, data.origin.as_json()
+        is_resumed = record.data is not None
+        record.data = data.origin.as_json()
         with record.timing("setup"):
-            _take_code(record, code_fingerprint(model), is_going_on)
+            _record_code(record, code_fingerprint(model), is_resumed)
         if folder:
             folder.write_record(record.as_json())
 
@@ -128,7 +130,7 @@ class Experiment:
         run = Run(
             path, settings.seed, settings.test, settings.trainer, self.cores, self.show_progress
         )
-        with record.timing("train"), self._explained(settings):
+        with record.timing("train"), self._explaining_failures(settings):
             outcome = task.train(data, model, run)
         if run.history().empty:  # a model that is fitted in one go
             scores = {f"valid_{name}": value for name, value in outcome.valid.items()}
@@ -147,7 +149,8 @@ class Experiment:
 
     def _set_up(self, folder: RunFolder | None) -> _Setup:
         started = time.perf_counter()
-        settings, source, task = self._settings(), self.source(), self.task()
+        settings = _RunSettings(**checked_arguments(_RunSettings, self.config, ""))
+        source, task = self.source(), self.task()
         metrics, model = checked_metrics(settings.metrics, task.scoring), self._model(task)
         trainer, parts = settings.trainer, list(components_in(model))
         if trainer.accelerator == "gpu":
@@ -165,44 +168,26 @@ class Experiment:
         return _Setup(settings, source, task, model, metrics, time.perf_counter() - started)
 
     @contextmanager
-    def _explained(self, settings: _RunSettings) -> Iterator[None]:
-        """Name the settings behind the faults that only this data or this machine can show."""
+    def _explaining_failures(self, settings: _RunSettings) -> Iterator[None]:
+        """Turn a lack of memory, or an option that Lightning refuses, into a message that names it."""
         try:
             yield
         except RunError:
             raise
         except Exception as error:
-            said = " ".join(str(error).split())
-            if isinstance(error, MemoryError) or any(each in said for each in _OUT_OF_MEMORY):
-                pairs = [each.lstrip("+").partition("=") for each in self.overrides]
-                sizes = [
-                    f"{key}={value}"
-                    for key, _, value in pairs
-                    if re.search(r"\d\d", value) and not re.search(r"[^\d_, \[\]]", value)
-                ]
-                cure = f"Lower {' or '.join(sizes)}, or use" if sizes else "Use"
+            message = " ".join(str(error).split())
+            if isinstance(error, MemoryError) or any(each in message for each in _OUT_OF_MEMORY):
+                sizes = [each.lstrip("+") for each in self.overrides if _sets_a_size(each)]
+                hint = f"Lower {' or '.join(sizes)}, or use" if sizes else "Use"
                 raise RunError(
-                    f"There is not enough memory. {cure} less data or a larger machine. {said}"
+                    f"There is not enough memory. {hint} less data or a larger machine. {message}"
                 ) from error
             for key, value in settings.trainer.lightning.items():
-                if f"`{key}`" in said:  # as Lightning quotes its options
+                if f"`{key}`" in message:  # as Lightning quotes its options
                     raise InputError(
-                        f"trainer.lightning.{key}={value} is not allowed. {said}"
+                        f"trainer.lightning.{key}={value} is not allowed. {message}"
                     ) from error
             raise
-
-    def _settings(self) -> _RunSettings:
-        for section in ("data", "task", "model", "trainer"):
-            if not isinstance(self.config.get(section), dict | Model):
-                raise InputError(
-                    f"The config has no settings under '{section}'. Choose {section}=."
-                )
-        own = self.config.keys() - {"data", "task", "model"}
-        known = TrainerSettings.__dataclass_fields__
-        if name := min(self.config["trainer"].keys() - known.keys(), default=None):
-            raise InputError(f"trainer.{name} is not a setting here. {suggest(name, known)}")
-        given = {key: self.config[key] for key in own}
-        return _RunSettings(**checked_arguments(_RunSettings, given, ""))
 
     def _model(self, task: Task[Any, Any, Any, Any]) -> Model:
         model = self.config["model"]
@@ -225,12 +210,18 @@ class Experiment:
         return shlex.join(["ktbench", "train", "-m", *self.flags, *kept, "data.fold=range(5)"])
 
 
-def _take_code(record: RunRecord, code: str, is_going_on: bool) -> None:
+def _sets_a_size(override: str) -> bool:
+    """Whether its value is a whole number from 10 up, or a list with one."""
+    value = override.partition("=")[2]
+    return bool(re.fullmatch(r"[\d_, \[\]]+", value) and re.search(r"\d\d", value))
+
+
+def _record_code(record: RunRecord, code: str, is_resumed: bool) -> None:
     """Record the model's code, with a warning if the run began under other code."""
     began_with, record.code = record.code, code
-    if not is_going_on or began_with == code:
+    if not is_resumed or began_with == code:
         return
-    record.code = fingerprint(began_with or "", code)  # so that it is pooled with neither's runs
+    record.code = fingerprint(began_with or "", code)  # unlike either, so reports keep it apart
     warning = "The model's code has changed since this run began, so it was trained partly by each."
     if began_with is None:
         warning = (

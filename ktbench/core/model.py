@@ -15,7 +15,7 @@ class Model(Component, ABC):
     """A model only fits and predicts. Each task has a subclass that adds those two methods."""
 
     task_name: ClassVar[str] = "tracing"
-    trainer_defaults: ClassVar[dict[str, Any]] = {}  # where they are not the trainer's own
+    trainer_defaults: ClassVar[dict[str, Any]] = {}  # the `trainer.*` settings that it prefers
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """What people read from the fitted model, by file name, under the user's own names."""
@@ -40,9 +40,10 @@ def predicted(model: Any, *inputs: Any) -> np.ndarray:
 
 
 def one_each(values: Any, count: int, source: str) -> Any:
-    """(count,) from an array or a tensor that may also be a column."""
+    """An array or a tensor of shape (count,), from that or from a column. `source` made it."""
     shape = tuple(getattr(values, "shape", ["no array"]))
-    if shape not in ((count,), (count, 1)) and (shape, count) != ((), 1):
+    is_lone_number = shape == () and count == 1
+    if shape not in ((count,), (count, 1)) and not is_lone_number:
         raise InputError(
             f"{source} must return one number for each of the {count:,} rows that it is asked about, "
             f"and returned the shape {shape}."

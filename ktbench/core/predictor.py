@@ -3,13 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from os import PathLike
-from typing import Any, ClassVar, Protocol, Self, TypeAlias
+from typing import Any, ClassVar, Protocol, Self
 
 import pandas as pd
 
 from ktbench.component import Stored, build, checked_arguments
-from ktbench.config_files import data_config, options, with_settings
+from ktbench.config_files import about_data, data_config, with_settings
 from ktbench.core.model import Model, name_of
 from ktbench.core.result import Result, checked_metrics
 from ktbench.data.origin import Origin
@@ -18,9 +17,10 @@ from ktbench.errors import InputError, collecting_warnings
 from ktbench.evaluation.intervals import Scoring
 from ktbench.evaluation.metrics import Metric
 from ktbench.evaluation.outcome import Outcome
+from ktbench.io.reader import TableLike
 from ktbench.storage.record import RunRecord
 
-Table: TypeAlias = pd.DataFrame | str | PathLike[str]  # or the path of a file that holds one
+Table = TableLike
 Settings = Mapping[str, Any]  # `data.*` settings, without the `data.`
 
 
@@ -37,7 +37,7 @@ class Evaluator(Protocol):
 class Predictor(Stored, ABC):
     """Each task has a subclass, with a `predict` of its own."""
 
-    main_name: ClassVar[str]  # of the first of `outputs`
+    main_name: ClassVar[str]  # the name of the first table of `outputs`
 
     task: Evaluator  # which `evaluate` hands the scoring to
     model: Model
@@ -54,14 +54,14 @@ class Predictor(Stored, ABC):
         """The names that `outputs` will give under these options."""
         return [self.main_name]
 
-    def main_table(self, frame: Table, data: Settings | None, **given: Any) -> pd.DataFrame:
+    def main_table(self, frame: TableLike, data: Settings | None, **given: Any) -> pd.DataFrame:
         """The first of `outputs`, for a `predict` to return."""
         given = {name: value for name, value in given.items() if value is not None}
         checked = checked_arguments(self.outputs, given, "")
         return next(self.outputs(frame_source(frame, data), **checked))[1]
 
     def evaluate(
-        self, source: Table, data: Settings | None = None, metrics: Sequence[Metric] = ()
+        self, source: TableLike, data: Settings | None = None, metrics: Sequence[Metric] = ()
     ) -> Result[Self]:
         """Score the model on a frame, a file or a catalogue data set, as `ktbench evaluate` does.
 
@@ -75,12 +75,17 @@ class Predictor(Stored, ABC):
         record = RunRecord.begun(
             "evaluate", {"model": name_of(self.model), "data": name, "task": task}
         )
-        own_metrics = checked_metrics(metrics, self.task.scoring)
-        with record.timing("evaluate"), collecting_warnings() as warnings:
-            origin, outcome = self.task.score_on(self, build(config, Source, "data"))
-        result = Result.of(
-            self, {"data": config}, record, origin, outcome, self.task.scoring, own_metrics
+        return self.evaluate_config(
+            {"data": config}, record, checked_metrics(metrics, self.task.scoring)
         )
+
+    def evaluate_config(
+        self, config: dict[str, Any], record: RunRecord, metrics: Sequence[Metric] = ()
+    ) -> Result[Self]:
+        """Score the model on `config["data"]`, for `evaluate` and for the command."""
+        with record.timing("evaluate"), collecting_warnings() as warnings:
+            origin, outcome = self.task.score_on(self, build(config["data"], Source, "data"))
+        result = Result.of(self, config, record, origin, outcome, self.task.scoring, metrics)
         result.add_warnings(warnings)
         return result
 
@@ -100,10 +105,10 @@ def as_settings(given: object, name: str) -> dict[str, Any]:
 
 
 def is_catalogue_name(data: object) -> bool:
-    return isinstance(data, str) and data in options("data") and "about" in data_config(data)
+    return isinstance(data, str) and about_data(data) is not None
 
 
-def frame_source(frame: Table, settings: Settings | None = None) -> Source:
+def frame_source(frame: TableLike, settings: Settings | None = None) -> Source:
     """`data=file`, with a data frame in place of the file."""
     return build(
         with_settings(data_config("file"), {**as_settings(settings, "data"), "path": frame}),

@@ -19,10 +19,9 @@ from ktbench.evaluation.metrics import Metric, Metrics, measure
 from ktbench.evaluation.outcome import Outcome
 from ktbench.evaluation.panels import Panel
 from ktbench.io.writing import as_json
-from ktbench.storage.folder import RunFolder
+from ktbench.storage.folder import RunFolder, as_stored
 from ktbench.storage.record import RunRecord
 from ktbench.storage.saving import save_predictor
-from ktbench.storage.stored_config import as_stored
 
 P = TypeVar("P")
 
@@ -61,9 +60,10 @@ class Result(Generic[P]):
         scoring: Scoring,
         own_metrics: Sequence[Metric] = (),
     ) -> "Result[P]":
+        """Add intervals, warnings and the user's metrics to what a task found, and fill in `record`."""
         record.timings |= outcome.seconds
         with record.timing("intervals"):
-            intervals, doubts = intervals_and_doubts(outcome, scoring)
+            intervals, warnings = intervals_and_doubts(outcome, scoring)
         _add_metrics(own_metrics, outcome, scoring)
         metrics = {
             "valid": outcome.valid,
@@ -71,12 +71,12 @@ class Result(Generic[P]):
             "baseline": outcome.baseline.metrics if outcome.baseline else {},
             "intervals": intervals,
             "leaks": list(dict.fromkeys(origin.leaks + outcome.leaks)),
-            "warnings": doubts + outcome.warnings,
+            "warnings": warnings + outcome.warnings,
             **outcome.extra,
         }
-        falling = tuple(metric.name for metric in own_metrics if metric.lower_is_better)
+        lower_is_better = tuple(metric.name for metric in own_metrics if metric.lower_is_better)
         record.data = origin.as_json()
-        record.scoring = asdict(replace(scoring, lower_is_better=falling))
+        record.scoring = asdict(replace(scoring, lower_is_better=lower_is_better))
         record.scored_rows = fingerprint(outcome.predictions[list(scoring.keys)])
         return Result(
             predictor,
@@ -100,7 +100,7 @@ class Result(Generic[P]):
         return run_warnings(self.record.as_json(), self.metrics)
 
     def add_warnings(self, warnings: list[str]) -> None:
-        """Those that arose on the way, which come before the doubts about the scores."""
+        """Add the warnings of reading and training, before those about the scores."""
         self.metrics["warnings"] = list(dict.fromkeys(warnings + self.metrics["warnings"]))
 
     def save(self, folder: str | PathLike[str]) -> Path:

@@ -1,4 +1,4 @@
-"""The contract of a task, and the one order of a run: split, fit, validate, test."""
+"""What every task implements, and the steps of a run: split, fit, validate, test."""
 
 import time
 from abc import ABC, abstractmethod
@@ -73,8 +73,9 @@ class Task(Component, ABC, Generic[Data, Part, Cases, P]):
 
     def train(self, data: Data, model: Any, run: Run) -> Outcome:
         split = self.divide(data)
-        spare = model.unfitted_copy() if self.refits() and run.test else None
-        predictor = self.fit(spare or model, split, run)
+        will_refit = self.refits() and run.test
+        # The model that was given must be the one that is fitted last.
+        predictor = self.fit(model.unfitted_copy() if will_refit else model, split, run)
 
         valid = self.cases(predictor, split.part(VALID))
         if run.test:
@@ -83,7 +84,7 @@ class Task(Component, ABC, Generic[Data, Part, Cases, P]):
             if scores is not None and self.scoring.label:
                 labelled = scores.predictions[[self.scoring.label, "probability"]]
                 scores = replace(scores, predictions=labelled)
-            if spare is not None:
+            if will_refit:
                 both = split.without_validation()
                 predictor = self.fit(model, both, replace(run, refitting=True))
             outcome = self._outcome(predictor, self.cases(predictor, split.part(TEST)), run.seed)

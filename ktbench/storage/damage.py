@@ -1,8 +1,9 @@
 """Files that were left empty or cut short, as by a full disk, a power cut or a broken copy."""
 
 import re
+import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from ktbench.errors import InputError, RunError, warn, why_unreadable
@@ -23,14 +24,14 @@ class DamagedFile(InputError, ValueError):
 
 
 @contextmanager
-def reading(path: Path, cure: str) -> Iterator[None]:
+def reading(path: Path, hint: str) -> Iterator[None]:
     """Name the file if it cannot be parsed. Parsers raise errors of every kind on broken bytes."""
     try:
         yield
     except (RunError, MemoryError, FileNotFoundError, PermissionError):
         raise
     except Exception as error:
-        raise DamagedFile(f"{path} is damaged ({why_unreadable(path, error)}). {cure}") from error
+        raise DamagedFile(f"{path} is damaged ({why_unreadable(path, error)}). {hint}") from error
 
 
 def is_cut_short(path: Path) -> bool:
@@ -52,7 +53,7 @@ def move_aside(path: Path) -> Path:
 
 
 def write_with_spare(path: Path, text: str) -> None:
-    """For a file that nothing else could make again."""
+    """Write a file and a hidden copy of it, for a file that nothing else could make again."""
     write_text(_spare(path), text)
     write_text(path, text)
 
@@ -65,7 +66,7 @@ def has_spare(path: Path) -> bool:
     return _spare(path).exists()
 
 
-def read_mended(path: Path, parse: Callable[[bytes], object]) -> bytes:
+def read_or_restore(path: Path, parse: Callable[[bytes], object]) -> bytes:
     """The file, or its spare copy if the file was cut short. An edited file is left alone.
 
     A file that lacks only whole lines at its end, and that `parse` accepts, was edited.
@@ -73,7 +74,8 @@ def read_mended(path: Path, parse: Callable[[bytes], object]) -> bytes:
     content = path.read_bytes()
     spare = _spare(path).read_bytes() if has_spare(path) else b""
     start = content.rstrip(b"\0")  # some file systems fill what they lost with zeros
-    if content == spare or not spare.endswith(b"\n") or not spare.startswith(start):
+    is_start_of_spare = content != spare and spare.endswith(b"\n") and spare.startswith(start)
+    if not is_start_of_spare:
         return content
     if start.endswith(b"\n") or spare.startswith(start + b"\n"):
         with suppress(Exception):  # parsers raise errors of every kind
@@ -87,3 +89,33 @@ def read_mended(path: Path, parse: Callable[[bytes], object]) -> bytes:
 
 def _spare(path: Path) -> Path:
     return path.with_name(f".{path.name}.spare")
+
+
+def set_aside_damaged_search(folder: Path) -> None:
+    """Rename search.json or search.db if it is damaged, so that the search writes it anew."""
+    subject, database = folder / "search.json", folder / "search.db"
+    if subject.exists() and is_cut_short(subject):
+        move_aside(subject)
+        warn(
+            "%s is damaged, so nothing tells whether the search began with this model, metric, "
+            "data and code. It is written anew.",
+            subject,
+        )
+    if database.exists() and not _is_whole(database):
+        move_aside(database)
+        warn(
+            "%s is damaged, so the search begins again. The runs so far stay, and are ranked too.",
+            database,
+        )
+
+
+def _is_whole(database: Path) -> bool:
+    if not database.stat().st_size:  # SQLite would take it for a new one, in silence
+        return False
+    try:
+        with closing(sqlite3.connect(database)) as connection:
+            return connection.execute("PRAGMA quick_check").fetchone() == ("ok",)
+    except sqlite3.OperationalError:  # another search has it locked, which is no damage
+        return True
+    except sqlite3.DatabaseError:
+        return False

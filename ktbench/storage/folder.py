@@ -1,18 +1,24 @@
-"""The files of a run folder."""
+"""The files of a run folder, and the form in which config.yaml holds a run's settings."""
 
+import dataclasses
 import json
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import yaml
 from filelock import FileLock, Timeout
 
+from ktbench.component import Component, class_name, find_class, settings_of
 from ktbench.errors import InputError
+from ktbench.evaluation.metrics import Metric
 from ktbench.evaluation.panels import Panel
 from ktbench.io.outputs import Outputs
 from ktbench.io.writing import as_json, json_text, read_json
@@ -20,7 +26,7 @@ from ktbench.storage.damage import (
     DamagedFile,
     has_spare,
     is_cut_short,
-    read_mended,
+    read_or_restore,
     reading,
     write_with_spare,
 )
@@ -76,8 +82,8 @@ class RunFolder:
 
     def record(self) -> dict[str, Any]:
         try:
-            with reading(path := self.path / "run.json", self._cure_by_repeating):
-                record = dict(json.loads(read_mended(path, json.loads)))
+            with reading(path := self.path / "run.json", self._hint_to_repeat):
+                record = dict(json.loads(read_or_restore(path, json.loads)))
         except OSError as error:
             raise InputError(
                 f"{self.path} is not a run folder: it has no readable run.json."
@@ -86,19 +92,19 @@ class RunFolder:
         return record
 
     def is_finished(self) -> bool:
-        """With all of its results whole. Otherwise, running it again writes them anew."""
-        return (
-            self.status() == "finished" and not self.cut_short() and self._has_no_damaged_config()
-        )
+        """Finished, with no damaged file. Otherwise, running it again writes its results anew."""
+        if self.status() != "finished" or self.cut_short():
+            return False
+        return not self.has_damaged_config()
 
-    def _has_no_damaged_config(self) -> bool:
+    def has_damaged_config(self) -> bool:
         try:
             self.config()
         except FileNotFoundError:  # deleted, which is no damage
-            return True
-        except DamagedFile:
             return False
-        return True
+        except DamagedFile:
+            return True
+        return False
 
     def status(self) -> str | None:
         """None if there is no run here, or if its run.json is damaged."""
@@ -129,35 +135,35 @@ class RunFolder:
         return any(self.path.glob("checkpoints/*.ckpt"))
 
     def config(self) -> dict[str, Any]:
-        with reading(path := self.path / "config.yaml", self._cure_by_repeating):
-            config = _parse_config(read_mended(path, _parse_config))
+        with reading(path := self.path / "config.yaml", self._hint_to_repeat):
+            config = _parse_config(read_or_restore(path, _parse_config))
         release = None
         with suppress(InputError):  # a damaged run.json is reported where it is needed
             release = self.record().get("versions", {}).get("ktbench")
         return current_config(config, release)
 
     def metrics(self) -> dict[str, Any]:
-        with reading(path := self.path / "metrics.json", self._cure_by_resuming):
+        with reading(path := self.path / "metrics.json", self._hint_to_resume):
             return read_json(path)
 
     def history(self) -> pd.DataFrame:
-        with reading(path := self.path / "history.csv", self._cure_by_resuming):
+        with reading(path := self.path / "history.csv", self._hint_to_resume):
             return pd.read_csv(path) if path.exists() else pd.DataFrame()
 
     def predictions(self, columns: list[str] | None = None) -> pd.DataFrame:
-        with reading(path := self.path / "predictions.parquet", self._cure_by_resuming):
+        with reading(path := self.path / "predictions.parquet", self._hint_to_resume):
             return pd.read_parquet(path, columns=columns)
 
     def panels(self) -> list[Panel]:
-        with reading(path := self.path / "panels.json", self._cure_by_resuming):
+        with reading(path := self.path / "panels.json", self._hint_to_resume):
             return [Panel.from_json(each) for each in read_json(path)]
 
     @property
-    def _cure_by_resuming(self) -> str:
+    def _hint_to_resume(self) -> str:
         return f"To write it again: ktbench train resume={self.path}"
 
     @property
-    def _cure_by_repeating(self) -> str:
+    def _hint_to_repeat(self) -> str:
         return f"To go on, repeat the command that began the run, with: hydra.run.dir={self.path}"
 
     @contextmanager
@@ -203,3 +209,74 @@ class RunFolder:
         for name, table in tables.items():
             self.outputs.save_csv(f"tables/{file_name(name)}.csv", table)
         self.outputs.save_text("panels.json", json_text([panel.as_json() for panel in panels]))
+
+
+def as_stored(value: Any) -> Any:
+    """Plain values in place of the objects that a config made in Python may hold."""
+    match value:
+        case np.generic():
+            return as_stored(value.item())
+        case None | bool() | int() | float() | str():
+            return value
+        case dict():
+            return {key: as_stored(each) for key, each in value.items()}
+        case list() | tuple():
+            return [as_stored(each) for each in value]
+        case os.PathLike():
+            return Path(value).as_posix()  # which every system reads
+        case date():
+            return str(value)
+        case pd.DataFrame():
+            return None
+        case Metric():
+            return value.name
+        case Component():
+            return {"_target_": class_name(type(value)), **as_stored(settings_of(value))}
+    if dataclasses.is_dataclass(value):
+        return as_stored(settings_of(value))
+    return {"_target_": class_name(type(value))}  # such as a callback
+
+
+def mean_the_same(first: dict[str, Any], second: dict[str, Any]) -> bool:
+    """Whether two configs describe one run, also where one is older and lacks newer settings."""
+    if first == second:
+        return True
+    return _without_defaults(_without_rules(first)) == _without_defaults(_without_rules(second))
+
+
+def _without_rules(config: dict[str, Any]) -> dict[str, Any]:
+    """Drop `reading_rules`, as the data's fingerprint shows whether they made a difference.
+
+    They are kept for a user's file that is split by item, where they also choose the test items.
+    """
+    data = config["data"]
+    if config.get("task", {}).get("split") == "item" and not data.get("about"):
+        return config
+    return config | {"data": {key: each for key, each in data.items() if key != "reading_rules"}}
+
+
+def _without_defaults(value: Any) -> Any:
+    """A config without the settings that are at their defaults, or unset."""
+    if not isinstance(value, dict):
+        return value
+    if "_target_" not in value:
+        return {
+            key: _without_defaults(each) for key, each in value.items() if each not in (None, [])
+        }
+    name = value["_target_"]
+    try:
+        defaults = _defaults(find_class(name, Component))
+    except InputError:
+        defaults = {}
+    changed = {key: each for key, each in value.items() if defaults.get(key, ...) != each}
+    return {key: _without_defaults(each) for key, each in changed.items()} | {"_target_": name}
+
+
+def _defaults(cls: Any) -> dict[str, Any]:
+    defaults = {}
+    for setting in dataclasses.fields(cls):
+        if setting.default is not dataclasses.MISSING:
+            defaults[setting.name] = as_stored(setting.default)
+        elif setting.default_factory in (list, dict):
+            defaults[setting.name] = setting.default_factory()
+    return defaults

@@ -1,4 +1,4 @@
-"""The `model/` folder: a predictor, which is all that `predict` needs."""
+"""Saving and loading a fitted model as the `model/` folder, which is all that `predict` needs."""
 
 import logging
 from os import PathLike
@@ -47,7 +47,7 @@ def _model_folder(run: str | PathLike[str]) -> Path:
     raise InputError(f"{run} is not a run folder. Give the path that `ktbench train` printed.")
 
 
-def _cure(file: Path) -> str:
+def _hint(file: Path) -> str:
     run = file.parent.parent
     if file.parent.name == "model" and (run / "run.json").is_file():
         return f"To write it again: ktbench train resume={run}"
@@ -56,7 +56,7 @@ def _cure(file: Path) -> str:
 
 def read_about(run: str | PathLike[str]) -> dict[str, Any]:
     """The names, seed, code, data and leaks of the run that trained a saved model."""
-    with reading(path := _model_folder(run) / "model.json", _cure(path)):
+    with reading(path := _model_folder(run) / "model.json", _hint(path)):
         about = dict(read_json(path))
     check_format(about, run, MODEL_FORMAT)
     return about
@@ -72,7 +72,7 @@ def load_predictor(run: str | PathLike[str]) -> Any:
     path = _model_folder(run) / "state.npz"
     if not path.is_file():
         raise InputError(f"The saved model in {run} is damaged: it has no state.npz.")
-    with reading(path, _cure(path)):
+    with reading(path, _hint(path)):
         saved = load_state(path)
     if about["format"] == 1:
         saved = predictor_of_task(saved)

@@ -1,6 +1,5 @@
 """Fitted state as JSON and plain arrays in one .npz file, which loads without running pickled code."""
 
-import dataclasses
 import io
 import json
 from pathlib import Path
@@ -11,7 +10,7 @@ import pandas as pd
 from numpy.lib.npyio import NpzFile
 from scipy.sparse import csr_array
 
-from ktbench.component import Component, Stored, find_class
+from ktbench.component import Component, Stored, class_name, find_class, settings_of
 from ktbench.io.writing import atomic
 from ktbench.storage.migrations import current_fields, current_name
 
@@ -70,9 +69,7 @@ def _encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         case csr_array():
             return {"csr": each(value.data, value.indices, value.indptr, value.shape)}
         case Component() | Stored():
-            name = f"{type(value).__module__}.{type(value).__qualname__}"
-            fields = dataclasses.fields(value)  # type: ignore[arg-type]
-            settings = {field.name: getattr(value, field.name) for field in fields}
+            name, settings = class_name(type(value)), settings_of(value)
             if isinstance(value, Component):
                 return {"component": each(name, settings, value.fitted())}
             return {"stored": each(name, settings)}

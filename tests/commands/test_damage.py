@@ -9,7 +9,7 @@ import pytest
 
 import ktbench
 from ktbench.core.run import Run
-from ktbench.storage.search_files import mend_search
+from ktbench.storage.damage import set_aside_damaged_search
 from tests.commands.test_resume import interrupt
 from tests.support import command, demo_frame, read_json, refuse, succeed, train
 
@@ -120,7 +120,7 @@ def test_a_repeated_sweep_mends_its_damaged_jobs_and_leaves_the_rest():
 def test_a_search_goes_on_without_its_damaged_files():
     search = ["train", "search=fm", *SCHOOL, "trainer.max_epochs=1", "hydra.sweeper.n_trials=1"]
     succeed(*search, "hydra.sweep.dir=search")
-    mend_search(Path("search"))
+    set_aside_damaged_search(Path("search"))
     assert not list(Path("search").glob("*.damaged"))
     first = Path("search/0/run.json").read_bytes()
     cut("search/search.json")

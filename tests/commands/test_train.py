@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from ktbench.commands.help import COMMANDS
+from ktbench.cli import COMMANDS
 from tests.support import SMALL_SCHOOL, command, demo_frame, read_json, refuse, succeed, train
 
 pytestmark = pytest.mark.usefixtures("no_figures")
