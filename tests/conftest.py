@@ -1,6 +1,5 @@
 import gc
 import os
-from dataclasses import replace
 from pathlib import Path
 from pickle import dumps, loads  # by name, as a test takes them out of their module
 
@@ -15,6 +14,8 @@ import pytest  # noqa: E402
 import yaml  # noqa: E402
 from hypothesis import settings  # noqa: E402
 from omegaconf import OmegaConf  # noqa: E402
+
+from tests.support import few_figures  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -71,27 +72,8 @@ def _sparing_work_that_changes_no_result():
         yield
 
 
-@pytest.fixture(scope="session")
-def _sorts_drawn():
-    return set()
-
-
 @pytest.fixture
-def no_figures(monkeypatch, _sorts_drawn):
-    """For tests that are not about a run's report, whose figures cost nearly half of a small run.
-
-    A report then has its text and tables, and only those sorts of figure that none has had before.
-    """
-    from ktbench.reports import run_report
-
-    def is_kept(panel):
-        sort = (panel.kind, *panel.frame.columns, min(len(panel.frame), 2))
-        is_new = sort not in _sorts_drawn
-        _sorts_drawn.add(sort)
-        return is_new or panel.kind == "table"
-
-    def shortened(document):
-        return render(replace(document, panels=list(filter(is_kept, document.panels))))
-
-    render = run_report.render
-    monkeypatch.setattr(run_report, "render", shortened)
+def no_figures():
+    """For tests that are not about a run's report."""
+    with few_figures():
+        yield

@@ -5,7 +5,7 @@ import io
 import json
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from unittest import mock
 
@@ -20,6 +20,26 @@ from ktbench.data.source import Source
 ROOT = Path(__file__).parent.parent
 SMALL_SCHOOL = ["data.learners=60", "data.answers=30"]
 SHORT = [*SMALL_SCHOOL, "trainer.max_epochs=2", "task.audit=0"]
+# By task, the least on which a model trains.
+TINY = {
+    "tracing": {"data.learners": 20, "data.answers": 12, "task.audit": 0},
+    "need": {"data.learners": 40, "data.answers": 50, "task.audit": 0, "task.min_cases": 5}
+    | {"task.other_cutoffs": 1},
+    "courses": {"data": "university", "data.student_count": 40, "data.course_count": 20}
+    | {"data.programmes": 2, "task.baselines": [], "task.compare_protected": False},
+    "paths": {"data": "kss", "data.logged_learners": 20, "data.logged_steps": 5, "task.steps": 2}
+    | {f"data.{part}_learners": 6 for part in ("train", "valid", "test")}
+    | {"task.dkt_epochs": 1},
+}
+QUICKER = {  # for the models that have these settings
+    "model.epoch_updates": 1,
+    "model.batch_episodes": 4,
+    "model.crosses": 1,
+    "model.woe_folds": 2,
+    "model.selector.children": 2,
+    "model.selector.trees": 2,
+}
+_drawn = set()
 
 
 @dataclass
@@ -63,6 +83,30 @@ def train(folder, *overrides):
     """Train into a folder, and return its metrics.json."""
     succeed("train", *overrides, f"hydra.run.dir={folder}")
     return read_json(Path(folder) / "metrics.json")
+
+
+def typed(settings):
+    return [f"{key}={value}" for key, value in settings.items()]
+
+
+@contextlib.contextmanager
+def few_figures(by_title=False):
+    """Figures cost nearly half of a small run, so draw each sort, or each title, once a process."""
+    from ktbench.reports import run_report
+
+    def is_kept(panel):
+        sort = (panel.kind, *panel.frame.columns, min(len(panel.frame), 2))
+        key = (sort, panel.title) if by_title else sort
+        is_new = key not in _drawn
+        _drawn.update([sort, key])
+        return is_new or panel.kind == "table"
+
+    def shortened(document):
+        return render(replace(document, panels=list(filter(is_kept, document.panels))))
+
+    render = run_report.render
+    with mock.patch.object(run_report, "render", shortened):
+        yield
 
 
 def read_json(path):

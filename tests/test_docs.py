@@ -12,6 +12,8 @@ import pytest
 import ktbench
 from tests.support import ROOT, SMALL_SCHOOL, demo_frame, succeed
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.S)

@@ -31,7 +31,7 @@ roster = ktbench.Roster()
 before = roster.predict("ann", "q")
 roster.record("ann", True, "q")
 assert roster.predict("ann", "q") > before
-sys.argv[1:1] = ["train", "model=dkt"]
+sys.argv[1:1] = ["train", "model=marginal"]
 ktbench.cli.main()
 """
 

@@ -1,5 +1,6 @@
 """Runs of other code are never reused, resumed or pooled in silence."""
 
+import ast
 import importlib
 import json
 import sys
@@ -7,8 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from ktbench.config_files import group_config
+from ktbench.storage import code
 from ktbench.storage.code import code_fingerprint
-from tests.support import SMALL_SCHOOL, command, read_json, refuse, succeed
+from tests.support import ROOT, SMALL_SCHOOL, command, read_json, refuse, succeed
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -29,7 +32,7 @@ class Own(TracingModel):
     def predict(self, history, questions):
         return 0.5 + SCALE * np.tanh(questions.seen / 50)
 """
-OWN = ["--config-dir", "mine", "model=own", *SMALL_SCHOOL]
+OWN = ["--config-dir", "mine", "model=own", *SMALL_SCHOOL, "task.audit=0"]
 
 
 @pytest.fixture
@@ -59,7 +62,7 @@ def test_a_sweep_runs_an_edited_model_again_and_keeps_the_old_run(edit):
     out = succeed(*sweep).out
     assert "code has changed" in out and "already done" not in out and f"{1 - old:.4f}" in out
     assert len({read_json(path)["code"] for path in Path("sweep").glob("*/run.json")}) == 2
-    for scale, score in ((-0.1, 1 - old), (0.1, old)):
+    for scale, score in ((-0.1, 1 - old), ("(0.10)  # as it was, in other words", old)):
         edit(scale)
         assert f"already done, test auc {score:.4f}" in succeed(*sweep).out
 
@@ -104,17 +107,94 @@ def test_a_search_does_not_go_on_under_other_code(edit):
 
 
 def test_a_notebooks_class_is_known_by_its_methods_and_the_functions_that_they_call():
-    def code(scale, body="helper(questions)", power=1):
+    def of_cell(scale, body="helper(questions)", power=1, docstring=""):
         cell = f"""
 from ktbench.tracing.models.marginal import Marginal
 SETTINGS = dict(scale={scale})
 def helper(questions, power={power}): return questions.seen**power * SETTINGS["scale"]
 class Mine(Marginal):
-    def predict(self, history, questions): return {body}
+    def predict(self, history, questions):
+        {docstring}
+        return {body}
 """
         names = {"__name__": "__main__"}
         exec(cell, names)
         return code_fingerprint(names["Mine"]())
 
-    assert code(0.1) == code(0.1)
-    assert len({code(0.1), code(0.2), code(0.1, "1 - helper(questions)"), code(0.1, power=2)}) == 4
+    first = of_cell(0.1)
+    assert of_cell(0.1, docstring="'What it does.'") == first
+    others = {of_cell(0.2), of_cell(0.1, "1 - helper(questions)"), of_cell(0.1, power=2)}
+    assert len(others - {first}) == 3
+
+
+@pytest.fixture
+def is_changed_by(monkeypatch):
+    """Whether a model's fingerprint changes if ktbench's files hold `edit(name, content)`."""
+
+    def afresh(model):
+        forget()
+        return code_fingerprint(group_config("model", model))
+
+    def forget():
+        for each in vars(code).values():
+            getattr(each, "cache_clear", lambda: None)()
+
+    def is_changed(model, edit):
+        def edited(path):
+            content = read_bytes(path)
+            if path.is_relative_to(ROOT / "ktbench"):
+                return edit(path.relative_to(ROOT / "ktbench").as_posix(), content)
+            return content
+
+        before, read_bytes = code_fingerprint(group_config("model", model)), Path.read_bytes
+        with monkeypatch.context() as patch:
+            patch.setattr(Path, "read_bytes", edited)
+            after = afresh(model)
+        forget()
+        return after != before
+
+    return is_changed
+
+
+def with_a_new_line(source, returning=None):
+    """In every function, or in those that return this type."""
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef):
+            returns = ast.unparse(node.returns) if node.returns else ""
+            if returning in (None, returns):
+                node.body += ast.parse("changed = 1").body
+    return ast.unparse(tree).encode()
+
+
+@pytest.mark.parametrize(
+    "place", ["tracing/models/dkt", "tracing/task", "training/", "data/", "io/", "evaluation/"]
+)
+def test_the_fingerprint_follows_the_model_its_task_the_readers_and_the_metrics(
+    place, is_changed_by
+):
+    def edit(name, source):
+        return with_a_new_line(source) if name.startswith(place) else source
+
+    assert is_changed_by("dkt", edit)
+
+
+def test_the_fingerprint_follows_the_weights_that_come_with_a_model(is_changed_by):
+    assert is_changed_by("live", lambda name, content: b"" if name.endswith(".npz") else content)
+
+
+def test_the_fingerprint_ignores_all_that_changes_no_score(is_changed_by):
+    elsewhere = ("reports/", "storage/", "commands/", "advice/", "tutor/", "live/", "need/")
+    elsewhere += ("paths/", "courses/", "tracing/models/akt", "tracing/models/fm")
+
+    def edit(name, source):
+        returning = None if name.startswith(elsewhere) else "list[Panel]"
+        tree = ast.parse(with_a_new_line(source, returning))  # with no comments, and laid out anew
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+                node.body.insert(0, ast.Expr(ast.Constant("Another docstring.")))
+            elif isinstance(node, ast.Raise):
+                node.exc = ast.parse("InputError('Another message.')", mode="eval").body
+        return ast.unparse(tree).encode()
+
+    assert not is_changed_by("dkt", edit)

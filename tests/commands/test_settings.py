@@ -2,44 +2,31 @@
 
 import dataclasses
 import re
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 import ktbench
 from ktbench.component import Component, build
-from ktbench.config_files import compose, data_config, options, with_settings
+from ktbench.config_files import CONFIGS, compose, data_config, options, with_settings
 from ktbench.core.run import TrainerSettings
 from ktbench.data.catalogue.demo import DemoSchool
 from ktbench.errors import InputError, RunError
 from ktbench.tracing.models.dkt import DKT
 from tests.contract.models import task_of
-from tests.support import refuse
+from tests.support import QUICKER, TINY, refuse
 
 NUMBER = re.compile(r"\b(int|float)\b")
 ONE_EPOCH = {"trainer.max_epochs": 1}
-TINY = {
-    "tracing": {"data.learners": 20, "data.answers": 12, "task.audit": 0},
-    "need": {"data.learners": 40, "data.answers": 50, "task.audit": 0, "task.min_cases": 5}
-    | {"task.other_cutoffs": 1},
-    "courses": {"data": "university", "data.student_count": 40, "data.course_count": 20}
-    | {"data.programmes": 2, "task.baselines": [], "task.compare_protected": False},
-    "paths": {"data": "kss", "data.logged_learners": 20, "data.logged_steps": 5, "task.steps": 2}
-    | {f"data.{part}_learners": 6 for part in ("train", "valid", "test")}
-    | {"task.dkt_epochs": 1},
-}
-QUICKER = {
-    "model.epoch_updates": 1,
-    "model.batch_episodes": 4,
-    "model.crosses": 1,
-    "model.woe_folds": 2,
-    "model.selector.children": 2,
-    "model.selector.trees": 2,
-}
 # However high, these are only the most to do. With another that is huge, there would be no end.
 ENDS = ("patience", "max_generations", "tolerance")
-CHOICES = [{"model": name} for name in options("model") if name != "focor"]
+# A preset has no class, and so no settings, of its own.
+MODELS = [
+    name
+    for name in options("model")
+    if b"_target_" in (CONFIGS / f"model/{name}.yaml").read_bytes()
+]
+CHOICES = [{"model": name} for name in MODELS if name != "focor"]
 CHOICES += [{"model": "focor", "selector": name} for name in options("selector")]
 CHOICES += [
     {"model": "focor", "selector": "none", "classifier": name} for name in options("classifier")
@@ -112,13 +99,19 @@ def test_a_model_trains_with_every_huge_setting_that_it_takes(chosen):
 
 
 @pytest.mark.parametrize("model", ["marginal", "need_rule", "popularity", "random_path"])
-def test_a_huge_setting_of_a_task_or_its_data_gives_no_traceback(model):
+def test_a_huge_setting_of_a_task_or_its_data_trains_or_is_refused_by_its_key(model):
     settings = TINY[task_of(model)]
     config = compose({"model": model, "data": settings.get("data", "demo")}, {})[0]
-    for key, value in (numbers_in(config, "task") | numbers_in(config, "data")).items():
-        if not key.startswith("data.limits") and key not in ("task.audit", "task.dkt_epochs"):
-            with suppress(InputError):
-                ktbench.train(model, settings=settings | {key: huge(value)})
+    unnamed, named_by = {}, {"data.course_count": "data.limits.courses"}
+    for key, kind in (numbers_in(config, "task") | numbers_in(config, "data")).items():
+        if key.startswith("data.limits") or key in ("task.audit", "task.dkt_epochs"):
+            continue
+        try:
+            ktbench.train(model, settings=settings | {key: huge(kind)})
+        except InputError as error:
+            if named_by.get(key, key) not in str(error):
+                unnamed[key] = str(error)
+    assert unnamed == {}
 
 
 @pytest.fixture
@@ -163,7 +156,7 @@ def test_so_does_python_for_the_trainers_settings():
         ({"model": "focor", "classifier": "random_forest"}, "model.classifier.leaf_rows"),
     ],
 )
-def test_a_huge_limit_still_means_none_as_in_the_first_release(chosen, key):
+def test_a_huge_limit_still_means_none(chosen, key):
     assert is_taken(compose(chosen, {})[0], key, 10**10)
 
 

@@ -8,11 +8,23 @@ import pandas as pd
 import pytest
 import yaml
 
-from ktbench.config_files import CONFIGS, options
-from tests.contract.models import rules_of
-from tests.support import SMALL_SCHOOL, command, demo_frame, read_json, refuse, succeed, train
+from ktbench.config_files import CONFIGS, compose, options
+from tests.contract.models import task_of
+from tests.support import (
+    QUICKER,
+    SMALL_SCHOOL,
+    TINY,
+    command,
+    demo_frame,
+    read_json,
+    refuse,
+    succeed,
+    train,
+    typed,
+)
 
 pytestmark = pytest.mark.usefixtures("no_figures")
+SCHOOL = [*SMALL_SCHOOL, "task.audit=0"]
 
 
 def records(folder):
@@ -22,24 +34,24 @@ def records(folder):
 def test_a_failed_job_does_not_stop_the_others_and_none_is_repeated():
     arguments = [
         "-m",
-        "model=dkt,fm",
-        "data.fold=0,99,1",
-        "trainer.max_epochs=2",
-        *SMALL_SCHOOL,
+        "model=marginal,irt",
+        "data.fold=99,1",
+        "trainer.max_epochs=1",
+        *SCHOOL,
         "hydra.sweep.dir=sweep",
     ]
     first = command("train", *arguments)
     done = records("sweep")
     assert first.code == 2 and first.out.count("FAILED") == 2 and "Ranked" in first.out
-    assert [each["status"] for each in done.values()] == ["finished", "failed", "finished"] * 2
-    assert "data.fold=99 does not exist" in done["1"]["error"]
+    assert [each["status"] for each in done.values()] == ["failed", "finished"] * 2
+    assert "data.fold=99 does not exist" in done["0"]["error"]
     second = command("train", *arguments)
-    assert second.code == 2 and second.out.count("already done") == 4
-    assert all(records("sweep")[job] == done[job] for job in "0235")
+    assert second.code == 2 and second.out.count("already done") == 2
+    assert all(records("sweep")[job] == done[job] for job in "13")
 
 
 def test_a_folder_with_another_config_is_left_alone():
-    common = ["train", "-m", "model=marginal", *SMALL_SCHOOL, "hydra.sweep.dir=sweep"]
+    common = ["train", "-m", "model=marginal", *SCHOOL, "hydra.sweep.dir=sweep"]
     succeed(*common, "data.fold=1,2")
     before = records("sweep")
     assert succeed(*common, "data.fold=0,1,2").out.count("already done") == 2
@@ -69,12 +81,14 @@ def test_a_search_lowers_a_loss_and_keeps_to_one_subject():
     arguments = [
         "train",
         "search=fm",
-        *SMALL_SCHOOL,
+        *SCHOOL,
         "trainer.max_epochs=1",
         "hydra.sweeper.n_trials=2",
     ]
-    assert "Did you mean 'auc'" in refuse(*arguments, "optimize=aucc")
-    assert "data.fold=99 does not exist" in refuse(*arguments, "data.fold=99")
+    # Creating a study's database takes most of a small search's time.
+    in_memory = [*arguments, "hydra.sweeper.storage=null"]
+    assert "Did you mean 'auc'" in refuse(*in_memory, "optimize=aucc")
+    assert "data.fold=99 does not exist" in refuse(*in_memory, "data.fold=99")
     arguments += ["optimize=log_loss", "hydra.sweep.dir=search"]
     Path("search").mkdir()
     another_trials = Path("search/.search.json.partial")  # which two at once must not both write
@@ -96,29 +110,49 @@ def test_a_search_never_scores_test_data_goes_on_later_and_prints_the_best_comma
         "search=dkt",
         "data=file",
         "data.path=my log (1).csv",
+        "task.audit=0",
         "trainer.max_epochs=1",
         "hydra.sweep.dir=search",
     ]
     for _ in range(2):
-        out = succeed("train", *arguments, "hydra.sweeper.n_trials=2").out
+        out = succeed("train", *arguments, "hydra.sweeper.n_trials=1").out
     study = optuna.load_study("search", "sqlite:///search/search.db")
     scores = [read_json(path) for path in Path("search").glob("*/metrics.json")]
-    assert len(study.trials) == len(scores) == 4 and not any(each["test"] for each in scores)
+    assert len(study.trials) == len(scores) == 2 and not any(each["test"] for each in scores)
     best = shlex.split(out.partition("Best trial: ktbench train ")[2].splitlines()[0])
     assert train("best", *best)["valid"]["auc"] == pytest.approx(study.best_value)
 
 
-@pytest.mark.parametrize("search", options("search"))
+@pytest.mark.parametrize(
+    "search", sorted(set(options("search")) - {"dkt", "fm"})
+)  # those ran above
 def test_every_search_space_runs(search):
-    space = yaml.safe_load((CONFIGS / "search" / f"{search}.yaml").read_bytes())["hydra"][
-        "sweeper"
-    ]["params"]
-    short = [
-        each for each in rules_of(search).overrides(search) if each.partition("=")[0] not in space
-    ]
-    assert (
-        "Best trial" in succeed("train", f"search={search}", *short, "hydra.sweeper.n_trials=1").out
-    )
+    config = yaml.safe_load((CONFIGS / "search" / f"{search}.yaml").read_bytes())
+    keys = set(pd.json_normalize(compose({"model": search}, {})[0]))
+    keys -= set(config["hydra"]["sweeper"]["params"])
+    short = TINY[task_of(search)] | {key: QUICKER[key] for key in keys & set(QUICKER)}
+    one_trial = ["trainer.max_epochs=1", "hydra.sweeper.n_trials=1", "hydra.sweeper.storage=null"]
+    assert "Best trial" in succeed("train", f"search={search}", *typed(short), *one_trial).out
+
+
+def test_joblib_divides_the_cores_and_gives_the_scores_of_a_lone_run(monkeypatch):
+    from joblib import cpu_count
+
+    monkeypatch.delenv("OMP_NUM_THREADS")
+    launcher = ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"]
+    assert_as_a_lone_run(*launcher, "data.fold=1,0")
+    assert records("sweep")["0"]["threads"] == max(1, cpu_count() // 2)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="submitit does not run there")
+def test_submitit_gives_the_scores_of_a_lone_run():
+    assert_as_a_lone_run("hydra/launcher=submitit_local", "data.fold=1")
+
+
+def assert_as_a_lone_run(*sweep):
+    marginal = ["model=marginal", *SCHOOL]
+    assert "Ranked" in succeed("train", "-m", *marginal, *sweep, "hydra.sweep.dir=sweep").out
+    assert read_json("sweep/0/metrics.json") == train("alone", *marginal, "data.fold=1")
 
 
 def in_a_process(*arguments, **environment):
@@ -132,30 +166,6 @@ def in_a_process(*arguments, **environment):
     )
     assert result.returncode == 0, result.stderr
     return result
-
-
-@pytest.mark.parametrize(
-    "launcher",
-    [["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"], ["hydra/launcher=submitit_local"]],
-)
-def test_launchers(launcher):
-    from joblib import cpu_count
-
-    result = in_a_process(
-        "train",
-        "-m",
-        *launcher,
-        "model=bkt",
-        "data.fold=0,1",
-        *SMALL_SCHOOL,
-        "hydra.sweep.dir=sweep",
-    )
-    assert "Ranked" in result.stdout
-    assert read_json("sweep/1/metrics.json") == train(
-        "alone", "model=bkt", "data.fold=1", *SMALL_SCHOOL
-    )
-    if "hydra/launcher=joblib" in launcher:
-        assert records("sweep")["0"]["threads"] == max(1, cpu_count() // 2)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="names the loopback interface")

@@ -8,11 +8,20 @@ import pytest
 import yaml
 
 from ktbench.cli import COMMANDS
-from tests.support import SMALL_SCHOOL, command, demo_frame, read_json, refuse, succeed, train
+from tests.support import (
+    SHORT,
+    SMALL_SCHOOL,
+    command,
+    demo_frame,
+    read_json,
+    refuse,
+    succeed,
+    train,
+)
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
-DKT = ["model=dkt", *SMALL_SCHOOL, "trainer.max_epochs=2"]
+DKT = ["model=dkt", *SHORT]
 
 
 def test_the_same_seed_gives_the_same_result_and_config_yaml_repeats_it():
@@ -47,6 +56,8 @@ def test_stops_early_and_keeps_the_best_epoch():
         (["trainer.max_epochs=none"], "trainer.max_epochs=none is not allowed"),
         (["seed=1,2"], "Add -m"),
         (["seed=(("], "Cannot read seed=(("),
+        (["selector=none"], "do not go together"),
+        (["+trainer.epochs=3"], "Did you mean 'max_epochs'"),
         (["dkt"], "key=value"),
         (["data.fold=99"], "Choose from 0 to 4"),
         (["data.learners=3"], "too few learners"),
@@ -88,17 +99,14 @@ def test_never_overwrites_a_finished_run_or_a_users_files():
 
 def test_a_folder_whose_run_never_began_can_be_used_again():
     refuse("train", *DKT, "data.fold=9", "hydra.run.dir=run")
-    assert train("run", *DKT)["test"]
+    assert train("run", "model=marginal", *SHORT)["test"]
 
 
-@pytest.mark.parametrize(
-    "name",
-    ["my answers (1).csv", "[a]=b,c.csv", "수학 é.csv", "${oc.env:HOME}.csv", "it's.csv", "007"],
-)
+@pytest.mark.parametrize("name", ["[a]=b,c it's (1) 수학 é.csv", "${oc.env:HOME}.csv", "007"])
 def test_paths_and_names_work_as_typed(name):
-    demo_frame().rename(columns={"learner": f"who {name}"}).to_csv(name, index=False)
+    demo_frame(20, 10).rename(columns={"learner": f"who {name}"}).to_csv(name, index=False)
     settings = ["data=file", f"data.path={name}", f"data.columns.learner=who {name}"]
-    train("résultats (1)", "model=marginal", *settings)
+    train("résultats (1)", "model=marginal", "task.audit=0", *settings)
     assert yaml.safe_load(Path("résultats (1)/config.yaml").read_bytes())["data"]["path"] == name
     succeed("predict", "run=résultats (1)", f"data.path={name}", f"out=for {name}")
     assert Path(f"for {name}/mastery.csv").exists()

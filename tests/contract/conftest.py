@@ -3,7 +3,7 @@ from functools import cache
 import pytest
 
 from tests.contract.models import rules_of
-from tests.support import train
+from tests.support import few_figures, train
 
 
 @pytest.fixture(scope="session")
@@ -13,7 +13,8 @@ def trained(tmp_path_factory):
     @cache
     def folder_of(model):
         folder = tmp_path_factory.mktemp(model)
-        train(folder, f"model={model}", *rules_of(model).overrides(model))
+        with few_figures(by_title=True):
+            train(folder, f"model={model}", *rules_of(model).overrides(model))
         return folder
 
     return folder_of

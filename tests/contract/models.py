@@ -3,8 +3,8 @@
 The module `test_<task>.py` beside this one has the task's own rules, and also gives:
   overrides(model)                  settings that keep a run on the demo school short
   shortfalls(rows, model, trained)  where these scored rows fail to beat the model's rule
-  without_history(task, rows)       their probabilities if nothing is known of the learners
-  predict_new(task)                 the fitted task's table for input with ids that it has never seen
+  without_history(predictor, rows)  their probabilities if nothing is known of the learners
+  predict_new(predictor)            its table for input with ids that it has never seen
 """
 
 from importlib import import_module

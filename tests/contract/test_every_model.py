@@ -18,15 +18,16 @@ def test_writes_the_whole_run_folder(run):
     assert (record["format"], record["status"]) == (1, "finished")
     assert metrics["valid"] and metrics["test"] and metrics["leaks"] == []
     page = (run / "report.html").read_text(encoding="utf-8")
-    assert record["data"]["simulated"] and "Simulated data" in page and "<svg" in page
+    assert record["data"]["simulated"] and "Simulated data" in page
+    assert any(panel["kind"] != "table" for panel in read_json(run / "panels.json"))
 
 
 def test_takes_unknown_ids_and_predicts_the_same_after_moving(run, model, tmp_path, monkeypatch):
-    task = ktbench.load(run)
-    before = rules_of(model).predict_new(task)
+    predictor = ktbench.load(run)
+    before = rules_of(model).predict_new(predictor)
     assert len(before) and before.select_dtypes("float").notna().any().all()
 
-    save_predictor(tmp_path / "saved", task, read_json(run / "model" / "model.json"))
+    save_predictor(tmp_path / "saved", predictor, read_json(run / "model" / "model.json"))
     shutil.move(tmp_path / "saved", tmp_path / "moved")
     for name in ("load", "loads", "Unpickler"):
         monkeypatch.setattr(pickle, name, None)

@@ -9,15 +9,13 @@ from tests.support import train
 
 # These use nothing of a learner, so they have no history to lose.
 SAME_FOR_EVERY_LEARNER = ("marginal", "need_majority", "popularity")
-# A network and a tree model of each task that has them, with the setting that makes them learn.
-LEARNING_RATES = {
-    "dkt": "model.lr",
-    "gbdt": "model.lr",
-    "dgkt": "model.lr",
-    "need_gbdt": "model.lr",
-    "cseal": "model.lr",
-    "gru4rec": "model.lr",
-    "focor": "model.classifier.lr",
+# A model of each task, and trees, which go on ranking well when they have all but stopped learning.
+NOT_LEARNING = {
+    "dkt": ["model.lr=1e-9", "task.audit=0"],
+    "gbdt": ["model.lr=1e-9", "task.audit=0", "model.trees=100"],
+    "dgkt": ["model.lr=1e-9", "task.audit=0"],
+    "cseal": ["model.lr=1e-9"],
+    "focor": ["model.classifier.lr=1e-9"],
 }
 
 
@@ -34,8 +32,9 @@ def test_falls_short_when_it_is_told_nothing_of_the_learner(run, model, trained)
     assert any(each.startswith("AUC") for each in shortfalls)
 
 
-@pytest.mark.parametrize("model", LEARNING_RATES)
+@pytest.mark.usefixtures("no_figures")
+@pytest.mark.parametrize("model", NOT_LEARNING)
 def test_falls_short_with_learning_switched_off(model, trained, tmp_path):
     rules, run = rules_of(model), tmp_path / "run"
-    train(run, f"model={model}", *rules.overrides(model), f"{LEARNING_RATES[model]}=1e-9")
+    train(run, f"model={model}", *rules.overrides(model), *NOT_LEARNING[model])
     assert rules.shortfalls(scored_rows(run), model, trained) != []

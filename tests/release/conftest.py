@@ -18,7 +18,7 @@ def _unpacked(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def _in_a_users_folder(_unpacked, tmp_path, monkeypatch):
+def _in_a_users_folder(_unpacked, tmp_path, monkeypatch, no_figures):
     """Each test has its own data and unfinished runs. The finished runs are shared, and only read."""
     folder = tmp_path / "work"
     shutil.copytree(_unpacked, folder, ignore=shutil.ignore_patterns("runs", "expected"))

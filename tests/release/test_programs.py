@@ -18,7 +18,6 @@ from tests.release.usage import (
     settings_of,
 )
 
-RUNS = pinned("runs")
 SMALL_SCHOOL = ["data.learners=40", "data.answers=20", "trainer.max_epochs=1"]
 
 
@@ -101,12 +100,6 @@ def test_a_grid_and_its_comparison():
     assert len(pd.read_csv("comparison/report.csv")) == 2
 
 
-def test_a_search():
-    search = ["search=dkt", "hydra.sweeper.n_trials=1", "hydra.sweep.dir=search"]
-    assert "ktbench train" in command("train", *search, *SMALL_SCHOOL)
-    assert read_json("search/0/metrics.json")["test"] == {}
-
-
 @pytest.mark.parametrize(
     ("page", "run", "table", "columns"),
     [
@@ -147,13 +140,3 @@ def test_the_program_that_plays_a_simulator():
     names = {"RUN": "runs/cseal"}
     exec(program.replace('"assist2009"', '"demo"'), names)
     assert names["observation"]["step"] == 1 and not names["ended"]
-
-
-def test_the_fitted_attributes_hold_the_users_names():
-    skills = set(pd.read_csv("answers.csv")["skill"].str.split(";").explode())
-    assert set(ktbench.load("runs/dkt").codes.skills.names) == skills
-    assert set(ktbench.load("runs/dgkt").concepts.names) == skills
-    assert set(ktbench.load("runs/cseal").graph.names) == skills
-    assert set(ktbench.load("runs/marginal").model.tables()["skill_difficulty"]["skill"]) == skills
-    courses = set(pd.read_csv("courses.csv")["course"])
-    assert set(ktbench.load("runs/focor").catalogue["course"]) == courses

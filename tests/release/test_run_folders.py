@@ -20,6 +20,7 @@ from tests.release.usage import (
     scores,
     study_case,
 )
+from tests.tracing.test_mastery import moves
 
 RUNS, INTERRUPTED = pinned("runs"), pinned("interrupted")
 ONE_OF_EACH_TASK = ["dkt", "dgkt", "cseal", "focor"]
@@ -112,12 +113,26 @@ def test_repeat_gives_a_rule_the_same_scores(run):
     assert_same_scores(scores_of("again"), scores_of(f"runs/{run}"), 1e-5)
 
 
-@pytest.mark.parametrize("run", [*ONE_OF_EACH_TASK, "ensemble"])
+@pytest.mark.parametrize("run", ONE_OF_EACH_TASK)
 def test_repeat_trains_with_the_old_settings(run):
     command("train", f"repeat=runs/{run}", "hydra.run.dir=again")
     assert scores_of("again")["count"] == scores_of(f"runs/{run}")["count"]
     model, expected = ktbench.load("again").model, RUNS[run]["attributes"][1]["values"]
     assert {name: getattr(model, name) for name in expected} == expected
+
+
+def test_repeat_leaves_out_the_features_that_are_now_a_default():
+    command("train", "repeat=runs/ensemble", "hydra.run.dir=again")  # of a hybrid and a gbdt
+    assert_same_scores(scores_of("again"), scores_of("runs/ensemble"), 1e-3)
+    members = ktbench.load("again").model.members
+    assert not members["hybrid"].summaries and not members["gbdt"].summaries
+    assert members["hybrid"].epochs is None
+
+
+@pytest.mark.parametrize("run", ["dkt", "fm", "ensemble", "row_split"])
+def test_a_model_with_no_saved_baseline_has_a_mastery_that_follows_the_answers(run):
+    answers = pd.read_csv("answers.csv").head(25)
+    assert (moves(ktbench.load(f"runs/{run}"), answers, "probability") > 0).all()
 
 
 def test_an_ensemble_takes_old_runs_as_members():

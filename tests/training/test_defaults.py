@@ -27,6 +27,7 @@ SMALL = {"data.learners": 30, "data.answers": 20, "task.audit": 0}
 @pytest.mark.parametrize("swept", ["seed=0,1", "data.fold=range(2)"])
 def test_a_search_scores_the_mean_over_seeds_or_folds_and_tunes_neither(swept):
     search = ["search=fm", *SMALL_SCHOOL, "trainer.max_epochs=1", "hydra.sweeper.n_trials=1"]
+    search += ["task.audit=0", "hydra.sweeper.storage=null"]
     said = succeed("train", *search, swept, "hydra.sweep.dir=out").out
     scores = [read_json(path)["valid"]["auc"] for path in Path("out").glob("*/metrics.json")]
     found = yaml.safe_load(Path("out/optimization_results.yaml").read_bytes())
@@ -38,7 +39,9 @@ def test_a_search_scores_the_mean_over_seeds_or_folds_and_tunes_neither(swept):
 
 def test_the_best_trial_of_a_grid_has_the_best_mean_over_its_seeds():
     grid = ["model=irt", "model.lr=0.001,0.05", "seed=0,1", "trainer.max_epochs=1", *SMALL_SCHOOL]
-    said = succeed("train", "-m", *grid, "optimize=log_loss", "hydra.sweep.dir=out").out
+    said = succeed(
+        "train", "-m", *grid, "task.audit=0", "optimize=log_loss", "hydra.sweep.dir=out"
+    ).out
     losses = [read_json(f"out/{job}/metrics.json")["valid"]["log_loss"] for job in range(4)]
     best = said.partition("Best trial: ")[2].splitlines()[0].split()
     assert f"model.lr={[0.001, 0.05][np.reshape(losses, (2, 2)).mean(1).argmin()]}" in best

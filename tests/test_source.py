@@ -1,13 +1,25 @@
-"""What would fail on Windows or macOS, as far as it can be seen from any system."""
+"""Cycles of imports, and what would fail on Windows or macOS, as far as any system can see it."""
 
 import ast
 import os
 import subprocess
 import sys
 
+import grimp
+import networkx as nx
+
 from tests.support import ROOT, demo_frame
 
 POSIX_MODULES = {"fcntl", "grp", "pty", "pwd", "resource", "termios", "tty"}
+
+
+def test_no_module_imports_itself_through_others():
+    modules = grimp.build_graph("ktbench", cache_dir=None)
+    imports = nx.DiGraph(
+        {name: modules.find_modules_directly_imported_by(name) for name in modules.modules}
+    )
+    assert imports.number_of_edges() > 300
+    assert [each for each in nx.strongly_connected_components(imports) if len(each) > 1] == []
 
 
 def nodes_of_the_source():
