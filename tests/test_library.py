@@ -150,8 +150,8 @@ def test_a_users_text_and_objects_reach_the_config_as_they_are():
 
 
 def test_what_one_call_does_to_its_config_does_not_reach_the_next():
-    data_config("file")["columns"]["learner"] = "who"
-    assert data_config("file")["columns"]["learner"] is None
+    data_config("file")["folds"].append("mine.csv")
+    assert data_config("file")["folds"] == []
 
 
 def test_an_object_trains_as_its_name_does_and_an_earlier_result_keeps_its_model():

@@ -3,8 +3,11 @@
 import ast
 import importlib
 import json
+import runpy
 import sys
+from functools import cache
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -127,33 +130,24 @@ class Mine(Marginal):
     assert len(others - {first}) == 3
 
 
-@pytest.fixture
-def is_changed_by(monkeypatch):
+@cache
+def unedited(model):
+    return code_fingerprint(group_config("model", model))
+
+
+def is_changed_by(model, edit):
     """Whether a model's fingerprint changes if ktbench's files hold `edit(name, content)`."""
 
-    def afresh(model):
-        forget()
-        return code_fingerprint(group_config("model", model))
+    def edited(path):
+        content = read_bytes(path)
+        if path.is_relative_to(ROOT / "ktbench"):
+            return edit(path.relative_to(ROOT / "ktbench").as_posix(), content)
+        return content
 
-    def forget():
-        for each in vars(code).values():
-            getattr(each, "cache_clear", lambda: None)()
-
-    def is_changed(model, edit):
-        def edited(path):
-            content = read_bytes(path)
-            if path.is_relative_to(ROOT / "ktbench"):
-                return edit(path.relative_to(ROOT / "ktbench").as_posix(), content)
-            return content
-
-        before, read_bytes = code_fingerprint(group_config("model", model)), Path.read_bytes
-        with monkeypatch.context() as patch:
-            patch.setattr(Path, "read_bytes", edited)
-            after = afresh(model)
-        forget()
-        return after != before
-
-    return is_changed
+    before, read_bytes = unedited(model), Path.read_bytes
+    afresh = runpy.run_path(code.__file__)["code_fingerprint"]  # with nothing in its caches
+    with mock.patch.object(Path, "read_bytes", edited):
+        return afresh(group_config("model", model)) != before
 
 
 def with_a_new_line(source, returning=None):
@@ -170,20 +164,18 @@ def with_a_new_line(source, returning=None):
 @pytest.mark.parametrize(
     "place", ["tracing/models/dkt", "tracing/task", "training/", "data/", "io/", "evaluation/"]
 )
-def test_the_fingerprint_follows_the_model_its_task_the_readers_and_the_metrics(
-    place, is_changed_by
-):
+def test_the_fingerprint_follows_the_model_its_task_the_readers_and_the_metrics(place):
     def edit(name, source):
         return with_a_new_line(source) if name.startswith(place) else source
 
     assert is_changed_by("dkt", edit)
 
 
-def test_the_fingerprint_follows_the_weights_that_come_with_a_model(is_changed_by):
+def test_the_fingerprint_follows_the_weights_that_come_with_a_model():
     assert is_changed_by("live", lambda name, content: b"" if name.endswith(".npz") else content)
 
 
-def test_the_fingerprint_ignores_all_that_changes_no_score(is_changed_by):
+def test_the_fingerprint_ignores_all_that_changes_no_score():
     elsewhere = ("reports/", "storage/", "commands/", "advice/", "tutor/", "live/", "need/")
     elsewhere += ("paths/", "courses/", "tracing/models/akt", "tracing/models/fm")
 

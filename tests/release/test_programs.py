@@ -137,6 +137,7 @@ def test_the_program_that_tutors(correct):
 
 def test_the_program_that_plays_a_simulator():
     program = blocks("models/simulators.md", "python")[0]
+    program = program.replace("ktbench.paths.environment", "ktbench.paths.gym")  # its upgrade step
     names = {"RUN": "runs/cseal"}
     exec(program.replace('"assist2009"', '"demo"'), names)
     assert names["observation"]["step"] == 1 and not names["ended"]
