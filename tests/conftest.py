@@ -1,5 +1,7 @@
 import gc
 import os
+import re
+import sys
 from pathlib import Path
 from pickle import dumps, loads  # by name, as a test takes them out of their module
 
@@ -56,11 +58,18 @@ def _content_of(file):
 
 @pytest.fixture(scope="session", autouse=True)
 def _sparing_work_that_changes_no_result():
+    from hydra._internal.hydra import Hydra
     from hydra.core.config_store import ConfigStore
 
     from ktbench.data.catalogue import school
 
+    def mode(hydra, config_name, overrides, get_mode=Hydra.get_mode):
+        may_be_set = re.search(r"search=|hydra\.mode|--config", " ".join(sys.argv))
+        return get_mode(hydra, config_name, overrides) if may_be_set else None
+
     with pytest.MonkeyPatch.context() as patch:
+        # Hydra composes each config twice, first only to read hydra.mode.
+        patch.setattr(Hydra, "get_mode", mode)
         # Every command parses the same dozen files. A new or faulty text still goes to the parser.
         patch.setattr(yaml, "safe_load", _remembering(yaml.safe_load, _text_of))
         patch.setattr(OmegaConf, "load", _remembering(OmegaConf.load, _content_of))

@@ -4,7 +4,6 @@ import contextlib
 import io
 import json
 import os
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from unittest import mock
@@ -53,16 +52,9 @@ def command(*arguments):
     """Run a command in this process, which saves importing torch again."""
     out, err = io.StringIO(), io.StringIO()
     arguments = [str(argument) for argument in arguments]
-    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err), _composing(arguments):
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
         code = cli.run(arguments)
     return Result(code, out.getvalue(), err.getvalue())
-
-
-def _composing(arguments):
-    """Hydra composes a config twice, first only to read hydra.mode. Skip that where nothing can set it."""
-    if any(re.search(r"search=|hydra\.mode|--config", each) for each in arguments):
-        return contextlib.nullcontext()
-    return mock.patch("hydra._internal.hydra.Hydra.get_mode", return_value=None)
 
 
 def succeed(*arguments):

@@ -17,4 +17,9 @@ def _unpacked_0_2(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def _in_a_users_folder(_unpacked_0_2, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(_unpacked_0_2, tmp_path / "work"))
+    """Each test has its own data and unfinished runs. The finished runs are shared, and only read."""
+    folder, shared = tmp_path / "work", ("runs", "expected")
+    shutil.copytree(_unpacked_0_2, folder, ignore=shutil.ignore_patterns(*shared))
+    for name in shared:
+        (folder / name).symlink_to(_unpacked_0_2 / name)
+    monkeypatch.chdir(folder)
