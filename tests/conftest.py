@@ -1,6 +1,7 @@
 import gc
 import os
-from dataclasses import replace
+import re
+import sys
 from pathlib import Path
 from pickle import dumps, loads  # by name, as a test takes them out of their module
 
@@ -15,6 +16,8 @@ import pytest  # noqa: E402
 import yaml  # noqa: E402
 from hypothesis import settings  # noqa: E402
 from omegaconf import OmegaConf  # noqa: E402
+
+from tests.support import few_figures  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -55,11 +58,18 @@ def _content_of(file):
 
 @pytest.fixture(scope="session", autouse=True)
 def _sparing_work_that_changes_no_result():
+    from hydra._internal.hydra import Hydra
     from hydra.core.config_store import ConfigStore
 
     from ktbench.data.catalogue import school
 
+    def mode(hydra, config_name, overrides, get_mode=Hydra.get_mode):
+        may_be_set = re.search(r"search=|hydra\.mode|--config", " ".join(sys.argv))
+        return get_mode(hydra, config_name, overrides) if may_be_set else None
+
     with pytest.MonkeyPatch.context() as patch:
+        # Hydra composes each config twice, first only to read hydra.mode.
+        patch.setattr(Hydra, "get_mode", mode)
         # Every command parses the same dozen files. A new or faulty text still goes to the parser.
         patch.setattr(yaml, "safe_load", _remembering(yaml.safe_load, _text_of))
         patch.setattr(OmegaConf, "load", _remembering(OmegaConf.load, _content_of))
@@ -71,27 +81,8 @@ def _sparing_work_that_changes_no_result():
         yield
 
 
-@pytest.fixture(scope="session")
-def _sorts_drawn():
-    return set()
-
-
 @pytest.fixture
-def no_figures(monkeypatch, _sorts_drawn):
-    """For tests that are not about a run's report, whose figures cost nearly half of a small run.
-
-    A report then has its text and tables, and only those sorts of figure that none has had before.
-    """
-    from ktbench.reports import run_report
-
-    def is_kept(panel):
-        sort = (panel.kind, *panel.frame.columns, min(len(panel.frame), 2))
-        is_new = sort not in _sorts_drawn
-        _sorts_drawn.add(sort)
-        return is_new or panel.kind == "table"
-
-    def shortened(document):
-        return render(replace(document, panels=list(filter(is_kept, document.panels))))
-
-    render = run_report.render
-    monkeypatch.setattr(run_report, "render", shortened)
+def no_figures():
+    """For tests that are not about a run's report."""
+    with few_figures():
+        yield
