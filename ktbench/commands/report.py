@@ -10,11 +10,10 @@ from ktbench.commands.launch import launch, output_folder, plain
 from ktbench.errors import InputError
 from ktbench.io.outputs import Outputs
 from ktbench.reports.collect import collect
-from ktbench.reports.compare import compare_pools
-from ktbench.reports.formats import document_files, write_document
-from ktbench.reports.paper import check_choices, paper_of
-from ktbench.reports.paper_formats import write_paper
-from ktbench.reports.pools import pools_of
+from ktbench.reports.compare import compare
+from ktbench.reports.experiments import ranked
+from ktbench.reports.page import document_files, write_document
+from ktbench.reports.paper import check_choices, paper_tables, write_paper
 
 
 def main(arguments: list[str]) -> None:
@@ -34,20 +33,20 @@ def _report(hydra_config: DictConfig) -> None:
             )
         outputs = Outputs(folder, "ktbench report")
         outputs.check(["paper.tex", "paper.md", *document_files("report")])
-        runs, problems = collect(Path(str(config["runs"])), check_predictions=True)
-        if not runs and not problems:
+        results, problems = collect(Path(str(config["runs"])), check_predictions=True)
+        if results.empty and not problems:
             raise InputError(
                 f"There are no runs under {config['runs']}. Give their folder as runs=DIR."
             )
         against, metric = (_name(config, key) for key in ("against", "metric"))
-        check_choices(runs, against, metric)
-        pools = pools_of(runs, config["resamples"])
-        paper = paper_of(pools, against, metric)
-        document, rows = compare_pools(pools, problems)
-        document.panels += [table.differences() for table in paper.tables]
-        document.warnings += paper.left_out
-        write_paper(paper, outputs)
-        write_document(document, rows, folder, "report")
+        check_choices(results, against, metric)
+        results = ranked(results, config["resamples"])
+        tables, left_out = paper_tables(results, against, metric)
+        document, rows = compare(results, problems)
+        document.panels += [table.differences for table in tables]
+        document.warnings += left_out
+        write_paper(tables, left_out, outputs)
+        write_document(document, rows, outputs, "report")
         show_tables(document)
         say(f"Wrote report.md, report.csv, report.tex and report.html to {folder}")
         say("The table for a paper is beside them, as paper.tex and paper.md.")

@@ -1,5 +1,6 @@
 """`ktbench reproduce`: run what a paper's table still lacks, and write the table."""
 
+from collections import Counter
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -20,13 +21,11 @@ from ktbench.core.experiment import Experiment
 from ktbench.data.origin import fingerprint
 from ktbench.errors import InputError, RunError, reason
 from ktbench.io.outputs import Outputs
-from ktbench.reports.collect import FinishedRun
-from ktbench.reports.formats import document_files, write_document
-from ktbench.reports.paper_table import PaperTable, Row
-from ktbench.reports.reproduction import Reproduction
+from ktbench.reports.collect import FinishedRun, results_frame
+from ktbench.reports.page import document_files, write_document
+from ktbench.reports.reproduction import Reproduction, Row, TableConfig
 from ktbench.storage.folder import RunFolder
 
-_COMMAND = "ktbench reproduce"
 _Plan = dict[str, dict[int, tuple[Experiment, RunFolder]]]  # by row and fold
 
 
@@ -54,7 +53,7 @@ def _list_tables() -> None:
 def _reproduce(
     folder: Path,
     *,
-    table: PaperTable,
+    table: TableConfig,
     runs: str,
     quick: bool,
     raw: str | None,
@@ -64,35 +63,43 @@ def _reproduce(
     if raw and not Path(raw).is_file():
         raise InputError(f"There is no file {raw}. raw= is the raw ASSISTments 2009 file.")
     title = HydraConfig.get().runtime.choices["table"] + ("-quick" if quick else "")
-    Outputs(folder, _COMMAND).check(document_files(title))
+    outputs = Outputs(folder, "ktbench reproduce")
+    outputs.check(document_files(title))
     plan = _plan(table, Path(runs), quick, raw)
     chosen = table.with_rows_used(only or list(table.rows))
-    finished: dict[str, list[FinishedRun]] = {name: [] for name in plan}
-    failed = []
-    for name, folds in plan.items():
-        for fold, (job, run) in folds.items():
-            if name in chosen:
-                with suppress(Exception):  # run_once has said why, and the other rows go on
-                    run_once(job, run, f"{name}, fold {fold}")
-            if run.is_finished():
-                try:
-                    finished[name].append(FinishedRun.read(run).checked())
-                except (OSError, KeyError, ValueError) as error:
-                    say(f"{run.path} is damaged ({reason(error)}). Delete it to have it run again.")
-        if len(finished[name]) < len(folds) and name in chosen:
-            failed.append(name)
+    results = _run_missing(plan, chosen)
     stand_ins = {
         name for name, row in table.rows.items() if row.without_raw is not None and not raw
     }
-    document, rows = Reproduction(table, finished, quick, stand_ins).document()
-    write_document(document, rows, folder, title, _COMMAND)
+    document, rows = Reproduction(table, results, quick, stand_ins).document()
+    write_document(document, rows, outputs, title)
     show_tables(document)
     say(f"Wrote {title}.md, .csv, .tex and .html to {folder}")
-    if failed:
+    done = Counter(results["row"])
+    if failed := [name for name in plan if name in chosen and done[name] < len(plan[name])]:
         raise RunError(f"These rows failed: {', '.join(failed)}. See above for why.")
 
 
-def _plan(table: PaperTable, runs: Path, quick: bool, raw: str | None) -> _Plan:
+def _run_missing(plan: _Plan, chosen: set[str]) -> pd.DataFrame:
+    """Finish the chosen rows, and return the results of every finished run, with its `row`."""
+    runs, rows = [], []
+    for name, folds in plan.items():
+        for fold, (job, folder) in folds.items():
+            if name in chosen:
+                with suppress(Exception):  # run_once has said why, and the other rows go on
+                    run_once(job, folder, f"{name}, fold {fold}")
+            if folder.is_finished():
+                try:
+                    runs.append(FinishedRun.read(folder, check_predictions=True))
+                    rows.append(name)
+                except (OSError, KeyError, ValueError) as error:
+                    say(
+                        f"{folder.path} is damaged ({reason(error)}). Delete it to have it run again."
+                    )
+    return results_frame(runs).assign(row=rows)
+
+
+def _plan(table: TableConfig, runs: Path, quick: bool, raw: str | None) -> _Plan:
     plan: _Plan = {name: {} for name in table.rows}
     job_of = cache(_job)  # composing is slow, and in quick mode many rows are the same
     for name, row in table.rows.items():
@@ -108,12 +115,12 @@ def _plan(table: PaperTable, runs: Path, quick: bool, raw: str | None) -> _Plan:
 
 
 def _stamp(job: Experiment) -> str:
-    """Tells a user's file from an earlier one at the same path."""
+    """The size and time of a user's file, which tell it from an earlier one at the same path."""
     path = Path(job.config["data"].get("path") or "")
     return f"{path.stat().st_size} {path.stat().st_mtime_ns}" if path.is_file() else ""
 
 
-def _overrides(table: PaperTable, row: Row, fold: int, quick: bool, raw: str | None) -> list[str]:
+def _overrides(table: TableConfig, row: Row, fold: int, quick: bool, raw: str | None) -> list[str]:
     overrides = [*table.common, *row.train]
     other_data = None if raw else row.without_raw
     if quick:

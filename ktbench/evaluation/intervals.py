@@ -1,4 +1,4 @@
-"""Intervals that resample learners, since one learner's answers are not independent."""
+"""Bootstrap intervals. They resample learners, since one learner's answers are not independent."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ktbench.evaluation.metrics import row_losses
+from ktbench.evaluation.metrics import lower_is_better, row_losses, weighted_auc
 
 Interval = tuple[float, float]
 RESAMPLES = 400
@@ -21,33 +21,15 @@ class Scoring:
     keys: tuple[str, ...]  # columns that are equal in two runs if they scored the same rows
     label: str | None = None  # the column of 0 and 1 that `probability` predicts
     baseline: str = "the simplest rule"  # in words
-    lower_is_better: tuple[str, ...] = ()  # those of the user's own metrics for which it is
+    lower_is_better: tuple[str, ...] = ()  # the names of the user's own metrics that are losses
 
-
-def weighted_auc(
-    labels: np.ndarray, scores: np.ndarray, unit: np.ndarray, weights: np.ndarray
-) -> np.ndarray:
-    """(resamples,) the AUC when a row counts weights[resample, its unit] times."""
-    right, wrong = (np.flatnonzero(labels == label) for label in (1, 0))
-    right, wrong = right[np.argsort(scores[right])], wrong[np.argsort(scores[wrong])]
-    below, up_to = (
-        np.searchsorted(scores[wrong], scores[right], side) for side in ("left", "right")
-    )
-    right_unit, wrong_unit = unit[right], unit[wrong]
-    areas = np.full(len(weights), np.nan)
-    wrong_so_far = np.zeros(len(wrong) + 1)
-    for at, weight in enumerate(weights):
-        weight = weight.astype(float)
-        np.cumsum(weight.take(wrong_unit), out=wrong_so_far[1:])
-        right_weight = weight.take(right_unit)
-        if pairs := right_weight.sum() * wrong_so_far[-1]:
-            beaten = (wrong_so_far.take(below) + wrong_so_far.take(up_to)) / 2  # a tie is half
-            areas[at] = (right_weight * beaten).sum() / pairs
-    return areas
+    def sign(self, metric: str) -> int:
+        """1 if a higher value of the metric is better, and -1 if a lower one is."""
+        return -1 if metric in self.lower_is_better or lower_is_better(metric) else 1
 
 
 def weighted_mean(values: np.ndarray, unit: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """(resamples,) the mean of the values that are not NaN, weighted in the same way."""
+    """(resamples,) the mean, ignoring NaN, when a row counts weights[resample, its unit] times."""
     present = ~np.isnan(values)
     sums, counts = (
         np.bincount(unit[present], each, weights.shape[1]) for each in (values[present], None)
@@ -76,7 +58,7 @@ class Resamples:
     def of(
         self, predictions: pd.DataFrame, scoring: Scoring, metrics: Sequence[str]
     ) -> dict[str, np.ndarray]:
-        """(resamples,) for each of the metrics that can be worked out from the predictions."""
+        """(resamples,) for each of these metrics that a run reports with an interval."""
         unit = self.learners.get_indexer(predictions[scoring.unit])
 
         def mean(values: np.ndarray) -> np.ndarray:
@@ -100,6 +82,46 @@ class Resamples:
         }
         with np.errstate(invalid="ignore"):
             return {name: formulas[name]() for name in metrics if name in formulas}
+
+    def of_any(self, predictions: pd.DataFrame, scoring: Scoring, metric: str) -> np.ndarray:
+        """(resamples,) any key of metrics.json, or NaN if the predictions do not give it."""
+        if "@" in metric:
+            return self._at_top(predictions, scoring, metric)
+        if metric == "balanced_acc":  # the AUC of the predictions rounded at one half
+            rounded = (predictions["probability"] >= 0.5).astype(float)
+            predictions, metric = predictions.assign(probability=rounded), "auc"
+        undefined = np.full(len(self.weights), np.nan)
+        return self.of(predictions, scoring, [metric]).get(metric, undefined)
+
+    def _at_top(self, predictions: pd.DataFrame, scoring: Scoring, metric: str) -> np.ndarray:
+        """(resamples,) a metric of ranked lists, such as recall@10."""
+        name, top = metric.split("@")[0], int(metric.split("@")[1])
+        *owner, _ranked = (key for key in scoring.keys if key != scoring.label)
+        lists = predictions.groupby(owner, observed=True, dropna=False)
+        wanted = predictions[scoring.label].to_numpy(dtype=bool)
+        # Rows that tie are equally likely to have any place from `first` to before `end`.
+        first = lists["probability"].rank("min", ascending=False).to_numpy(dtype=int) - 1
+        end = lists["probability"].rank("max", ascending=False).to_numpy(dtype=int)
+        unit = self.learners.get_indexer(predictions[scoring.unit])
+
+        def expected(worth_of_place: np.ndarray) -> np.ndarray:
+            so_far = np.append(0, np.cumsum(worth_of_place))
+            return (so_far[np.minimum(end, top)] - so_far[np.minimum(first, top)]) / (end - first)
+
+        def total(values: np.ndarray) -> np.ndarray:
+            return self.weights @ np.bincount(unit, values, len(self.learners))
+
+        shown = expected(np.ones(top))
+        if name == "ndcg":
+            discount = 1 / np.log2(np.arange(top) + 2)
+            wanted_in_list = lists[scoring.label].transform("sum").to_numpy(dtype=int).clip(1)
+            ideal = np.cumsum(discount)[np.minimum(wanted_in_list, top) - 1]
+            part, whole = wanted * expected(discount) / ideal, wanted / wanted_in_list
+        else:
+            part = wanted * shown
+            whole = {"precision": shown, "recall": wanted, "f1": (shown + wanted) / 2}[name]
+        with np.errstate(invalid="ignore"):
+            return total(part) / total(whole)
 
 
 def interval(scores: np.ndarray) -> Interval:

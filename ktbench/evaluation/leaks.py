@@ -13,28 +13,27 @@ from ktbench.evaluation.outcome import Outcome
 
 logger = logging.getLogger(__name__)
 
-
 _ROUNDING = 1e-4  # allowed between two passes whose batches differ in shape
 
 
 def beyond_rounding(changes: np.ndarray) -> np.ndarray:
+    """The changes, with 0 for those that rounding can explain."""
     return np.where(changes <= _ROUNDING, 0, changes)
 
 
 def tolerance_for(probabilities: np.ndarray) -> float:
-    """Above rounding, and far below the spread of the predictions, however narrow that is."""
+    """How far a prediction may move: more than rounding, and far less than the predictions' spread."""
     return min(1e-5, 1e-3 * float(probabilities.std(dtype=float)))
 
 
 @dataclass
 class Findings:
+    """How many predictions an audit checked, and how many moved by more than the tolerance."""
+
     tolerance: float
     checked: int = 0
     moved: int = 0
     largest_change: float = 0.0
-
-    def __getitem__(self, name: str) -> float:
-        return getattr(self, name)
 
     def add(self, changes: np.ndarray) -> None:
         """`changes` has, for each check, how far a prediction moved. NaN counts as moved."""
@@ -45,13 +44,15 @@ class Findings:
 
 
 def add_audit(outcome: Outcome, samples: int, audit: Callable[[], Findings]) -> None:
-    """Run the audit, unless it is to have no samples, and mark the outcome if it fails."""
+    """Run the audit, unless `samples` is 0, and mark the outcome if it fails."""
     outcome.extra["audit"] = None
     if not samples:
         return
     started = time.perf_counter()
     found = audit()
-    outcome.extra["audit"] = {name: found[name] for name in ("checked", "moved", "largest_change")}
+    outcome.extra["audit"] = {
+        name: getattr(found, name) for name in ("checked", "moved", "largest_change")
+    }
     seconds = outcome.seconds["audit"] = round(time.perf_counter() - started, 3)
     logger.info(
         "Leak audit: %d of %d predictions moved, in %.2f s", found.moved, found.checked, seconds

@@ -1,4 +1,4 @@
-"""What scoring a model gives."""
+"""What scoring a model gives, with the intervals of its scores and any warnings about them."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -30,8 +30,8 @@ class Outcome:
     panels: list[Panel] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     baseline: Scores | None = None  # the task's simplest rule, on the rows of `predictions`
-    valid_predictions: pd.DataFrame | None = None  # where `predictions` has the test rows
-    seconds: dict[str, float] = field(default_factory=dict)  # that the checks took
+    valid_predictions: pd.DataFrame | None = None  # if `predictions` has the test rows
+    seconds: dict[str, float] = field(default_factory=dict)  # that each check took
     has_other_folds: bool = False  # another data.fold would score other learners
     predictor: Any = None  # of a training run
 

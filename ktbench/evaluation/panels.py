@@ -47,6 +47,7 @@ def roc_panel(labels: np.ndarray, probabilities: np.ndarray) -> Panel:
 
 
 def _bins(labels: np.ndarray, probabilities: np.ndarray) -> Any:
+    """The rows, grouped into up to twelve quantiles of the probability."""
     rows = pd.DataFrame(
         {"predicted probability": probabilities, "observed rate": labels}, dtype=float
     )

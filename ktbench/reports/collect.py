@@ -1,152 +1,118 @@
-"""Finding the runs under a folder, and telling the finished ones from the rest."""
+"""The frame of results, with a row for each finished run. Every table of several runs reads it."""
 
 import json
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from ktbench.core.run import USUAL_EPOCH_LIMIT
 from ktbench.errors import reason
-from ktbench.evaluation.intervals import Scoring
+from ktbench.evaluation.intervals import Resamples, Scoring
 from ktbench.storage.folder import RunFolder
 
+Settings = dict[str, str]  # by dotted key, with values as they would be typed
 
-@dataclass(frozen=True)
+_ABOUT_THE_DATA = ("data.about.", "data.download.", "data.limits.")  # facts, and not settings
+_DEFAULT_EPOCHS = 50  # of every run whose record does not say whether it was cut short
+
+
+@dataclass(frozen=True, kw_only=True)
 class FinishedRun:
+    """A row of the frame of results. Each field is a column."""
+
     folder: RunFolder
-    record: dict[str, Any]
-    metrics: dict[str, Any]
+    record: dict[str, Any]  # run.json
+    metrics: dict[str, Any]  # metrics.json
+    config: Settings
     model: str
+    code: str  # a fingerprint of the model's source, or "" if the run recorded none
     task: str
-    data_label: str
+    data: str
+    fingerprint: str  # of the data's content
+    fold: str
+    part: str  # "test" or "valid": the part of the data that predictions.parquet holds
+    scored_rows: str  # a fingerprint that is equal in two runs if they scored the same rows
+    scoring: Scoring
     headline: str
+    scores: dict[str, float | None]  # the part's metrics, and the `seconds` of training and scoring
     leaks: list[str]
+    cut_short: bool  # whether a limit on epochs or trees ended a fit that was still improving
 
     @classmethod
-    def read(cls, folder: RunFolder) -> Self:
-        record, metrics = folder.record(), folder.metrics()
-        names, data = record["names"], record["data"]
-        label = f"{data['name']} (simulated)" if data["simulated"] else data["name"]
-        headline = record["scoring"]["headline"]
+    def read(cls, folder: RunFolder, check_predictions: bool = False) -> Self:
+        record, metrics, config = folder.record(), folder.metrics(), _flattened(folder.config())
+        data, timings = record["data"], record["timings"]
+        part = "test" if metrics["test"] else "valid"
+        seconds = timings.get("train", timings.get("evaluate"))
+        if check_predictions and (seconds is None or folder.predictions().empty):
+            raise ValueError("its timings or predictions are empty")
         return cls(
-            folder,
-            record,
-            metrics,
-            names["model"],
-            names["task"],
-            label,
-            headline,
-            metrics["leaks"],
+            folder=folder,
+            record=record,
+            metrics=metrics,
+            config=config,
+            model=record["names"]["model"],
+            code=record.get("code") or "",
+            task=record["names"]["task"],
+            data=f"{data['name']} (simulated)" if data["simulated"] else data["name"],
+            fingerprint=data["fingerprint"],
+            fold=config.get("data.fold", ""),
+            part=part,
+            scored_rows=record["scored_rows"],
+            scoring=Scoring(**record["scoring"]),
+            headline=record["scoring"]["headline"],
+            scores=metrics[part] | {"seconds": seconds},
+            leaks=metrics["leaks"],
+            cut_short=_is_cut_short(folder, record, config),
         )
-
-    def checked(self) -> Self:
-        """Raise now if anything that a comparison will read is missing."""
-        is_whole = self.settings and self.scored_rows and len(self.folder.predictions())
-        if not is_whole or self.seconds is None:
-            raise ValueError("its config, timings or predictions are empty")
-        return self
-
-    @property
-    def part(self) -> str:
-        """The part of the data that predictions.parquet holds."""
-        return "test" if self.metrics["test"] else "valid"
 
     @property
     def score(self) -> float | None:
-        return self.metrics[self.part].get(self.headline)
+        return self.scores.get(self.headline)
 
-    def value(self, metric: str) -> float | None:
-        """A key of metrics.json, or `seconds`."""
-        return self.seconds if metric == "seconds" else self.metrics[self.part].get(metric)
 
-    @property
-    def code(self) -> str | None:
-        """A fingerprint of the model's source. Runs of release 0.1.0 have none."""
-        return self.record.get("code") or None
+def _flattened(config: dict[str, Any]) -> Settings:
+    return {
+        key: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for key, value in pd.json_normalize(config).to_dict("records")[0].items()
+        if not key.startswith(_ABOUT_THE_DATA)
+    }
 
-    @cached_property
-    def is_cut_short(self) -> bool:
-        """Whether a limit on epochs or trees ended a fit that was still improving."""
-        if "cut_short" in self.record:
-            return bool(self.record["cut_short"])
-        # A run that did not record it shows it in its history.
-        history, column = self.folder.history(), f"valid_{self.headline}"
-        if column not in history or "trainer.max_epochs" not in self.settings:
-            return False
-        scores = history.loc[history["stage"] == "model", column].dropna()
-        limit = json.loads(self.settings["trainer.max_epochs"]) or USUAL_EPOCH_LIMIT
-        return len(scores) >= limit and scores.iloc[-1] == scores.max()
 
-    @property
-    def data_fingerprint(self) -> str:
-        return self.record["data"]["fingerprint"]
-
-    @property
-    def scored_rows(self) -> str:
-        """A fingerprint that is equal in two runs if they scored the same rows."""
-        return self.record["scored_rows"]
-
-    @property
-    def scoring(self) -> Scoring:
-        return Scoring(**self.record["scoring"])
-
-    @cached_property
-    def scored_units(self) -> pd.Series:
-        """The learners, or students, who were scored."""
-        return self.folder.predictions([self.scoring.unit])[self.scoring.unit].drop_duplicates()
-
-    @property
-    def seconds(self) -> float:
-        """Spent on training and scoring."""
-        timings = self.record["timings"]
-        return timings.get("train", timings.get("evaluate"))
-
-    @cached_property
-    def settings(self) -> dict[str, str]:
-        """The config by dotted key, with values as they would be typed."""
-        flat = pd.json_normalize(self.folder.config()).to_dict("records")[0]
-        return {
-            key: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-            for key, value in flat.items()
-            if not key.startswith(("data.about.", "data.download.", "data.limits."))
-        }
-
-    @property
-    def typed_keys(self) -> set[str]:
-        """The settings that the user gave, on the command line or in Python."""
-        return {each.partition("=")[0].lstrip("+~") for each in self.record["overrides"]}
-
-    @property
-    def has_probabilities(self) -> bool:
-        return self.scoring.label is not None
-
-    def labels_and_probabilities(self) -> tuple[np.ndarray, np.ndarray]:
-        label = str(self.scoring.label)
-        rows = self.folder.predictions([label, "probability"])
-        return rows[label].to_numpy(), rows["probability"].to_numpy()
+def _is_cut_short(folder: RunFolder, record: dict[str, Any], config: Settings) -> bool:
+    if "cut_short" in record:
+        return bool(record["cut_short"])
+    # A run that did not record it shows it in its history.
+    history, column = folder.history(), f"valid_{record['scoring']['headline']}"
+    if column not in history or "trainer.max_epochs" not in config:
+        return False
+    scores = history.loc[history["stage"] == "model", column].dropna()
+    limit = json.loads(config["trainer.max_epochs"]) or _DEFAULT_EPOCHS
+    return len(scores) >= limit and scores.iloc[-1] == scores.max()
 
 
 @dataclass(frozen=True)
 class Problem:
+    """A run that gives no result."""
+
     folder: Path
     status: str  # failed, unfinished or unreadable
     reason: str
     users_fault: bool = False
 
 
-def collect(root: Path, check_predictions: bool = False) -> tuple[list[FinishedRun], list[Problem]]:
+def collect(root: Path, check_predictions: bool = False) -> tuple[pd.DataFrame, list[Problem]]:
+    """The results of the finished runs under a folder, and what is wrong with each other run."""
     runs, problems = [], []
     for path in sorted(root.rglob("run.json")):
         folder = RunFolder(path.parent)
         try:
             record = folder.record()
             if record["status"] == "finished":
-                run = FinishedRun.read(folder)
-                runs.append(run.checked() if check_predictions else run)
+                runs.append(FinishedRun.read(folder, check_predictions))
             elif record["status"] == "failed":
                 problems.append(
                     Problem(folder.path, "failed", record["error"], record["input_fault"])
@@ -155,4 +121,59 @@ def collect(root: Path, check_predictions: bool = False) -> tuple[list[FinishedR
                 problems.append(Problem(folder.path, "unfinished", "It is running, or was killed."))
         except Exception as error:  # whatever is wrong with one folder, the others still count
             problems.append(Problem(folder.path, "unreadable", reason(error)))
-    return runs, problems
+    return results_frame(runs), problems
+
+
+def results_frame(runs: Iterable[FinishedRun]) -> pd.DataFrame:
+    columns = [field.name for field in fields(FinishedRun)]
+    return pd.DataFrame([vars(run) for run in runs], columns=columns)
+
+
+def values(results: pd.DataFrame, metric: str) -> pd.Series:
+    """Each run's value of a metric, or NaN where it has none."""
+    return pd.Series([scores.get(metric) for scores in results["scores"]], results.index, float)
+
+
+def resampled(results: pd.DataFrame, resamples: int, metric: str | None = None) -> pd.DataFrame:
+    """Add `metric`, by default the headline, and the columns that evaluation.comparison reads."""
+    metric = metric or results["headline"].iloc[0]
+    runs = list(results.itertuples())
+    unit = runs[0].scoring.unit
+    learners = [run.folder.predictions([unit])[unit].drop_duplicates() for run in runs]
+    draws = Resamples(learners, resamples)
+    return results.assign(
+        metric=metric,
+        score=values(results, metric),
+        sign=[run.scoring.sign(metric) for run in runs],
+        resampled=[draws.of_any(run.folder.predictions(), run.scoring, metric) for run in runs],
+        learners=pd.Series(learners, results.index, object),
+    )
+
+
+def split(results: pd.DataFrame, by: Any) -> list[pd.DataFrame]:
+    """The groups of `results.groupby(by)`, in the order of their first rows."""
+    return [rows for _, rows in results.groupby(by, sort=False)]
+
+
+def labels_and_probabilities(run: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Of one row of the results."""
+    rows = run.folder.predictions([run.scoring.label, "probability"])
+    return rows[run.scoring.label].to_numpy(), rows["probability"].to_numpy()
+
+
+def leaks_of(results: pd.DataFrame) -> str:
+    return ", ".join(dict.fromkeys(leak for leaks in results["leaks"] for leak in leaks))
+
+
+def code_warnings(results: pd.DataFrame) -> list[str]:
+    """A sentence for each model whose runs may not all come from the same source code."""
+    warnings = []
+    for model, codes in results.groupby("model", sort=False)["code"].unique().items():
+        known = sorted(code[:8] for code in codes if code)
+        if len(known) > 1:
+            warnings.append(f"The code of {model} differs between its runs: {', '.join(known)}.")
+        if 0 < len(known) < len(codes):
+            warnings.append(
+                f"Some runs of {model} have no record of their code, so it may have changed since."
+            )
+    return warnings

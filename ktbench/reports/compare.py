@@ -1,18 +1,23 @@
-"""Many runs side by side: grouped over folds and seeds, ranked, and paired with the best."""
+"""Many runs side by side: averaged over folds and seeds, ranked, and paired with the best."""
 
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ktbench.evaluation.intervals import interval
+from ktbench.evaluation.comparison import difference, mean_interval
 from ktbench.evaluation.panels import Panel, calibration_error, calibration_panel, overlaid
-from ktbench.reports.collect import FinishedRun, Problem
+from ktbench.reports.collect import (
+    Problem,
+    code_warnings,
+    labels_and_probabilities,
+    leaks_of,
+    split,
+    values,
+)
+from ktbench.reports.experiments import SHARED, varied
 from ktbench.reports.figures import LogLines
-from ktbench.reports.groups import Group, code_warnings, grouped
 from ktbench.reports.page import Document, without_blanks
-from ktbench.reports.pools import Pool, pools_of
-from ktbench.reports.settings import SHARED, settings_of, varied
 
 _CAPTION = (
     "The mean over runs, and their standard deviation. Intervals resample learners (students, or "
@@ -22,49 +27,17 @@ _CALIBRATION_CURVES = 6  # more could not be told apart
 _SIZE = "task.train_learners"
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Line:
-    """A line of report.csv: one experiment."""
-
-    data: str
-    rank: int | None
-    model: str
-    runs: int
-    folds: str
-    metric: str
-    mean: float
-    spread: float
-    low: float
-    high: float
-    difference: float
-    difference_low: float
-    difference_high: float
-    acc: float
-    log_loss: float
-    calibration_error: float
-    seconds: float
-    leaks: str
-    rmse: float
-
-
-def compare(
-    runs: list[FinishedRun], problems: list[Problem], resamples: int
-) -> tuple[Document, pd.DataFrame]:
-    """The comparison as a document, and the rows of its CSV."""
-    return compare_pools(pools_of(runs, resamples), problems)
-
-
-def compare_pools(pools: list[Pool], problems: list[Problem]) -> tuple[Document, pd.DataFrame]:
-    runs = [run for pool in pools for run in pool.runs]
-    document = Document("Comparison of runs", f"{len(runs)} finished runs.", _warnings(pools))
+def compare(results: pd.DataFrame, problems: list[Problem]) -> tuple[Document, pd.DataFrame]:
+    """The comparison of `ranked` results as a document, and the rows of its CSV."""
+    document = Document("Comparison of runs", f"{len(results)} finished runs.", _warnings(results))
     tables = []
-    for pool in pools:
-        lines = [_line(pool, rank, group) for rank, group in enumerate(pool.groups, 1)]
+    for pool in split(results, "pool"):
+        title, experiments = pool["title"].iloc[0], split(pool, "experiment")
+        lines = [_line(rank, runs, experiments[0]) for rank, runs in enumerate(experiments, 1)]
         tables.append(pd.DataFrame(lines).astype({"rank": "Int64"}))
-        document.panels.append(Panel("table", pool.title, _shown(tables[-1]), _CAPTION))
-        document.panels += _learning_curves(pool) + _calibration(pool)
-    for related in grouped(runs, lambda run: (run.data_label, run.task, run.part)):
-        document.panels.append(_effects(related))
+        document.panels.append(Panel("table", title, _shown(tables[-1]), _CAPTION))
+        document.panels += _learning_curves(title, experiments) + _calibration(title, experiments)
+    document.panels += [_effects(runs) for runs in split(results, ["data", "task", "part"])]
     left_out = pd.DataFrame(
         [(str(each.folder), each.status, each.reason) for each in problems],
         columns=["folder", "status", "reason"],
@@ -73,68 +46,71 @@ def compare_pools(pools: list[Pool], problems: list[Problem]) -> tuple[Document,
     return document, pd.concat(tables) if tables else pd.DataFrame(columns=["data", "model"])
 
 
-def _warnings(pools: list[Pool]) -> list[str]:
-    runs, warnings = [run for pool in pools for run in pool.runs], []
-    if any(run.record["data"]["simulated"] for run in runs):
+def _warnings(results: pd.DataFrame) -> list[str]:
+    warnings = []
+    if any(record["data"]["simulated"] for record in results["record"]):
         warnings.append("Scores on simulated data say nothing about real learners.")
-    if any(run.leaks for run in runs):
+    if leaks_of(results):
         warnings.append("Leaky runs score too high. They are marked, and never ranked.")
-    for pool in pools:
-        if len({frozenset(group.scored_rows) for group in pool.groups if not group.leaks}) > 1:
+    for pool in split(results, "pool"):
+        honest = [runs for runs in split(pool, "experiment") if not leaks_of(runs)]
+        if len({frozenset(runs["scored_rows"]) for runs in honest}) > 1:
             warnings.append(
-                f"{pool.title}: not every model was run on the same folds, so go by the "
+                f"{pool['title'].iloc[0]}: not every model was run on the same folds, so go by the "
                 "differences, not the means."
             )
-    return warnings + code_warnings(runs)
+    return warnings + code_warnings(results)
 
 
-def _line(pool: Pool, rank: int, group: Group) -> _Line:
-    low, high = interval(np.mean(group.resampled, axis=0))
-    difference, difference_low, difference_high = group.difference_from(pool.groups[0])
-    errors = [
-        calibration_error(*run.labels_and_probabilities())
-        for run in group.runs
-        if run.has_probabilities
-    ]
-    return _Line(
-        data=pool.title,
-        rank=None if group.leaks else rank,
-        model=group.label,
-        runs=len(group.runs),
-        folds=" ".join(group.folds),
-        metric=group.metric,
-        mean=group.mean,
-        spread=group.spread,
-        low=low,
-        high=high,
-        difference=difference,
-        difference_low=difference_low,
-        difference_high=difference_high,
-        acc=group.values("acc").mean(),
-        log_loss=group.values("log_loss").mean(),
-        calibration_error=float(np.mean(errors)) if errors else np.nan,
-        seconds=round(group.values("seconds").mean(), 1),
-        leaks=group.leaks,
-        rmse=group.values("rmse").mean(skipna=False),  # runs of release 0.1.0 have none
-    )
+def _line(rank: int, runs: pd.DataFrame, best: pd.DataFrame) -> dict[str, Any]:
+    """A line of report.csv, for one experiment."""
+    first, leaks = runs.iloc[0], leaks_of(runs)
+    low, high = mean_interval(runs)
+    gap = gap_low = gap_high = error = np.nan
+    if rank > 1 and not leaks and (found := difference(runs, best)).paired:
+        gap, (gap_low, gap_high) = found.value, found.interval
+    if first.scoring.label:
+        errors = [calibration_error(*labels_and_probabilities(run)) for run in runs.itertuples()]
+        error = float(np.mean(errors))
+    return {
+        "data": first.title,
+        "rank": None if leaks else rank,
+        "model": first.label,
+        "runs": len(runs),
+        "folds": " ".join(sorted(set(runs["fold"]))),
+        "metric": first.metric,
+        "mean": runs["score"].mean(),
+        "spread": runs["score"].std(),
+        "low": low,
+        "high": high,
+        "difference": gap,
+        "difference_low": gap_low,
+        "difference_high": gap_high,
+        "acc": values(runs, "acc").mean(),
+        "log_loss": values(runs, "log_loss").mean(),
+        "calibration_error": error,
+        "seconds": round(values(runs, "seconds").mean(), 1),
+        "leaks": leaks,
+        "rmse": values(runs, "rmse").mean(skipna=False),  # not every stored run has one
+    }
 
 
 def _shown(rows: pd.DataFrame) -> pd.DataFrame:
+    """The lines of the CSV as a table for people."""
+
     def text(pattern: str, *columns: str) -> pd.Series:
-        values = rows[list(columns)].to_numpy()
-        cells = [None if np.isnan(each).any() else pattern.format(*each) for each in values]
+        numbers = rows[list(columns)].to_numpy()
+        cells = [None if np.isnan(each).any() else pattern.format(*each) for each in numbers]
         return pd.Series(cells, dtype=object)
 
-    difference = text(
-        "{:+.4f} ({:+.4f} to {:+.4f})", "difference", "difference_low", "difference_high"
-    )
+    gap = text("{:+.4f} ({:+.4f} to {:+.4f})", "difference", "difference_low", "difference_high")
     below_the_best = rows["rank"].fillna(0) > 1
     shown = {
         **rows[["rank", "model", "runs", "folds"]],
         rows["metric"].iloc[0]: rows["mean"],
         "spread": rows["spread"],
         "95% interval": text("{:.4f} to {:.4f}", "low", "high"),
-        "difference": difference.mask(difference.isna() & below_the_best, "not paired"),
+        "difference": gap.mask(gap.isna() & below_the_best, "not paired"),
         **rows[["acc", "log_loss", "rmse"]],
         "calibration error": rows["calibration_error"],
         "seconds": text("{:.1f}", "seconds"),
@@ -143,61 +119,59 @@ def _shown(rows: pd.DataFrame) -> pd.DataFrame:
     return without_blanks(pd.DataFrame(shown))
 
 
-def _learning_curves(pool: Pool) -> list[Panel]:
+def _learning_curves(title: str, experiments: list[pd.DataFrame]) -> list[Panel]:
     """The score against the number of training learners, if the pool has several."""
     points = []
-    for group in pool.groups:
-        if not group.leaks:
-            size = settings_of(group.runs[0])[_SIZE]
-            line = group.label.replace(f" {_SIZE}={size}", "")
-            points.append((line, np.nan if size == "null" else float(size), group.mean))
+    for runs in experiments:
+        if not leaks_of(runs):
+            size = runs["settings"].iloc[0][_SIZE]
+            line = runs["label"].iloc[0].replace(f" {_SIZE}={size}", "")
+            points.append((line, np.nan if size == "null" else float(size), runs["score"].mean()))
     x = "learners to fit and validate on"
-    frame = pd.DataFrame(points, columns=["model", x, pool.groups[0].metric])
+    frame = pd.DataFrame(points, columns=["model", x, experiments[0]["metric"].iloc[0]])
     if frame[x].nunique(dropna=False) < 2:
         return []
     caption = "Every size is scored on the same test rows."
     if frame[x].isna().any():
         caption += " A dotted line is the score with all the learners."
-    return [LogLines("lines", f"Learning curve: {pool.title}", frame.sort_values(x), caption)]
+    return [LogLines("lines", f"Learning curve: {title}", frame.sort_values(x), caption)]
 
 
-def _calibration(pool: Pool) -> list[Panel]:
+def _calibration(title: str, experiments: list[pd.DataFrame]) -> list[Panel]:
     curves = {}
-    for group in pool.groups[:_CALIBRATION_CURVES]:
-        if group.runs[0].has_probabilities:
-            pooled = np.concatenate([run.labels_and_probabilities() for run in group.runs], axis=1)
-            label = f"{group.label} (leaky)" if group.leaks else group.label
+    for runs in experiments[:_CALIBRATION_CURVES]:
+        first = runs.iloc[0]
+        if first.scoring.label:
+            pooled = np.hstack([labels_and_probabilities(run) for run in runs.itertuples()])
+            label = f"{first.label} (leaky)" if leaks_of(runs) else first.label
             curves[label] = calibration_panel(*pooled)
-    return [overlaid(f"Calibration: {pool.title}", curves)] if curves else []
+    return [overlaid(f"Calibration: {title}", curves)] if curves else []
 
 
-def _effects(runs: list[FinishedRun]) -> Panel:
+def _effects(results: pd.DataFrame) -> Panel:
     """The mean score at each value of each setting that varies among a model's honest runs."""
     rows = []
-    for same_model in grouped([run for run in runs if not run.leaks], lambda run: run.model):
-        table = pd.DataFrame({"score": [run.score for run in same_model]}, dtype=float)
-        scored_rows = pd.Series([run.scored_rows for run in same_model])
-        settings = pd.DataFrame(map(settings_of, same_model))[varied(same_model)]
-        for key, values in settings.items():
+    for model, runs in results[results["leaks"].map(len) == 0].groupby("model", sort=False):
+        score, fold = runs["score"], runs["scored_rows"]
+        settings = pd.DataFrame(runs["settings"].tolist(), runs.index)[varied(runs)]
+        for key, setting in settings.items():
             # A setting that chooses the test rows has no effect that could be measured on them.
-            if str(key).startswith(SHARED) and values.groupby(scored_rows).nunique().max() < 2:
+            if key.startswith(SHARED) and setting.groupby(fold).nunique().max() < 2:
                 continue
-            others = [
-                scored_rows,
-                *(each.fillna("") for _, each in settings.drop(columns=key).items()),
-            ]
-            has_peers = values.groupby(others).transform("nunique") > 1
+            # A run's peers scored the same rows, and differ from it in this setting alone.
+            peers = [fold, *(each.fillna("") for _, each in settings.drop(columns=key).items())]
+            has_peers = setting.groupby(peers).transform("nunique") > 1
             if not has_peers.any():  # as in a search, where all settings vary at once
-                others, has_peers = [scored_rows], values.notna()
-            table["gain"] = table["score"] - table["score"].groupby(others).transform("mean")
-            for value, own in table[has_peers].groupby(values, sort=False):
-                summary = (own["score"].mean(), own["score"].max(), own["gain"].mean())
-                rows.append((same_model[0].model, key, value, len(own), *summary))
-    first = runs[0]
+                peers, has_peers = [fold], setting.notna()
+            gain = score - score.groupby(peers).transform("mean")
+            for value, own in score[has_peers].groupby(setting, sort=False):
+                effect = gain.loc[own.index].mean()
+                rows.append((model, key, value, len(own), own.mean(), own.max(), effect))
+    first = results.iloc[0]
     columns = ["model", "setting", "value", "runs", f"mean {first.headline}", "best", "effect"]
     return Panel(
         "table",
-        f"Effect of each setting: {first.data_label}, {first.task}, {first.part} rows",
+        f"Effect of each setting: {first.data}, {first.task}, {first.part} rows",
         pd.DataFrame(rows, columns=columns),
         "The effect is the mean gain over the honest runs on the same rows that differ in this setting "
         "alone, or, if there are none, over all of them.",

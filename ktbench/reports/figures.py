@@ -32,11 +32,11 @@ _STYLE = {
     "legend.fontsize": 8,
 }
 _WIDTH = 4.6  # inches; wide panels take two of these
-_ROW_LETTERS = 100  # a table with more text in a row is wide
+_ROW_LETTERS = 100  # a table with more letters than this in a row is wide
 
 
 class LogLines(Panel):
-    """Lines over a logarithmic x. A point with no x is drawn as a dotted level."""
+    """Lines over a logarithmic x. A point with no x is drawn as a dotted horizontal line."""
 
 
 def is_wide(panel: Panel) -> bool:
@@ -83,7 +83,9 @@ def _lines(panel: Panel) -> Axes:
     for rows in groups.values():
         marker = "o" if len(rows) <= 30 else ""
         lines += axes.plot(rows[x], rows[y].astype(float), marker=marker, markersize=3)
-    if any(groups):  # named outright, as Matplotlib hides a label that starts with _
+    if any(
+        groups
+    ):  # the names are passed to the legend, as Matplotlib hides a label that starts with _
         names = list(map(str, groups))
         fits_two_columns = max(map(len, names)) <= 18
         axes.legend(lines, names, ncols=2 if len(names) > 6 and fits_two_columns else 1)

@@ -1,5 +1,7 @@
-"""A document of panels as one self-contained HTML page."""
+"""A document of panels as HTML, Markdown, LaTeX and CSV, with every name shown as it was typed."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from numbers import Integral, Real
@@ -10,7 +12,20 @@ from jinja2 import Environment, PackageLoader, Template
 from markupsafe import Markup
 
 from ktbench.evaluation.panels import Panel
+from ktbench.io.outputs import Outputs
 from ktbench.reports.figures import draw, is_wide
+
+_LATEX = {mark: f"\\{mark}" for mark in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",  # at the start of a row it would be an argument of the \\ before
+    "*": "{*}",
+    "±": r"$\pm$",
+}
 
 
 @dataclass
@@ -19,6 +34,18 @@ class Document:
     subtitle: str = ""
     warnings: list[str] = field(default_factory=list)
     panels: list[Panel] = field(default_factory=list)
+
+
+def document_files(name: str) -> list[str]:
+    return [f"{name}.{kind}" for kind in ("csv", "md", "tex", "html")]
+
+
+def write_document(document: Document, rows: pd.DataFrame, outputs: Outputs, name: str) -> None:
+    """Write the four files. The CSV holds `rows`; only the HTML has the figures."""
+    outputs.save_csv(f"{name}.csv", rows)
+    outputs.save_text(f"{name}.md", _markdown(document))
+    outputs.save_text(f"{name}.tex", _latex(document))
+    outputs.save_text(f"{name}.html", render(document))
 
 
 def cell_text(value: Any) -> str:
@@ -32,7 +59,7 @@ def cell_text(value: Any) -> str:
 
 
 def without_blanks(frame: pd.DataFrame) -> pd.DataFrame:
-    """Less the columns that would show nothing."""
+    """Drop the columns that would show nothing."""
     return frame.loc[:, ~(frame.isna() | (frame == "")).all()]
 
 
@@ -47,4 +74,59 @@ def _template() -> Template:
 
 
 def render(document: Document) -> str:
+    """One self-contained HTML page."""
     return _template().render(vars(document))
+
+
+def _tables(document: Document) -> list[Panel]:
+    return [panel for panel in document.panels if panel.kind == "table" and len(panel.frame)]
+
+
+def _cells(panel: Panel) -> list[list[str]]:
+    rows = [tuple(panel.frame.columns), *panel.frame.itertuples(index=False, name=None)]
+    return [[cell_text(value) for value in row] for row in rows]
+
+
+def markdown_text(text: str) -> str:
+    # An underscore inside a word is not markup, and metric names are full of them.
+    return re.sub(r"[\\`*\[\]<>|$~&#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
+
+
+def markdown_row(cells: Iterable[str]) -> str:
+    return "| " + " | ".join(cells) + " |"
+
+
+def _markdown(document: Document) -> str:
+    blocks = [f"# {markdown_text(document.title)}", markdown_text(document.subtitle)]
+    blocks += [f"> {markdown_text(warning)}" for warning in document.warnings]
+    for panel in _tables(document):
+        lines = [markdown_row(map(markdown_text, row)) for row in _cells(panel)]
+        lines.insert(1, "|" + "---|" * panel.frame.shape[1])
+        blocks += [
+            f"## {markdown_text(panel.title)}",
+            "\n".join(lines),
+            markdown_text(panel.caption),
+        ]
+    return "\n\n".join(block for block in blocks if block) + "\n"
+
+
+def latex_text(text: str) -> str:
+    printable = "".join(letter for letter in " ".join(text.split()) if letter.isprintable())
+    escaped = printable.translate(str.maketrans(_LATEX))
+    return re.sub(r"-(?=-)", "-{}", escaped)  # two hyphens would be set as one dash
+
+
+def _latex(document: Document) -> str:
+    """Tables to \\input into a paper. They need no package."""
+    blocks = [latex_text(text) for text in (document.subtitle, *document.warnings)]
+    for panel in _tables(document):
+        cells = _cells(panel)
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        columns = "".join("p{4cm}" if width > 30 else "l" for width in widths)
+        header, *rows = (" & ".join(map(latex_text, row)) + r" \\" for row in cells)
+        caption = latex_text(f"{panel.title}. {panel.caption}")
+        lines = [r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}"]
+        lines += [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *rows]
+        lines += [r"\hline", r"\end{tabular}", r"\end{table}"]
+        blocks.append("\n".join(lines))
+    return "\n\n".join(block for block in blocks if block) + "\n"

@@ -1,297 +1,345 @@
 """The table for a paper: a row for each model, and a column for each data set and protocol."""
 
+import textwrap
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ktbench.errors import InputError, suggest
+from ktbench.evaluation.comparison import Difference, difference, holm
 from ktbench.evaluation.panels import Panel
-from ktbench.reports.collect import FinishedRun
-from ktbench.reports.groups import Difference, Group, code_warnings, grouped
-from ktbench.reports.pools import Pool, data_names, distinct_titles, labels, resampled_groups
-from ktbench.reports.protocols import protocol_of, protocol_phrases
-from ktbench.reports.settings import SHARED, settings_of, varied
+from ktbench.io.outputs import Outputs
+from ktbench.reports.collect import code_warnings, leaks_of, resampled, split, values
+from ktbench.reports.experiments import (
+    SHARED,
+    data_names,
+    distinct_titles,
+    first_runs,
+    labels,
+    protocol_of,
+    protocol_phrases,
+    typed_keys,
+    varied,
+)
+from ktbench.reports.page import latex_text, markdown_row, markdown_text
 
-BETTER, WORSE, OTHER_FOLDS, CUT_SHORT = "*", "†", "‡", "§"
-DIGITS = 4
-_LEVEL = 0.05
+_BETTER, _WORSE, _OTHER_FOLDS, _CUT_SHORT = "*", "†", "‡", "§"
+_LATEX_MARKS = {_WORSE: r"\dagger", _OTHER_FOLDS: r"\ddagger", _CUT_SHORT: r"\S"}
+_DIGITS = 4
+_SIGNIFICANCE = 0.05
 _METRIC_NAMES = {"auc": "AUC", "rmse": "RMSE", "acc": "accuracy", "f1": "F1"}
-
-
-@dataclass
-class Cell:
-    group: Group
-    on_other_folds: (
-        bool  # than the rest of its column, so that its mean cannot be set beside theirs
-    )
-    is_best: bool = False
-    difference: Difference | None = None  # from the column's baseline
-    corrected_p: float = 1.0
-
-    @property
-    def marks(self) -> list[str]:
-        marks = []
-        if self.difference and self.corrected_p < _LEVEL:
-            marks.append(BETTER if self.group.sign * self.difference.value > 0 else WORSE)
-        if self.on_other_folds:
-            marks.append(OTHER_FOLDS)
-        if any(run.is_cut_short for run in self.group.runs):
-            marks.append(CUT_SHORT)
-        return marks
+# These keep a table inside the text of a one-column article.
+_COLUMNS_ACROSS = 3
+_HEADING_LETTERS = 17
+_LABEL_LETTERS = 20
 
 
 @dataclass(frozen=True)
-class Column:
-    title: str
-    protocol: tuple[str, ...]  # phrases for the caption
-    cells: dict[str, Cell]  # by the row's label
-    baseline: str | None  # the label of the row that the others are compared with
+class PaperTable:
+    """The table of one task."""
 
+    cells: pd.DataFrame  # a row for each cell, as `_column` makes it, with its `marks`
+    caption: str
+    differences: Panel  # what the marks rest on
 
-@dataclass
-class ResultsTable:
-    task: str
-    columns: list[Column]
-    caption: str = ""
+    def columns(self) -> list[tuple[str, dict[str, Any]]]:
+        """Each column's title, and its cells by the labels of their rows."""
+        return [
+            (cells["title"].iloc[0], {cell.label: cell for cell in cells.itertuples()})
+            for cells in split(self.cells, "column")
+        ]
 
-    @property
     def rows(self) -> list[str]:
         """The labels: baselines first, and then from the worst to the best, as papers have them."""
         scores = pd.DataFrame(
-            {label: cell.group.sign * cell.group.mean for label, cell in column.cells.items()}
-            for column in self.columns
+            {label: cell.sign * cell.score for label, cell in cells.items()}
+            for _, cells in self.columns()
         )
         # A column with one model says nothing of its standing.
         contested = scores[scores.count(axis=1) > 1]
         standing = contested.sub(contested.mean(axis=1), axis=0).mean().fillna(0)
-        baselines = {column.baseline for column in self.columns}
+        baselines = set(self.cells["baseline"])
         return sorted(scores.columns, key=lambda label: (label not in baselines, standing[label]))
 
-    @property
-    def cells(self) -> list[Cell]:
-        return [cell for column in self.columns for cell in column.cells.values()]
 
-    def differences(self) -> Panel:
-        """What the marks rest on."""
-        rows = [
-            (column.title, label, column.baseline, str(cell.difference), cell.corrected_p)
-            for column in self.columns
-            for label, cell in column.cells.items()
-            if cell.difference
-        ]
-        frame = pd.DataFrame(
-            rows, columns=["data", "model", "against", "difference", "corrected p"]
-        )
-        frame["clear"] = frame["corrected p"] < _LEVEL
-        caption = (
-            f"Paired differences in {self.cells[0].group.metric}, each with its own 95% interval. "
-            "The p-values are corrected by Holm's method for the number of rows here."
-        )
-        return Panel("table", f"Differences from the baseline: {self.task}", frame, caption)
-
-
-@dataclass
-class Paper:
-    tables: list[ResultsTable] = field(default_factory=list)  # one for each task
-    left_out: list[str] = field(default_factory=list)  # a sentence for each reason
-
-
-def check_choices(runs: list[FinishedRun], against: str | None, metric: str | None) -> None:
+def check_choices(results: pd.DataFrame, against: str | None, metric: str | None) -> None:
     """Refuse a baseline or a metric that no run has, before the slow work."""
-    models = sorted({run.model for run in runs})
-    if runs and against and not any(f"{against} ".startswith(f"{name} ") for name in models):
+    if results.empty:
+        return
+    models = sorted(set(results["model"]))
+    if against and not any(f"{against} ".startswith(f"{name} ") for name in models):
         raise InputError(f"against={against} is the model of no run. {suggest(against, models)}")
-    metrics = sorted({name for run in runs for name in run.metrics[run.part]})
-    if runs and metric and metric not in metrics:
+    metrics = sorted({name for run in results.itertuples() for name in run.metrics[run.part]})
+    if metric and metric not in metrics:
         raise InputError(f"No run has the metric '{metric}'. {suggest(metric, metrics)}")
 
 
-def paper_of(pools: list[Pool], against: str | None = None, metric: str | None = None) -> Paper:
-    columns: list[list[Group]] = []
+def paper_tables(
+    results: pd.DataFrame, against: str | None = None, metric: str | None = None
+) -> tuple[list[PaperTable], list[str]]:
+    """A table for each task of the `ranked` results, and sentences on the runs that are left out."""
     left_out: Counter[str] = Counter()
-    for pool in pools:
-        fit = []
-        for group in pool.groups:
-            if reason := _reason_to_leave_out(group, metric or group.metric):
-                left_out[reason] += len(group.runs)
-            else:
-                fit.append(group)
-        for groups in grouped(fit, lambda group: protocol_of(group.runs[0])):
-            columns.append(_on_metric(groups, metric))
-    by_task = grouped(columns, lambda groups: groups[0].runs[0].task)
-    return Paper(
-        [_table(each, against) for each in by_task],
-        [
-            f"Left out of the paper's table, {why}: {_runs(count)}."
-            for why, count in left_out.items()
-        ],
-    )
+    for runs in split(results, "experiment"):
+        if why := _reason_to_leave_out(runs, metric or runs["metric"].iloc[0]):
+            left_out[why] += len(runs)
+            results = results.drop(runs.index)
+    by_task = defaultdict(list)
+    for runs in split(results, ["pool", results["settings"].map(protocol_of)]):
+        first = runs.iloc[0]
+        if metric and metric != first.metric:
+            runs = resampled(runs, len(first.resampled), metric)
+        by_task[first.task].append(runs)
+    notes = [f"Left out of the paper's table, {why}: {_runs(n)}." for why, n in left_out.items()]
+    return [_table(columns, against) for columns in by_task.values()], notes
 
 
-def _reason_to_leave_out(group: Group, metric: str) -> str | None:
-    if group.leaks:
+def _reason_to_leave_out(runs: pd.DataFrame, metric: str) -> str | None:
+    if leaks_of(runs):
         return "for leaks"
-    if group.runs[0].part != "test":
+    if runs["part"].iloc[0] != "test":
         return "for having no test score"
-    if group.values(metric).isna().any():
+    if values(runs, metric).isna().any():
         return f"for having no {metric}"
     return None
 
 
-def _on_metric(groups: list[Group], metric: str | None) -> list[Group]:
-    if not metric or metric == groups[0].metric:
-        return groups
-    return resampled_groups([group.runs for group in groups], len(groups[0].resampled[0]), metric)
-
-
-def _relabelled(columns: list[list[Group]]) -> list[list[Group]]:
-    """A setting that tells a model's rows apart in one column is shown in all, so rows line up."""
+def _table(columns: list[pd.DataFrame], against: str | None) -> PaperTable:
+    """`columns` has the runs of each column."""
+    columns = sorted(columns, key=_column_order)
+    # A setting that tells a model's rows apart in one column is shown in all, so rows line up.
     keys: dict[str, list[str]] = defaultdict(list)
-    for groups in columns:
-        for same_model in grouped((group.runs[0] for group in groups), lambda run: run.model):
-            keys[same_model[0].model] += _own_varied(same_model)
-    relabelled = []
-    for groups in columns:
-        names = zip(groups, labels([group.runs for group in groups], keys), strict=True)
-        relabelled.append([replace(group, label=label) for group, label in names])
-    return relabelled
+    for runs in columns:
+        for model, own in first_runs(runs).groupby("model"):
+            keys[model] += _own_varied(own)
+    columns = [runs.assign(label=labels(runs, keys)) for runs in columns]
+    titles = distinct_titles([data_names(runs) for runs in columns], columns)
+    cells = pd.concat(
+        [_column(titles[at], runs, against).assign(column=at) for at, runs in enumerate(columns)],
+        ignore_index=True,
+    )
+    p_values = cells["difference"].dropna().map(lambda each: each.p_value).astype(float)
+    cells["corrected_p"] = pd.Series(holm(p_values.to_numpy()), p_values.index)
+    cells["marks"] = [_marks(cell) for cell in cells.itertuples()]
+    results = pd.concat(columns)
+    return PaperTable(
+        cells, _caption(cells, results, against), _differences(cells, results.iloc[0])
+    )
 
 
-def _own_varied(runs: list[FinishedRun]) -> list[str]:
+def _own_varied(runs: pd.DataFrame) -> list[str]:
     """The settings of the model and the trainer that vary."""
     return [key for key in varied(runs) if not key.startswith(SHARED)]
 
 
-def _table(columns: list[list[Group]], against: str | None) -> ResultsTable:
-    columns = _relabelled(sorted(columns, key=_column_order))
-    experiments = [[group.runs for group in groups] for groups in columns]
-    titles = distinct_titles([data_names(each) for each in experiments], experiments)
-    table = ResultsTable(
-        columns[0][0].runs[0].task,
-        [_column(title, groups, against) for title, groups in zip(titles, columns, strict=True)],
-    )
-    compared = [cell for cell in table.cells if cell.difference]
-    p_values = np.array([cell.difference.p_value for cell in compared if cell.difference])
-    for cell, corrected in zip(compared, holm(p_values), strict=True):
-        cell.corrected_p = corrected
-    table.caption = _caption(table, against)
-    return table
-
-
-def _column_order(groups: list[Group]) -> tuple[str, str, int, float]:
-    run = groups[0].runs[0]
-    settings = settings_of(run)
+def _column_order(runs: pd.DataFrame) -> tuple[str, str, int, float]:
+    settings = runs["settings"].iloc[0]
     size = float(settings["task.train_learners"].replace("null", "inf"))
-    split = settings["task.split"].replace("learner", "")  # the usual split comes first
-    return run.data_label, split, int(settings["task.horizon"]), size
+    data_split = settings["task.split"].replace("learner", "")  # the usual split comes first
+    return runs["data"].iloc[0], data_split, int(settings["task.horizon"]), size
 
 
-def _column(title: str, groups: list[Group], against: str | None) -> Column:
-    counts = Counter(frozenset(group.scored_rows) for group in groups)
-    usual_rows = max(counts, key=lambda rows: (counts[rows], len(rows)))
-    cells = {group.label: Cell(group, group.scored_rows != usual_rows) for group in groups}
-    comparable = [cell for cell in cells.values() if not cell.on_other_folds]
-    scores = [round(cell.group.sign * cell.group.mean, DIGITS) for cell in comparable]
-    for cell, score in zip(comparable, scores, strict=True):
-        cell.is_best = score == max(scores) and (len(comparable) > 1 or len(cells) == 1)
-    baseline = _baseline(title, groups, against) if against else None
-    for group in groups:
-        if baseline and group is not baseline and group.scored_rows & baseline.scored_rows:
-            difference = group.minus(baseline)
-            if not np.isnan(difference.resampled).all():  # a user's own metric is not resampled
-                cells[group.label].difference = difference
-    runs = [run for cell in comparable for run in cell.group.runs]
-    protocol = (*protocol_phrases(runs), _repeats([cell.group for cell in comparable]))
-    return Column(title, protocol, cells, baseline.label if baseline else None)
+def _column(title: str, results: pd.DataFrame, against: str | None) -> pd.DataFrame:
+    """The cells of one column: one for each experiment."""
+    experiments = split(results, "experiment")
+    counts = Counter(frozenset(runs["scored_rows"]) for runs in experiments)
+    usual_folds = max(counts, key=lambda folds: (counts[folds], len(folds)))
+    baseline = _baseline(title, results, against) if against else None
+    cells = first_runs(results)[["experiment", "label", "sign"]].assign(
+        title=title,
+        baseline="" if baseline is None else baseline["label"].iloc[0],
+        score=[runs["score"].mean() for runs in experiments],
+        spread=[runs["score"].std() for runs in experiments],
+        difference=[_tested_difference(runs, baseline) for runs in experiments],
+        cut_short=[runs["cut_short"].any() for runs in experiments],
+        # The mean of other folds cannot be set beside those of the rest of the column.
+        other_folds=[set(runs["scored_rows"]) != usual_folds for runs in experiments],
+    )
+    comparable = cells[~cells["other_folds"]]
+    shown = (comparable["sign"] * comparable["score"]).round(_DIGITS)
+    has_a_best = len(comparable) > 1 or len(cells) == 1
+    cells["best"] = cells.index.isin(shown.index[shown == shown.max()]) & has_a_best
+    runs = results[results["experiment"].isin(comparable["experiment"])]
+    return cells.assign(protocol=[(*protocol_phrases(runs), _repeats(runs))] * len(cells))
 
 
-def _baseline(title: str, groups: list[Group], against: str) -> Group | None:
-    """The row that `against` names. Of a model's variants, the one with the fewest settings typed."""
-    fitting = [group for group in groups if group.label == against]
-    fitting = fitting or [group for group in groups if f"{group.label} ".startswith(f"{against} ")]
-    if not fitting:
+def _baseline(title: str, results: pd.DataFrame, against: str) -> pd.DataFrame | None:
+    """The runs that `against` names. Of a model's variants, the one with the fewest settings typed."""
+    firsts = first_runs(results)
+    fitting = firsts[firsts["label"] == against]
+    if fitting.empty:
+        fitting = firsts[firsts["label"].str.startswith(f"{against} ")]
+    if fitting.empty:
         return None
-    keys = set(varied([group.runs[0] for group in fitting]))
-    typed = [len(keys & group.runs[0].typed_keys) for group in fitting]
+    keys = set(varied(fitting))
+    typed = [len(keys & typed_keys(run)) for run in fitting.itertuples()]
     if typed.count(min(typed)) > 1:
         raise InputError(
-            f"against={against} fits several rows on {title}: "
-            f"{'; '.join(group.label for group in fitting)}. Name one in full, as in "
-            f'against="{fitting[0].label}".'
+            f"against={against} fits several rows on {title}: {'; '.join(fitting['label'])}. "
+            f'Name one in full, as in against="{fitting["label"].iloc[0]}".'
         )
-    return fitting[typed.index(min(typed))]
+    return results[results["experiment"] == fitting["experiment"].iloc[np.argmin(typed)]]
 
 
-def holm(p_values: np.ndarray) -> np.ndarray:
-    """Holm's correction: the chance of any false finding among them all stays below the level."""
-    order = np.argsort(p_values)
-    corrected = np.empty(len(order))
-    corrected[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
-    return corrected.clip(max=1)
+def _tested_difference(runs: pd.DataFrame, baseline: pd.DataFrame | None) -> Difference | None:
+    if baseline is None or runs.index.equals(baseline.index):
+        return None
+    found = difference(runs, baseline)
+    is_resampled = not np.isnan(found.resampled).all()  # a user's own metric is not
+    return found if found.paired and is_resampled else None
+
+
+def _marks(cell: Any) -> str:
+    marks = ""
+    if cell.corrected_p < _SIGNIFICANCE:
+        marks += _BETTER if cell.difference.gain > 0 else _WORSE
+    if cell.other_folds:
+        marks += _OTHER_FOLDS
+    if cell.cut_short:
+        marks += _CUT_SHORT
+    return marks
+
+
+def _differences(cells: pd.DataFrame, first: pd.Series) -> Panel:
+    frame = cells.dropna(subset="difference").astype({"difference": str})
+    frame = frame[["title", "label", "baseline", "difference", "corrected_p"]]
+    frame = frame.set_axis(["data", "model", "against", "difference", "corrected p"], axis=1)
+    frame["clear"] = frame["corrected p"] < _SIGNIFICANCE
+    caption = (
+        f"Paired differences in {first.metric}, each with its own 95% interval. "
+        "The p-values are corrected by Holm's method for the number of rows here."
+    )
+    return Panel("table", f"Differences from the baseline: {first.task}", frame, caption)
 
 
 def _runs(count: int) -> str:
     return "1 run" if count == 1 else f"{count} runs"
 
 
-def _repeats(groups: list[Group]) -> str:
-    fewest, most = (pick(len(group.runs) for group in groups) for pick in (min, max))
+def _repeats(results: pd.DataFrame) -> str:
+    fewest, most = results["experiment"].value_counts().agg(["min", "max"])
     runs = _runs(most) if fewest == most else f"{fewest} to {most} runs"
-    folds = sorted({fold for group in groups for fold in group.folds})
+    folds = results["fold"].unique()
     if len(folds) == 1:
         return f"{runs} a model on fold {folds[0]}"
     return f"{runs} a model over {len(folds)} folds"
 
 
-def _caption(table: ResultsTable, against: str | None) -> str:
-    example = table.cells[0].group
-    metric = _METRIC_NAMES.get(example.metric, example.metric.replace("_", " "))
-    direction = "higher" if example.sign > 0 else "lower"
+def _caption(cells: pd.DataFrame, results: pd.DataFrame, against: str | None) -> str:
+    first, columns = results.iloc[0], cells.drop_duplicates("column")
+    metric = _METRIC_NAMES.get(first.metric, first.metric.replace("_", " "))
+    direction = "higher" if first.sign > 0 else "lower"
     sentences = [
         f"Test {metric} ({direction} is better): the mean over runs, ± their standard deviation "
         "where there are several. The best of each column is in bold."
     ]
-    protocols = [column.protocol for column in table.columns]
+    protocols = columns["protocol"].tolist()
     common = [phrase for phrase in protocols[0] if all(phrase in each for each in protocols)]
     if common:
         sentences.append(f"Protocol: {', '.join(common)}.")
-    for alike in grouped(table.columns, lambda column: column.protocol):
-        if own := [phrase for phrase in alike[0].protocol if phrase not in common]:
-            sentences.append(f"{' and '.join(each.title for each in alike)}: {', '.join(own)}.")
+    for alike in split(columns, "protocol"):
+        if own := [phrase for phrase in alike["protocol"].iloc[0] if phrase not in common]:
+            sentences.append(f"{' and '.join(alike['title'])}: {', '.join(own)}.")
     if against:
-        sentences += _about_the_marks(table, against)
-    if any(cell.on_other_folds for cell in table.cells):
+        sentences += _about_the_baseline(cells, against, first.scoring.unit)
+    if cells["other_folds"].any():
         sentences.append(
-            f"{OTHER_FOLDS} Run on other folds than the rest of the column, and compared only on "
+            f"{_OTHER_FOLDS} Run on other folds than the rest of the column, and compared only on "
             "any that are shared."
         )
-    if any(CUT_SHORT in cell.marks for cell in table.cells):
+    if cells["cut_short"].any():
         sentences.append(
-            f"{CUT_SHORT} Cut short: a run reached its limit of epochs or trees before its validation "
+            f"{_CUT_SHORT} Cut short: a run reached its limit of epochs or trees before its validation "
             "score had stopped improving."
         )
-    rows = [(label, cell) for column in table.columns for label, cell in column.cells.items()]
-    for same_row in grouped(rows, lambda row: row[0]):
-        if own_keys := _own_varied([cell.group.runs[0] for _, cell in same_row]):
-            sentences.append(f"Between columns, {same_row[0][0]} differs in {', '.join(own_keys)}.")
-    sentences += code_warnings(run for cell in table.cells for run in cell.group.runs)
-    return " ".join(sentences)
+    for label, row in first_runs(results).groupby("label", sort=False):
+        if keys := _own_varied(row):
+            sentences.append(f"Between columns, {label} differs in {', '.join(keys)}.")
+    return " ".join(sentences + code_warnings(results))
 
 
-def _about_the_marks(table: ResultsTable, against: str) -> list[str]:
-    sentences = []
-    if count := sum(cell.difference is not None for cell in table.cells):
-        baselines = dict.fromkeys(column.baseline for column in table.columns if column.baseline)
-        unit = table.cells[0].group.runs[0].scoring.unit
+def _about_the_baseline(cells: pd.DataFrame, against: str, unit: str) -> list[str]:
+    sentences, columns = [], cells.drop_duplicates("column")
+    baselines = [label for label in columns["baseline"].unique() if label]
+    if count := cells["difference"].count():
         correction = f" after Holm's correction for {count} comparisons" if count > 1 else ""
         sentences.append(
-            f"{BETTER} Better and {WORSE} worse than {' or '.join(baselines)} on the same test "
+            f"{_BETTER} Better and {_WORSE} worse than {' or '.join(baselines)} on the same test "
             f"rows, by a paired bootstrap over {unit}s, at the 5% level{correction}."
         )
-    elif any(column.baseline for column in table.columns):
+    elif baselines:
         sentences.append(f"No difference from {against} could be tested.")
-    if missing := [column.title for column in table.columns if not column.baseline]:
+    if missing := columns.loc[columns["baseline"] == "", "title"].tolist():
         sentences.append(f"There is no run of {against} to compare with on {'; '.join(missing)}.")
     return sentences
+
+
+def write_paper(tables: list[PaperTable], left_out: list[str], outputs: Outputs) -> None:
+    notes = left_out if tables else ["No run is fit for a paper.", *left_out]
+    latex = [r"% To \input into a document that has \usepackage{booktabs}."]
+    latex += [f"% {latex_text(note)}" for note in notes] + [_latex(each) for each in tables]
+    outputs.save_text("paper.tex", "\n".join(latex) + "\n")
+    markdown = [_markdown(each) for each in tables] + [markdown_text(each) for each in notes]
+    outputs.save_text("paper.md", "\n\n".join(markdown) + "\n")
+
+
+def _figures(cell: Any) -> str:
+    text = f"{cell.score:.{_DIGITS}f}"
+    return text if np.isnan(cell.spread) else f"{text} ± {cell.spread:.{_DIGITS}f}"
+
+
+def _markdown(table: PaperTable) -> str:
+    titles, columns = zip(*table.columns(), strict=True)
+    lines = [["model", *map(markdown_text, titles)], ["---"] * (1 + len(titles))]
+    for label in table.rows():
+        lines.append([markdown_text(label), *(_markdown_cell(each.get(label)) for each in columns)])
+    return "\n".join([*map(markdown_row, lines), "", markdown_text(table.caption)])
+
+
+def _markdown_cell(cell: Any) -> str:
+    if cell is None:
+        return ""
+    text = f"**{_figures(cell)}**" if cell.best else _figures(cell)
+    return f"{text} {markdown_text(cell.marks)}".rstrip()
+
+
+def _latex(table: PaperTable) -> str:
+    caption, all_columns, rows = latex_text(table.caption), table.columns(), table.rows()
+    for mark, command in _LATEX_MARKS.items():
+        caption = caption.replace(mark, f"${command}$")
+    lines = [r"\begin{table}", r"\centering\footnotesize", rf"\caption{{{caption}}}", r"\smallskip"]
+    for start in range(0, len(all_columns), _COLUMNS_ACROSS):
+        titles, columns = zip(*all_columns[start : start + _COLUMNS_ACROSS], strict=True)
+        headings = [_wrapped(title, _HEADING_LETTERS, "b") for title in titles]
+        if start:
+            lines.append(r"\par\medskip")
+        lines += [rf"\begin{{tabular}}{{l{'l' * len(columns)}}}", r"\toprule"]
+        lines += [" & ".join(["Model", *headings]) + r" \\", r"\midrule"]
+        for label in rows:
+            if any(label in column for column in columns):
+                cells = [_latex_cell(column.get(label)) for column in columns]
+                lines.append(" & ".join([_wrapped(label, _LABEL_LETTERS, "t"), *cells]) + r" \\")
+        lines += [r"\bottomrule", r"\end{tabular}"]
+    return "\n".join([*lines, r"\end{table}"])
+
+
+def _wrapped(text: str, letters: int, aligned: str) -> str:
+    """A name on as many lines as it needs, aligned by its top ("t") or bottom ("b") one."""
+    lines = textwrap.wrap(text, letters, break_long_words=False)
+    if len(lines) < 2:
+        return latex_text(text)
+    stacked = r" \\ ".join(map(latex_text, lines))
+    return rf"\begin{{tabular}}[{aligned}]{{@{{}}l@{{}}}}{stacked}\end{{tabular}}"
+
+
+def _latex_cell(cell: Any) -> str:
+    if cell is None:
+        return "--"
+    figures = _figures(cell).replace("±", r"\pm")
+    if cell.best:
+        figures = rf"\mathbf{{{figures}}}"
+    if cell.marks:
+        figures += "^{" + cell.marks.translate(str.maketrans(_LATEX_MARKS)) + "}"
+    return f"${figures}$"

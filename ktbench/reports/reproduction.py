@@ -1,63 +1,159 @@
-"""A paper's table, with our runs set beside the published figures."""
+"""A file of configs/table, and the document that sets our runs beside its published figures."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import product
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from ktbench.errors import suggest
-from ktbench.evaluation.intervals import RESAMPLES, interval
+from ktbench.errors import InputError, suggest
+from ktbench.evaluation.comparison import Difference, Verdict, difference, mean_interval
+from ktbench.evaluation.intervals import RESAMPLES
 from ktbench.evaluation.panels import Panel, overlaid, roc_panel
-from ktbench.reports.bootstrap import resampled_scores
-from ktbench.reports.claims import CAPTION, Judgement, Verdict, judge
-from ktbench.reports.collect import FinishedRun
-from ktbench.reports.groups import code_warnings
+from ktbench.reports.collect import (
+    code_warnings,
+    labels_and_probabilities,
+    leaks_of,
+    resampled,
+    values,
+)
 from ktbench.reports.page import Document, without_blanks
-from ktbench.reports.paper_table import Claim, Figure, PaperTable
 
+_CLAIM_RESAMPLES = 1000
 _SHORTEST = 0.01  # seconds; a logarithmic axis has no place for 0
 _QUICK = (
     "Quick mode: short runs on simulated data, to try the table out. These figures reproduce "
     "nothing, so no difference is given and no claim is judged."
 )
+_CLAIMS_CAPTION = (
+    "A claim held if every one of its differences is in its favour, with a 95% interval that leaves "
+    "out zero. It did not hold if one is as clearly against it. Runs are paired on the rows that "
+    "both scored; runs on other rows are resampled apart, and marked 'not paired'."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Line:
-    """A line of the table's CSV: one metric of one row."""
+class Row:
+    label: str
+    train: list[str]  # arguments of `ktbench train`, after the table's `common` ones
+    group: str = ""  # rows of one group are shown together, under this heading
+    folds: list[int] = field(default_factory=lambda: [0])  # the row's figure is their mean
+    published: dict[str, float] = field(default_factory=dict)  # by metric
+    source: str = ""  # of the published figures
+    quoted: bool = False  # they were seen only in someone else's transcription
+    differs: str = ""  # how our data or protocol differs from theirs
+    quick: list[str] = field(default_factory=list)  # added in quick mode, after the table's
+    # The row needs the user's raw ASSISTments 2009 file; without it, these are added instead.
+    without_raw: list[str] | None = None
+    # Settings that take the run folder of an earlier row, on the same fold. Its time is added.
+    uses: dict[str, str] = field(default_factory=dict)
 
-    group: str
-    row: str
-    name: str
-    data: str
-    folds: str
-    metric: str
-    ours: float
-    low: float
-    high: float
-    published: float
-    difference: float
-    source: str
-    differs: str
-    leaks: str
-    mode: str
-    code: str
+
+@dataclass(frozen=True, kw_only=True)
+class Claim:
+    """Holds if, on each metric, every row of `better` clearly beats every row of `than`."""
+
+    text: str
+    metrics: list[str]
+    better: list[str]
+    than: list[str]
+    pairwise: bool = False  # compare only the first with the first, the second with the second, ...
+    published: str = ""  # the size of the effect, as the paper gives it
+
+    def pairs(self) -> list[tuple[str, str]]:
+        """Each row that should win, with a row that it should beat."""
+        if self.pairwise:
+            return list(zip(self.better, self.than, strict=True))
+        return list(product(self.better, self.than))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Figure:
+    """One of:
+
+    roc      the ROC curves of `rows`
+    history  the column `metric` of history.csv for each of `rows`, in the stage `stage`
+    curve    `metric` against a setting: `series` is {name: {x: row}}, and `x` labels the axis
+    panels   the panels in the reports of `rows` whose titles start with `title`
+    grid     a table of `metric` for `rows` or all rows: a line for each label, a column for each group
+    cost     `metric` against seconds for `rows` or all rows, in a figure for each group
+    """
+
+    kind: Literal["roc", "history", "curve", "panels", "grid", "cost"]
+    title: str
+    rows: list[str] = field(default_factory=list)
+    metric: str = ""
+    stage: str = "model"
+    x: str = ""
+    series: dict[str, dict[int, str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableConfig:
+    title: str
+    cost: str
+    metrics: list[str]  # keys of metrics.json, each shown for every row that has it
+    rows: dict[str, Row]
+    common: list[str] = field(default_factory=list)
+    # Quick mode runs each row's first fold, with the row's `data` arguments replaced by these.
+    quick: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # such as what stands in for private data
+    claims: list[Claim] = field(default_factory=list)
+    figures: list[Figure] = field(default_factory=list)
+
+    def with_rows_used(self, names: list[str]) -> set[str]:
+        """These rows, and all those whose runs they need."""
+        used = [other for name in names for other in self.rows[name].uses.values()]
+        return set(names) | (self.with_rows_used(used) if used else set())
+
+    def check(self, chosen: list[str]) -> None:
+        """Refuse a reference to a row that is not there, before anything is run."""
+        named = [name for claim in self.claims for name in claim.better + claim.than] + chosen
+        for figure in self.figures:
+            named += figure.rows + [row for line in figure.series.values() for row in line.values()]
+        for name in named:
+            if name not in self.rows:
+                raise InputError(f"The table has no row '{name}'. {suggest(name, self.rows)}")
+        for claim in self.claims:
+            if not (claim.metrics and claim.better and claim.than):
+                raise InputError(f"The claim '{claim.text}' needs a metric and a row on each side.")
+            if claim.pairwise and len(claim.better) != len(claim.than):
+                raise InputError(
+                    f"The pairwise claim '{claim.text}' needs as many rows on each side."
+                )
+        for at, (name, row) in enumerate(self.rows.items()):
+            for used in row.uses.values():
+                if used not in list(self.rows)[:at] or row.folds != self.rows[used].folds:
+                    raise InputError(
+                        f"The row '{name}' uses '{used}', which must be an earlier row with its folds."
+                    )
+            if any(each.startswith("data.fold=") for each in self.common + row.train):
+                raise InputError(f"The row '{name}' sets data.fold. Give its `folds` instead.")
+            if unknown := sorted(row.published.keys() - self.metrics):
+                raise InputError(
+                    f"The row '{name}' has a published '{unknown[0]}', which is not among the table's "
+                    f"metrics. {suggest(unknown[0], self.metrics)}"
+                )
+            if row.published and not row.source:
+                raise InputError(f"The row '{name}' has a published figure, so it needs a source.")
 
 
 @dataclass
 class Reproduction:
-    table: PaperTable
-    runs: dict[str, list[FinishedRun]]  # by row; those that are finished
+    table: TableConfig
+    results: pd.DataFrame  # of the finished runs, with the name of each one's `row`
     quick: bool
     stand_ins: set[str]  # the rows that ran on the demo school for want of the raw file
 
     def document(self) -> tuple[Document, pd.DataFrame]:
-        rows = pd.DataFrame([line for name in self.table.rows for line in self._lines(name)])
+        """The table as a document, and the lines of its CSV: one for each row and metric."""
+        rows = pd.concat([self._lines(name) for name in self.table.rows], ignore_index=True)
         document = Document(self.table.title, " ".join(self.table.notes))
         if self.quick:
             document.warnings.append(_QUICK)
-        document.warnings += self._unknown_metrics()
-        document.warnings += code_warnings(run for runs in self.runs.values() for run in runs)
+        document.warnings += self._unknown_metrics() + code_warnings(self.results)
         for group, lines in rows.groupby("group", sort=False):
             document.panels.append(_results(str(group) or "Results", lines))
         document.panels.append(self._claims())
@@ -65,10 +161,18 @@ class Reproduction:
             document.panels += self._drawn(figure)
         return document, rows
 
+    def _runs(self, row: str) -> pd.DataFrame:
+        return self.results[self.results["row"] == row]
+
+    def _score(self, row: str, metric: str) -> float:
+        """The mean over the row's folds. Its seconds include those of the rows that it uses."""
+        mean = values(self._runs(row), metric).mean()
+        if metric != "seconds":
+            return mean
+        return mean + sum(self._score(used, metric) for used in self.table.rows[row].uses.values())
+
     def _unknown_metrics(self) -> list[str]:
-        found = {
-            name for runs in self.runs.values() for run in runs for name in run.metrics["test"]
-        }
+        found = {name for metrics in self.results["metrics"] for name in metrics["test"]}
         named = [
             *self.table.metrics,
             *(name for claim in self.table.claims for name in claim.metrics),
@@ -79,72 +183,66 @@ class Reproduction:
             if found and name not in {*found, "seconds"}
         ]
 
-    def score(self, row: str, metric: str) -> float:
-        """The mean over the row's folds. Its seconds include those of the rows that it uses."""
-        mean = pd.Series([run.value(metric) for run in self.runs[row]], dtype=float).mean()
-        if metric == "seconds":
-            return mean + sum(
-                self.score(used, metric) for used in self.table.rows[row].uses.values()
-            )
-        return mean
-
-    def _lines(self, name: str) -> list[_Line]:
-        row, runs = self.table.rows[name], self.runs[name]
-        data, intervals = "", {}
-        if runs:
-            data = runs[0].data_label
+    def _lines(self, name: str) -> pd.DataFrame:
+        row, runs, metric = self.table.rows[name], self._runs(name), pd.Series(self.table.metrics)
+        data, low, high = "", {}, {}  # only the headline metric has an interval
+        if len(runs):
+            data, headline = runs[["data", "headline"]].iloc[0]
             if name in self.stand_ins:
                 data += ", a stand-in"
-            resampled = np.mean(resampled_scores(runs, RESAMPLES), axis=0)
-            intervals[runs[0].headline] = interval(resampled)
+            low[headline], high[headline] = mean_interval(resampled(runs, RESAMPLES))
+        ours, published = metric.map(partial(self._score, name)), metric.map(row.published)
         comparable = not self.quick and name not in self.stand_ins
-        lines = []
-        for metric in self.table.metrics:
-            ours, published = self.score(name, metric), row.published.get(metric, np.nan)
-            low, high = intervals.get(metric, (np.nan, np.nan))
-            lines.append(
-                _Line(
-                    group=row.group,
-                    row=row.label,
-                    name=name,
-                    data=data,
-                    folds=" ".join(run.settings["data.fold"] for run in runs) or "not run",
-                    metric=metric,
-                    ours=ours,
-                    low=low,
-                    high=high,
-                    published=published,
-                    difference=ours - published if comparable else np.nan,
-                    source=f"{row.source} (quoted)" if row.quoted else row.source,
-                    differs=row.differs,
-                    leaks=", ".join(dict.fromkeys(leak for run in runs for leak in run.leaks)),
-                    mode="quick" if self.quick else "full",
-                    code=" ".join(dict.fromkeys(run.code for run in runs if run.code)),
-                )
-            )
-        return lines
+        return pd.DataFrame(
+            {
+                "group": row.group,
+                "row": row.label,
+                "name": name,
+                "data": data,
+                "folds": " ".join(runs["fold"]) or "not run",
+                "metric": metric,
+                "ours": ours,
+                "low": metric.map(low),
+                "high": metric.map(high),
+                "published": published,
+                "difference": ours - published if comparable else np.nan,
+                "source": f"{row.source} (quoted)" if row.quoted else row.source,
+                "differs": row.differs,
+                "leaks": leaks_of(runs),
+                "mode": "quick" if self.quick else "full",
+                "code": " ".join(filter(None, runs["code"].unique())),
+            }
+        )
 
     def _claims(self) -> Panel:
-        rows = []
-        for claim in self.table.claims:
-            judgement = self._judged(claim)
-            rows.append((claim.text, judgement.verdict.value, judgement.evidence, claim.published))
+        rows = [(claim.text, *self._judged(claim), claim.published) for claim in self.table.claims]
         frame = pd.DataFrame(rows, columns=["claim", "verdict", "ours", "published"])
-        return Panel("table", "Claims", without_blanks(frame), CAPTION)
+        return Panel("table", "Claims", without_blanks(frame), _CLAIMS_CAPTION)
 
-    def _judged(self, claim: Claim) -> Judgement:
-        if not all(self._has(row, claim.metrics) for row in claim.better + claim.than):
-            return Judgement(Verdict.NOT_RUN)
+    def _judged(self, claim: Claim) -> tuple[str, str]:
+        """The worst verdict of the claim's comparisons, and the evidence."""
+        if not all(self._is_complete(row, claim.metrics) for row in claim.better + claim.than):
+            return Verdict.NOT_RUN.value, ""
         if self.quick:
-            return Judgement(Verdict.NOT_JUDGED)
-        return judge(claim, self.table.rows, self.runs)
+            return Verdict.NOT_JUDGED.value, ""
+        verdicts, evidence = [], []
+        for metric in claim.metrics:
+            found = [(self._difference(*pair, metric), pair) for pair in claim.pairs()]
+            # Every pair that falls short is shown, and if none does, the closest.
+            short = [(gap, pair) for gap, pair in found if gap.verdict != Verdict.HELD]
+            for gap, pair in short or [min(found, key=lambda each: each[0].least_gain)]:
+                verdicts.append(gap.verdict)
+                evidence.append(_evidence(metric, gap, *(self.table.rows[name] for name in pair)))
+        return min(verdicts, key=list(Verdict).index).value, "; ".join(evidence)
 
-    def _has(self, row: str, metrics: list[str]) -> bool:
-        runs = self.runs[row]
-        folds = 1 if self.quick else len(self.table.rows[row].folds)
-        return len(runs) == folds and all(
-            set(metrics) <= {*run.metrics[run.part], "seconds"} for run in runs
-        )
+    def _is_complete(self, row: str, metrics: list[str]) -> bool:
+        runs, folds = self._runs(row), 1 if self.quick else len(self.table.rows[row].folds)
+        return len(runs) == folds and all(set(metrics) <= set(each) for each in runs["scores"])
+
+    def _difference(self, better: str, worse: str, metric: str) -> Difference:
+        pair = self.results[self.results["row"].isin([better, worse])]
+        runs = resampled(pair, _CLAIM_RESAMPLES, metric)
+        return difference(runs[runs["row"] == better], runs[runs["row"] == worse])
 
     def _drawn(self, figure: Figure) -> list[Panel]:
         if figure.kind == "grid":
@@ -153,14 +251,15 @@ class Reproduction:
             return self._costs(figure)
         if figure.kind == "curve":
             points = [
-                (name, x, self.score(row, figure.metric))
+                (name, x, self._score(row, figure.metric))
                 for name, line in figure.series.items()
                 for x, row in line.items()
             ]
             frame = pd.DataFrame(points, columns=["series", figure.x, figure.metric])
             return [Panel("lines", figure.title, frame.dropna())]
+        first_fold = {run.row: run for run in self.results.drop_duplicates("row").itertuples()}
         runs = {
-            self.table.rows[row].label: self.runs[row][0] for row in figure.rows if self.runs[row]
+            self.table.rows[row].label: first_fold[row] for row in figure.rows if row in first_fold
         }
         if figure.kind == "panels":
             return [
@@ -170,9 +269,7 @@ class Reproduction:
                 if panel.title.startswith(figure.title)
             ]
         if figure.kind == "roc":
-            curves = {
-                name: roc_panel(*run.labels_and_probabilities()) for name, run in runs.items()
-            }
+            curves = {name: roc_panel(*labels_and_probabilities(run)) for name, run in runs.items()}
         else:
             curves = {name: _history(run, figure) for name, run in runs.items()}
         return [overlaid(figure.title, curves)] if curves else []
@@ -180,10 +277,10 @@ class Reproduction:
     def _costs(self, figure: Figure) -> list[Panel]:
         points = []
         for name in figure.rows or self.table.rows:
-            row, is_leaky = self.table.rows[name], any(run.leaks for run in self.runs[name])
-            label = f"{row.label} (leaky)" if is_leaky else row.label
-            seconds = max(self.score(name, "seconds"), _SHORTEST)
-            points.append((row.group, label, seconds, self.score(name, figure.metric)))
+            row = self.table.rows[name]
+            label = f"{row.label} (leaky)" if leaks_of(self._runs(name)) else row.label
+            seconds = max(self._score(name, "seconds"), _SHORTEST)
+            points.append((row.group, label, seconds, self._score(name, figure.metric)))
         frame = pd.DataFrame(points, columns=["group", "row", "seconds", figure.metric]).dropna()
         return [
             Panel(
@@ -196,11 +293,24 @@ class Reproduction:
         """A line for each label, and a column for each group."""
         lines: dict[str, dict[str, float | str]] = {}
         for name in figure.rows or self.table.rows:
-            row, score = self.table.rows[name], self.score(name, figure.metric)
-            is_leaky = any(run.leaks for run in self.runs[name])
+            row, score = self.table.rows[name], self._score(name, figure.metric)
             line = lines.setdefault(row.label, {"row": row.label})
-            line[row.group] = f"{score:.4f} (leaky)" if is_leaky else score
+            line[row.group] = f"{score:.4f} (leaky)" if leaks_of(self._runs(name)) else score
         return Panel("table", figure.title, pd.DataFrame(lines.values()))
+
+
+def _evidence(metric: str, gap: Difference, better: Row, worse: Row) -> str:
+    needs_group = better.label == worse.label and better.group != worse.group
+    sides = []
+    for row, score in ((better, gap.ours), (worse, gap.theirs)):
+        label = f"{row.label} ({row.group})" if needs_group else row.label
+        sides.append(f"{label} undefined" if np.isnan(score) else f"{label} {score:.4f}")
+    text = f"{metric}: {', '.join(sides)}"
+    if np.isnan(gap.value):
+        return text
+    if gap.theirs > 0:  # papers often give an effect as a percentage
+        text += f" ({gap.value / gap.theirs:+.1%})"
+    return f"{text}, difference {gap}"
 
 
 def _results(title: str, lines: pd.DataFrame) -> Panel:
@@ -235,7 +345,7 @@ def _results(title: str, lines: pd.DataFrame) -> Panel:
     return Panel("table", title, frame.drop(columns=common), caption)
 
 
-def _history(run: FinishedRun, figure: Figure) -> Panel:
+def _history(run: Any, figure: Figure) -> Panel:
     history = run.folder.history().query("stage == @figure.stage").dropna(axis=1, how="all")
     step = next((name for name in ("epoch", "generation") if name in history), "epoch")
     return Panel(

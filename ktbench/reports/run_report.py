@@ -9,9 +9,8 @@ from markupsafe import escape
 from ktbench.evaluation.leaks import explain
 from ktbench.evaluation.panels import Panel
 from ktbench.reports.page import Document, cell_text, render
-from ktbench.storage.folder import RunFolder
 
-Json = Mapping[str, Any]  # run.json or metrics.json, of this release or an earlier one
+Json = Mapping[str, Any]  # the content of run.json or metrics.json
 _MASTERY = {
     "wrong_raises": "share of wrong answers that raise it",
     "right_lowers": "share of right answers that lower it",
@@ -40,11 +39,6 @@ def run_report(record: Json, metrics: Json, history: pd.DataFrame, panels: list[
         ],
     )
     return render(document)
-
-
-def write_run_report(folder: RunFolder) -> None:
-    page = run_report(folder.record(), folder.metrics(), folder.history(), folder.panels())
-    folder.outputs.save_text("report.html", page)
 
 
 def run_title(record: Json) -> str:

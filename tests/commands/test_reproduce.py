@@ -3,10 +3,12 @@ from unittest.mock import patch
 
 import pandas as pd
 import pytest
+import yaml
 
+from ktbench.commands import reproduce
 from ktbench.config_files import options
-from ktbench.reports.formats import write_document
-from tests.support import command, demo_frame, refuse, succeed
+from ktbench.reports.page import write_document
+from tests.support import ROOT, command, demo_frame, refuse, succeed
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -24,6 +26,7 @@ claims:
 figures:
   - {kind: roc, title: ROC, rows: [marginal, bkt]}
   - {kind: cost, title: Time, metric: auc}
+common: [task.audit=0]
 """
 MINE = ["reproduce", "--config-dir", "mine", "table=paper", "out=out"]
 
@@ -38,13 +41,31 @@ def test_lists_the_tables_and_their_cost():
     assert all(name in out for name in options("table")) and "minutes" in out
 
 
+def rows_to_run(name):
+    """Three rows from across the table, one that uses other rows' runs, and one for each figure."""
+    table = yaml.safe_load((ROOT / f"configs/table/{name}.yaml").read_text("utf-8"))
+    names = list(table["rows"])
+    using = [name for name in names if "uses" in table["rows"][name]]
+    drawn = [figure["rows"][0] for figure in table.get("figures", []) if "rows" in figure]
+    return {names[0], names[len(names) // 2], names[-1], *using[:1], *drawn}
+
+
 @pytest.mark.parametrize("table", options("table"))
-def test_quick_mode(table):
-    assert "Quick mode" in succeed("reproduce", f"table={table}", "quick=true", "out=out").out
-    rows = pd.read_csv(f"out/{table}-quick.csv")
-    assert rows.groupby("name")["ours"].count().min() > 0 and rows["difference"].isna().all()
+def test_quick_mode_accepts_every_row_of_a_table_and_runs_some(table, monkeypatch):
+    def kept(*arguments):
+        jobs.append(experiment_of(*arguments))
+        return jobs[-1]
+
+    jobs, experiment_of, chosen = [], reproduce.experiment_of, rows_to_run(table)
+    monkeypatch.setattr(reproduce, "experiment_of", kept)
+    only = f"only=[{','.join(chosen)}]"
+    assert "Quick mode" in succeed("reproduce", f"table={table}", "quick=true", only, "out=out").out
+    for job in jobs:
+        job.check()
+    rows = pd.read_csv(f"out/{table}-quick.csv").dropna(subset="ours")
+    assert set(rows["name"]) >= chosen and rows["difference"].isna().all()
     first_metric = rows[rows["metric"] == rows["metric"].iloc[0]]
-    assert first_metric["ours"].nunique() > 2  # the rows' settings took effect
+    assert first_metric["ours"].nunique() > 1  # the rows' settings took effect
     assert rows["data"].str.contains("simulated").all()
     assert all(
         "Quick mode" in Path(f"out/{table}-quick.{kind}").read_text(encoding="utf-8")
@@ -109,7 +130,7 @@ def test_a_published_figure_needs_its_source():
 
 
 def test_a_table_takes_a_users_log_in_place_of_its_own():
-    write_table(OWN_TABLE + "common: [data=forget_se]")
+    write_table(OWN_TABLE.replace("[task.audit=0]", "[data=forget_se]"))
     demo_frame().to_csv("answers.csv", index=False)
     common = 'table.common=["data=file","data.path=answers.csv","data.skill_separator=;"]'
     succeed(*MINE, common, "only=[marginal]")

@@ -1,14 +1,18 @@
 import html
 import shutil
 from pathlib import Path
+from unittest.mock import patch
 
 import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
+from matplotlib.figure import Figure
 
 from ktbench.evaluation.panels import Panel
-from ktbench.reports.formats import write_document
-from ktbench.reports.page import Document
+from ktbench.io.outputs import Outputs
+from ktbench.reports.figures import draw
+from ktbench.reports.page import Document, write_document
+from tests.reports.runs import answers, write_run
 from tests.support import SMALL_SCHOOL, command, demo_frame, read_json, refuse, succeed, train
 
 NAMES = [
@@ -24,7 +28,7 @@ NAMES = [
 ]
 
 
-@pytest.mark.usefixtures("no_figures")
+@pytest.mark.usefixtures("no_drawing")
 def test_groups_ranks_pairs_and_lists_what_is_broken():
     command(
         "train",
@@ -68,17 +72,14 @@ def test_groups_ranks_pairs_and_lists_what_is_broken():
     )
 
 
-@pytest.mark.usefixtures("no_figures")
+@pytest.mark.usefixtures("no_drawing")
 def test_a_settings_effect_is_from_runs_that_differ_in_it_alone():
-    settings = {"plain": [], "refit": ["task.refit=true"], "few": ["task.train_learners=5"]}
-    auc = {
-        name: train(f"runs/{name}", "model=marginal", *SMALL_SCHOOL, *own)["test"]["auc"]
-        for name, own in settings.items()
-    }
+    plain, refit = write_run("m", answers(1)), write_run("m", answers(0), {"task.refit": True})
+    write_run("m", answers(9), {"task.train_learners": 5})
     succeed("report", "runs=runs", "out=out", "resamples=10")
     lines = Path("out/report.md").read_text(encoding="utf-8").splitlines()
     row = next(line for line in lines if "| task.refit | true |" in line)
-    assert float(row.split("|")[-2]) == pytest.approx((auc["refit"] - auc["plain"]) / 2, abs=1e-4)
+    assert float(row.split("|")[-2]) == pytest.approx((refit.score - plain.score) / 2, abs=1e-4)
 
 
 def test_no_runs_is_a_fault_but_only_failed_ones_is_not():
@@ -89,7 +90,9 @@ def test_no_runs_is_a_fault_but_only_failed_ones_is_not():
 
 def test_names_stay_text_in_all_four_formats():
     frame = pd.DataFrame({"name": NAMES, "score": -1.5})
-    write_document(Document("T", panels=[Panel("table", "t", frame)]), frame, Path(), "out")
+    write_document(
+        Document("T", panels=[Panel("table", "t", frame)]), frame, Outputs(Path(), "a test"), "out"
+    )
     page, markdown, latex = (
         Path(f"out.{kind}").read_text(encoding="utf-8") for kind in ("html", "md", "tex")
     )
@@ -118,3 +121,13 @@ def test_names_stay_text_in_a_runs_figures_and_in_the_terminal():
     assert "<script" not in page and "<b>" not in page
     assert all(f">{html.escape(name)}</text>" in page for name in NAMES)
     assert set(pd.read_parquet("run/predictions.parquet")["skill"]) == set(NAMES)
+
+
+@pytest.mark.parametrize("name", ["dkt", "hybrid model.hidden_size=256 task.refit=true"])
+def test_a_legend_of_many_lines_stays_within_the_figure(name):
+    rows = [(f"{name} {line}", x, line * x) for line in range(8) for x in (1, 2)]
+    with patch.object(Figure, "savefig", autospec=True, side_effect=Figure.savefig) as saved:
+        draw(Panel("lines", "Curves", pd.DataFrame(rows, columns=["run", "x", "y"])))
+    figure = saved.call_args.args[0]
+    legend = figure.axes[0].get_legend().get_window_extent()
+    assert figure.bbox.x0 <= legend.x0 and legend.x1 <= figure.bbox.x1

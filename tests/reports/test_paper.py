@@ -9,12 +9,10 @@ import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
-from ktbench.evaluation.intervals import draw_weights, weighted_mean
-from ktbench.reports.groups import Difference
-from ktbench.reports.paper import holm, paper_of
-from ktbench.reports.pools import pools_of
 from tests.reports.runs import TRACING, answers, write_run
 from tests.support import refuse, succeed
+
+pytestmark = pytest.mark.usefixtures("no_drawing")
 
 NAMES = ["[a]_50%&#{}", "$x^2$ ~ \\input{x} -- a long name *b*", "<b>a|b</b>\x1b"]
 
@@ -108,28 +106,11 @@ def test_a_model_on_other_folds_is_marked_and_never_bold():
 
 
 def test_more_comparisons_take_the_mark_from_a_marginal_gain():
-    runs = [write_run("dkt", answers(0.8, draw=1)), write_run("fm", answers(0.5))]
-
-    def cell():
-        return paper_of(pools_of(runs, 400), "dkt").tables[0].columns[0].cells["fm"]
-
-    assert cell().marks == ["*"]
-    runs += [write_run(f"copy{at}", answers(0.8, draw=1)) for at in range(9)]
-    assert cell().marks == []
-
-
-def test_holms_correction_by_hand():
-    assert holm(np.array([0.04, 0.01, 0.6, 0.03, 0.9])) == pytest.approx([0.12, 0.05, 1, 0.12, 1])
-
-
-@pytest.mark.parametrize("learners", [12, 80])
-def test_equal_models_differ_clearly_one_time_in_twenty(learners):
-    rng, unit, weights = np.random.default_rng(0), np.arange(learners), draw_weights(learners, 100)
-    p_values = [
-        Difference(gaps.mean(), 0, weighted_mean(gaps, unit, weights), True, learners).p_value
-        for gaps in rng.normal(size=(800, learners))
-    ]
-    assert 0.03 < np.mean(np.array(p_values) < 0.05) < 0.075
+    write_run("dkt", answers(0.8, draw=1)), write_run("fm", answers(0.5))
+    assert paper("against=dkt", "resamples=400")[0]["fm"]["School"].endswith(r" \*")
+    for at in range(9):
+        write_run(f"copy{at}", answers(0.8, draw=1))
+    assert paper("against=dkt", "resamples=400")[0]["fm"]["School"].endswith("**")
 
 
 def test_choosing_the_baseline():

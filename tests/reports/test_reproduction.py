@@ -3,17 +3,22 @@ import pandas as pd
 import pytest
 
 from ktbench.evaluation.intervals import Scoring
-from ktbench.reports.paper_table import Claim, Figure, PaperTable, Row
-from ktbench.reports.reproduction import Reproduction
+from ktbench.reports.collect import results_frame
+from ktbench.reports.reproduction import Claim, Figure, Reproduction, Row, TableConfig
 from tests.reports.runs import answers, write_run
+
+
+def document_of(table, runs):
+    results = pd.concat([results_frame(own).assign(row=row) for row, own in runs.items()])
+    return Reproduction(table, results.reset_index(), quick=False, stand_ins=set()).document()[0]
 
 
 def reproduced(runs, claims):
     rows = {name: Row(label=name, train=[], folds=[*range(len(runs[name]))]) for name in runs}
-    table = PaperTable(title="", cost="", metrics=[], rows=rows, claims=claims)
+    table = TableConfig(title="", cost="", metrics=[], rows=rows, claims=claims)
     first = next(iter(runs.values()))[0]
     table.metrics.append(first.headline)
-    return Reproduction(table, runs, quick=False, stand_ins=set()).document()[0]
+    return document_of(table, runs)
 
 
 def judged(better, *others, metrics=("auc",)):
@@ -102,16 +107,14 @@ def test_a_table_says_when_a_models_code_changed_between_its_runs(codes, warning
 
 def test_a_grid_has_a_line_for_each_label_and_marks_leaks():
     runs = {"a": write_run("m", answers(1)), "b": write_run("m", answers(0), leaks=["row_split"])}
-    table = PaperTable(
+    table = TableConfig(
         title="",
         cost="",
         metrics=["auc"],
         rows={name: Row(label="M", group=name, train=[]) for name in runs},
         figures=[Figure(kind="grid", title="Grid", metric="auc")],
     )
-    document, _ = Reproduction(
-        table, {name: [runs[name]] for name in runs}, False, set()
-    ).document()
+    document = document_of(table, {name: [run] for name, run in runs.items()})
     assert document.panels[-1].frame.to_dict("records") == [
         {"row": "M", "a": runs["a"].score, "b": f"{runs['b'].score:.4f} (leaky)"}
     ]

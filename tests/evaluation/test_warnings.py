@@ -1,4 +1,4 @@
-"""A score comes with its interval, its baseline and any reason to doubt it."""
+"""A score comes with its interval, its baseline and any warning about it."""
 
 import logging
 import shlex
@@ -34,9 +34,16 @@ def test_the_interval_is_that_of_a_plain_bootstrap_of_learners():
     assert not warned(result, "only") and not warned(result, "five folds")
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_few_test_learners_are_told_with_a_command_that_runs_every_fold():
     out = succeed(
-        "train", "model=marginal", "data.learners=25", "data.fold=2", "hydra.run.dir=run"
+        "train",
+        "model=marginal",
+        "data.learners=25",
+        "data.answers=20",
+        "task.audit=0",
+        "data.fold=2",
+        "hydra.run.dir=run",
     ).out
     low, high = read_json("run/metrics.json")["intervals"]["auc"]
     for text in (out, Path("run/report.html").read_text(encoding="utf-8")):
@@ -66,6 +73,7 @@ def old_driver(monkeypatch):
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_with_an_old_driver_auto_uses_the_cpu_and_gpu_names_the_cause(old_driver, caplog):
     with caplog.at_level(logging.WARNING):
         assert TrainerSettings().device() == "cpu"

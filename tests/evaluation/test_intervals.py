@@ -4,15 +4,26 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from ktbench.courses.metrics import Ranking, course_metrics
-from ktbench.evaluation.intervals import (
-    Resamples,
-    Scoring,
-    draw_weights,
-    interval,
-    weighted_auc,
-    weighted_mean,
-)
-from ktbench.reports.bootstrap import resampled_metric
+from ktbench.evaluation.comparison import Difference, holm
+from ktbench.evaluation.intervals import Resamples, Scoring, draw_weights, interval, weighted_mean
+from ktbench.evaluation.metrics import auc, auc_by_group, weighted_auc
+
+
+def test_the_auc_of_each_group_equals_the_librarys_with_ties():
+    rng = np.random.default_rng(0)
+    labels, ranks, group = (
+        rng.integers(0, 2, 300),
+        rng.integers(0, 9, 300),
+        rng.choice([1, 2, 4, 5], 300),
+    )
+    labels[group == 2], labels[group == 5] = 0, 1
+    expected = np.full(7, np.nan)  # groups 0, 3 and 6 are empty
+    for at in (1, 4):
+        expected[at] = roc_auc_score(labels[group == at], ranks[group == at])
+    assert auc_by_group(group, ranks, labels, 7) == pytest.approx(expected, nan_ok=True)
+    assert auc(labels, ranks / 8) == pytest.approx(roc_auc_score(labels, ranks))
+    for undefined in ((labels * 0, ranks / 8), (labels | 1, ranks / 8), (labels, ranks * np.nan)):
+        assert auc(*undefined) is None
 
 
 def test_weighted_scores_equal_the_libraries_with_ties():
@@ -41,17 +52,18 @@ def test_intervals_cover_the_true_auc_about_95_times_in_100():
         ease = rng.normal(size=len(unit))
         return (rng.logistic(size=len(unit)) < ability + ease) * 1, ability + error + ease, unit
 
-    truth = roc_auc_score(*sample(50_000)[:2])
+    def covers(labels, scores, unit, seed):
+        weights = draw_weights(unit[-1] + 1, 200, seed)
+        low, high = interval(weighted_auc(labels, scores, unit, weights))
+        return low <= truth <= high
+
+    truth = auc(*sample(50_000)[:2])
     by_learner, by_answer = [], []
     for trial in range(300):
         labels, scores, unit = sample(80)
-        for covered, units in ((by_learner, unit), (by_answer, np.arange(len(unit))))[
-            : 1 + (trial < 60)
-        ]:
-            low, high = interval(
-                weighted_auc(labels, scores, units, draw_weights(units[-1] + 1, 200, trial))
-            )
-            covered.append(low <= truth <= high)
+        by_learner.append(covers(labels, scores, unit, trial))
+        if trial < 60:
+            by_answer.append(covers(labels, scores, np.arange(len(unit)), trial))
     assert 0.92 <= np.mean(by_learner) <= 0.98
     assert np.mean(by_answer) < 0.88  # resampling answers would be overconfident
 
@@ -75,5 +87,19 @@ def test_a_resample_of_any_course_metric_equals_the_metric_of_the_students_drawn
         expected = course_metrics(enrolled, probability, Ranking(lists, enrolled, probability))
         expected["balanced_acc"] = balanced_accuracy_score(enrolled, probability >= 0.5)
         del expected["count"]
-        found = {name: resampled_metric(draws, rows, scoring, name)[at] for name in expected}
+        found = {name: draws.of_any(rows, scoring, name)[at] for name in expected}
         assert found == pytest.approx(expected)
+
+
+def test_holms_correction_by_hand():
+    assert holm(np.array([0.04, 0.01, 0.6, 0.03, 0.9])) == pytest.approx([0.12, 0.05, 1, 0.12, 1])
+
+
+@pytest.mark.parametrize("learners", [12, 80])
+def test_equal_models_differ_clearly_one_time_in_twenty(learners):
+    rng, unit, weights = np.random.default_rng(0), np.arange(learners), draw_weights(learners, 100)
+    p_values = [
+        Difference(gaps.mean(), 0, weighted_mean(gaps, unit, weights), True, learners).p_value
+        for gaps in rng.normal(size=(800, learners))
+    ]
+    assert 0.03 < np.mean(np.array(p_values) < 0.05) < 0.075

@@ -6,13 +6,15 @@ import pytest
 import ktbench
 from ktbench.reports.collect import collect
 from ktbench.reports.compare import compare
+from ktbench.reports.experiments import ranked
 from ktbench.reports.page import render
 from tests.reports.runs import answers, write_run
 from tests.support import demo_frame, train
 
 
-def compared(*runs):
-    document, rows = compare(list(runs), [], 200)
+def compared():
+    """Every run that the test has written."""
+    document, rows = compare(ranked(collect(Path("runs"))[0], 200), [])
     return document, rows.set_index("model")
 
 
@@ -27,15 +29,16 @@ def compared(*runs):
 def test_runs_that_scored_the_same_rows_are_paired(settings, content, label):
     plain = write_run("fm", answers(0.5))
     other = write_run("fm", answers(2), settings, content=content)
-    _, rows = compared(plain, other)
+    _, rows = compared()
     assert rows.index.tolist() == ["fm", label] and rows["data"].nunique() == 1
     assert rows.loc[label, "difference"] == pytest.approx(other.score - plain.score)
     assert rows.loc[label, "difference_high"] < 0
 
 
 def test_two_data_frames_with_the_same_answers_are_paired_but_not_averaged():
-    frames = [write_run("fm", answers(1), {"data.path": None}, content=each) for each in "ab"]
-    _, rows = compared(*frames)
+    for content in "ab":
+        write_run("fm", answers(1), {"data.path": None}, content=content)
+    _, rows = compared()
     assert rows["runs"].tolist() == [1, 1] and rows.index.is_unique
     assert rows["difference"].iloc[1] == 0
 
@@ -44,23 +47,22 @@ def test_two_data_frames_with_the_same_answers_are_paired_but_not_averaged():
     "settings", [{"task.split": "time"}, {"data.test_path": "test.csv"}, {"task.score_first": True}]
 )
 def test_runs_on_other_rows_are_neither_paired_nor_ranked_together(settings):
-    _, rows = compared(write_run("dkt", answers(1)), write_run("fm", answers(2, rows=1), settings))
+    write_run("dkt", answers(1)), write_run("fm", answers(2, rows=1), settings)
+    _, rows = compared()
     assert rows["rank"].tolist() == [1, 1] and rows["difference"].isna().all()
     assert next(iter(settings)) in rows.loc["fm", "data"]
 
 
-def test_a_run_of_the_first_release_is_a_repeat_of_a_like_run_of_today():
-    old = {"data._target_": "ktbench.data.log_file.LogFile", "data.path": "answers.csv"}
+def test_a_setting_that_a_stored_run_lacks_counts_as_unset():
+    old = {"data.path": "answers.csv"}
     new = {
-        "data._target_": "ktbench.data.logs.log_file.LogFile",
         "data.fold": 1,
         **dict.fromkeys(["data.path", "data.test_path", "data.folds", "data.columns.fold"]),
         **dict.fromkeys(["task.test_from", "task.train_learners"]),
         **{"task.horizon": 1, "task.refit": False, "task.groups": ["school"]},
     }
-    document, rows = compared(
-        write_run("dkt", answers(1), old), write_run("dkt", answers(1, rows=1), new, code="abc")
-    )
+    write_run("dkt", answers(1), old), write_run("dkt", answers(1, rows=1), new, code="abc")
+    document, rows = compared()
     assert rows.loc["dkt", ["runs", "folds"]].tolist() == [2, "0 1"]
     assert any("no record of their code" in each for each in document.warnings)
 
@@ -81,7 +83,7 @@ def test_real_runs_from_python_and_the_command_are_repeats_and_pair_with_their_v
     }
     for name, settings in variants.items():
         ktbench.train("bkt", frame, settings=shared | settings, out=f"runs/{name}")
-    _, rows = compared(*collect(Path("runs"))[0])
+    _, rows = compared()
     by_time = rows["data"].str.endswith("task.split=time")
     assert by_time.sum() == 1 and rows.loc[~by_time, "difference"].count() == 2
     assert rows.loc[~by_time, "runs"].to_dict() == {
@@ -92,11 +94,9 @@ def test_real_runs_from_python_and_the_command_are_repeats_and_pair_with_their_v
 
 
 def test_runs_of_other_code_are_never_averaged():
-    runs = [
+    for seed, code in enumerate(["aaaa", "aaaa", "bbbb", None]):
         write_run("mine", answers(1, draw=seed), {"seed": seed}, code=code)
-        for seed, code in enumerate(["aaaa", "aaaa", "bbbb", None])
-    ]
-    document, rows = compared(*runs)
+    document, rows = compared()
     assert rows["runs"].to_dict() == {
         "mine code=aaaa": 2,
         "mine code=bbbb": 1,
@@ -106,8 +106,18 @@ def test_runs_of_other_code_are_never_averaged():
 
 
 def test_a_setting_that_only_one_run_has_tells_them_apart():
-    _, rows = compared(write_run("m", answers(1)), write_run("m", answers(2), {"model.heads": 4}))
+    write_run("m", answers(1)), write_run("m", answers(2), {"model.heads": 4})
+    _, rows = compared()
     assert rows.index.tolist() == ["m", "m model.heads=4"]
+
+
+def test_a_model_with_only_an_easy_fold_is_ranked_on_that_fold():
+    for fold, noise in enumerate((0.5, 9)):
+        write_run("everywhere", answers(noise, rows=fold), {"data.fold": fold})
+    write_run("once", answers(1.5))
+    document, rows = compared()
+    assert rows.index.tolist() == ["everywhere", "once"] and rows["mean"].is_monotonic_increasing
+    assert any("go by the differences" in each for each in document.warnings)
 
 
 def test_learning_curves_have_a_line_for_each_model_over_a_log_axis():
@@ -118,7 +128,7 @@ def test_learning_curves_have_a_line_for_each_model_over_a_log_axis():
         for model, noise in (("dkt", 90), ("fm", 40))
         for size in (100, 25, 400, None)
     }
-    document, _ = compared(*runs.values())
+    document, _ = compared()
     (curve,) = (each for each in document.panels if each.title.startswith("Learning curve"))
     points = curve.frame.set_axis(["model", "size", "auc"], axis=1).dropna()
     for model in ("dkt", "fm"):

@@ -1,0 +1,7 @@
+import pytest
+
+
+@pytest.fixture
+def no_drawing(monkeypatch):
+    """For tests that read only tables."""
+    monkeypatch.setattr("ktbench.reports.page.draw", lambda panel: "")
