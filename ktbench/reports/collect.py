@@ -126,7 +126,7 @@ def collect(root: Path, check_predictions: bool = False) -> tuple[pd.DataFrame, 
 
 def results_frame(runs: Iterable[FinishedRun]) -> pd.DataFrame:
     columns = [field.name for field in fields(FinishedRun)]
-    return pd.DataFrame([vars(run) for run in runs], columns=columns)
+    return pd.DataFrame([vars(run) for run in runs], columns=columns, dtype=object)
 
 
 def values(results: pd.DataFrame, metric: str) -> pd.Series:

@@ -5,7 +5,7 @@ ranked together: they scored the same rows, or other folds of the same split. A 
 model is asked: the split, and which answers are hidden or scored.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
@@ -181,27 +181,28 @@ def labels(runs: pd.DataFrame, always: Mapping[str, list[str]] | None = None) ->
     `always` has, by model, settings to show even if they do not vary here.
     """
     firsts = first_runs(runs)
-    shared_keys, words = varied(firsts, SHARED), {}
+    shared_keys, rows, words = varied(firsts, SHARED), list(firsts.itertuples()), {}
     for model, own in firsts.groupby("model", sort=False):
         keys = [*(always or {}).get(model, []), *varied(own), *shared_keys]
         has_versions = len(set(own["version"]) - {"unknown"}) > 1
-        for run in own.itertuples():
-            label = [model, *described(run.settings, keys), *_data_if_ambiguous(run, firsts)]
+        for run in (run for run in rows if run.model == model):
+            label = [model, *described(run.settings, keys), *_data_if_ambiguous(run, rows)]
             words[run.experiment] = [*label, f"code={run.version}"] if has_versions else label
-    for twins in split(firsts, firsts["experiment"].map(words).map(tuple)):
-        # These can differ only in settings that some of them do not have at all.
-        counts = Counter(pair for settings in twins["settings"] for pair in chosen(settings))
-        keys = sorted(key for (key, _), count in counts.items() if count < len(twins))
-        for number, settings in zip(twins["experiment"], twins["settings"], strict=True):
-            words[number] += described(settings, keys)
-    return runs["experiment"].map(words).str.join(" ")
+    names = {}
+    for run in rows:
+        # Experiments with the same words so far differ only in settings that some do not have.
+        twins = [other for other in rows if words[other.experiment] == words[run.experiment]]
+        common = frozenset.intersection(*(chosen(other.settings) for other in twins))
+        keys = sorted(key for key, _ in chosen(run.settings) - common)
+        names[run.experiment] = " ".join(words[run.experiment] + described(run.settings, keys))
+    return runs["experiment"].map(names)
 
 
-def _data_if_ambiguous(run: Any, runs: pd.DataFrame) -> list[str]:
-    """Names the run's data, if another of the runs read different data with the same settings."""
+def _data_if_ambiguous(run: Any, others: list[Any]) -> list[str]:
+    """Names the run's data, if another run read different data with the same settings."""
     own = chosen(run.settings, "data.")
-    others = runs.loc[runs["fingerprint"] != run.fingerprint, ["data", "settings"]].to_numpy()
-    names = {data for data, settings in others if chosen(settings, "data.") == own}
+    others = [other for other in others if other.fingerprint != run.fingerprint]
+    names = {other.data for other in others if chosen(other.settings, "data.") == own}
     if run.data in names:
         return [f"fingerprint={run.fingerprint[:8]}"]
     return [f"on {run.data}"] if names else []

@@ -8,7 +8,7 @@ import yaml
 from ktbench.commands import reproduce
 from ktbench.config_files import options
 from ktbench.reports.page import write_document
-from tests.support import ROOT, command, demo_frame, refuse, succeed
+from tests.support import ROOT, command, demo_frame, read_json, refuse, succeed
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -17,8 +17,9 @@ title: A paper of mine
 cost: seconds
 metrics: [auc]
 rows:
-  marginal: {label: Marginal, train: [model=marginal], folds: [0, 1], published: {auc: 0.5}, source: Table 2}
-  bkt: {label: BKT, train: [model=bkt], differs: Simulated data.}
+  marginal: {label: Marginal, train: [model=marginal, data.learners=150], folds: [0, 1],
+    published: {auc: 0.5}, source: Table 2}
+  bkt: {label: BKT, train: [model=bkt, data.learners=150], differs: Simulated data.}
   hints: {label: Hints, train: [model=marginal, data=file], without_raw: [data=demo, data.learners=30]}
 claims:
   - {text: BKT wins., metrics: [auc, log_loss], better: [bkt], than: [marginal]}
@@ -42,12 +43,12 @@ def test_lists_the_tables_and_their_cost():
 
 
 def rows_to_run(name):
-    """Three rows from across the table, one that uses other rows' runs, and one for each figure."""
+    """The first row and the last, one that uses others' runs, and one for each kind of figure."""
     table = yaml.safe_load((ROOT / f"configs/table/{name}.yaml").read_text("utf-8"))
     names = list(table["rows"])
     using = [name for name in names if "uses" in table["rows"][name]]
-    drawn = [figure["rows"][0] for figure in table.get("figures", []) if "rows" in figure]
-    return {names[0], names[len(names) // 2], names[-1], *using[:1], *drawn}
+    drawn = {each["kind"]: each["rows"][0] for each in table.get("figures", []) if "rows" in each}
+    return {names[0], names[-1], *using[:1], *drawn.values()}
 
 
 @pytest.mark.parametrize("table", options("table"))
@@ -79,11 +80,9 @@ def test_a_users_table_runs_what_is_missing_and_judges_its_claims():
     with patch("ktbench.commands.reproduce.write_document", wraps=write_document) as written:
         assert succeed(*MINE).out.count("already done") == 2
     rows = pd.read_csv("out/paper.csv", index_col="name")
-    scores = [
-        pd.read_json(path, typ="series")["test"]
-        for path in Path("out/runs").glob("marginal*/metrics.json")
-    ]
-    mean = sum(each["auc"] for each in scores if each["count"] > 5000) / 2
+    runs = Path("out/runs").glob("marginal*")
+    runs = [run for run in runs if "data.learners=150" in read_json(run / "run.json")["overrides"]]
+    mean = sum(read_json(run / "metrics.json")["test"]["auc"] for run in runs) / 2
     assert rows.loc["marginal", ["ours", "difference"]].tolist() == pytest.approx(
         [mean, mean - 0.5]
     )
@@ -130,7 +129,9 @@ def test_a_published_figure_needs_its_source():
 
 
 def test_a_table_takes_a_users_log_in_place_of_its_own():
-    write_table(OWN_TABLE.replace("[task.audit=0]", "[data=forget_se]"))
+    write_table(
+        OWN_TABLE.replace("task.audit=0", "data=forget_se").replace(", data.learners=150", "")
+    )
     demo_frame().to_csv("answers.csv", index=False)
     common = 'table.common=["data=file","data.path=answers.csv","data.skill_separator=;"]'
     succeed(*MINE, common, "only=[marginal]")

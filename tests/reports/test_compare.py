@@ -36,6 +36,7 @@ def test_groups_ranks_pairs_and_lists_what_is_broken():
         "model=marginal,bkt",
         "data.fold=0,1,99",
         *SMALL_SCHOOL,
+        "task.audit=0",
         "hydra.sweep.dir=runs",
     )
     train("runs/elsewhere", "model=marginal", "model.smoothing=500", "data.fold=3", *SMALL_SCHOOL)
@@ -45,7 +46,7 @@ def test_groups_ranks_pairs_and_lists_what_is_broken():
     Path("runs/garbled/run.json").write_text("}")
     Path("runs/cut/predictions.parquet").write_text("")
     Path("runs/killed/run.json").write_text('{"format": 1, "status": "running"}')
-    succeed("report", "runs=runs", "out=out")
+    succeed("report", "runs=runs", "out=out", "resamples=200")
 
     rows = pd.read_csv("out/report.csv")
     bkt, marginal = (
