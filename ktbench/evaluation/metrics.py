@@ -50,9 +50,9 @@ class _Pairs:
         """(groups,) NaN for a group with no pair. Answers count by their weights, and a tie is half."""
         wrong_so_far = np.zeros(len(wrong_weight) + 1)
         np.cumsum(wrong_weight, out=wrong_so_far[1:])
-        beaten = (wrong_so_far.take(self.below) + wrong_so_far.take(self.up_to)) / 2
-        rights, wins = self._sums(right_weight), self._sums(right_weight * beaten)
-        earlier = wrong_so_far[self.wrong_edges]  # `beaten` also counts the groups before one's own
+        twice_beaten = wrong_so_far.take(self.below) + wrong_so_far.take(self.up_to)
+        rights, wins = self._sums(right_weight), self._sums(right_weight * twice_beaten) / 2
+        earlier = wrong_so_far[self.wrong_edges]  # `wins` also counts those over earlier groups
         pairs = rights * np.diff(earlier)
         return (wins - rights * earlier[:-1]) / np.where(pairs, pairs, np.nan)
 
