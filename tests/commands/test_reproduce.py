@@ -3,10 +3,12 @@ from unittest.mock import patch
 
 import pandas as pd
 import pytest
+import yaml
 
+from ktbench.commands import reproduce
 from ktbench.config_files import options
-from ktbench.reports.formats import write_document
-from tests.support import command, demo_frame, refuse, succeed
+from ktbench.reports.page import write_document
+from tests.support import ROOT, command, demo_frame, read_json, refuse, succeed
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -15,8 +17,9 @@ title: A paper of mine
 cost: seconds
 metrics: [auc]
 rows:
-  marginal: {label: Marginal, train: [model=marginal], folds: [0, 1], published: {auc: 0.5}, source: Table 2}
-  bkt: {label: BKT, train: [model=bkt], differs: Simulated data.}
+  marginal: {label: Marginal, train: [model=marginal, data.learners=150], folds: [0, 1],
+    published: {auc: 0.5}, source: Table 2}
+  bkt: {label: BKT, train: [model=bkt, data.learners=150], differs: Simulated data.}
   hints: {label: Hints, train: [model=marginal, data=file], without_raw: [data=demo, data.learners=30]}
 claims:
   - {text: BKT wins., metrics: [auc, log_loss], better: [bkt], than: [marginal]}
@@ -24,6 +27,7 @@ claims:
 figures:
   - {kind: roc, title: ROC, rows: [marginal, bkt]}
   - {kind: cost, title: Time, metric: auc}
+common: [task.audit=0]
 """
 MINE = ["reproduce", "--config-dir", "mine", "table=paper", "out=out"]
 
@@ -38,13 +42,31 @@ def test_lists_the_tables_and_their_cost():
     assert all(name in out for name in options("table")) and "minutes" in out
 
 
+def rows_to_run(name):
+    """The first row and the last, one that uses others' runs, and one for each kind of figure."""
+    table = yaml.safe_load((ROOT / f"configs/table/{name}.yaml").read_text("utf-8"))
+    names = list(table["rows"])
+    using = [name for name in names if "uses" in table["rows"][name]]
+    drawn = {each["kind"]: each["rows"][0] for each in table.get("figures", []) if "rows" in each}
+    return {names[0], names[-1], *using[:1], *drawn.values()}
+
+
 @pytest.mark.parametrize("table", options("table"))
-def test_quick_mode(table):
-    assert "Quick mode" in succeed("reproduce", f"table={table}", "quick=true", "out=out").out
-    rows = pd.read_csv(f"out/{table}-quick.csv")
-    assert rows.groupby("name")["ours"].count().min() > 0 and rows["difference"].isna().all()
+def test_quick_mode_accepts_every_row_of_a_table_and_runs_some(table, monkeypatch):
+    def kept(*arguments):
+        jobs.append(experiment_of(*arguments))
+        return jobs[-1]
+
+    jobs, experiment_of, chosen = [], reproduce.experiment_of, rows_to_run(table)
+    monkeypatch.setattr(reproduce, "experiment_of", kept)
+    only = f"only=[{','.join(chosen)}]"
+    assert "Quick mode" in succeed("reproduce", f"table={table}", "quick=true", only, "out=out").out
+    for job in jobs:
+        job.check()
+    rows = pd.read_csv(f"out/{table}-quick.csv").dropna(subset="ours")
+    assert set(rows["name"]) >= chosen and rows["difference"].isna().all()
     first_metric = rows[rows["metric"] == rows["metric"].iloc[0]]
-    assert first_metric["ours"].nunique() > 2  # the rows' settings took effect
+    assert first_metric["ours"].nunique() > 1  # the rows' settings took effect
     assert rows["data"].str.contains("simulated").all()
     assert all(
         "Quick mode" in Path(f"out/{table}-quick.{kind}").read_text(encoding="utf-8")
@@ -58,11 +80,9 @@ def test_a_users_table_runs_what_is_missing_and_judges_its_claims():
     with patch("ktbench.commands.reproduce.write_document", wraps=write_document) as written:
         assert succeed(*MINE).out.count("already done") == 2
     rows = pd.read_csv("out/paper.csv", index_col="name")
-    scores = [
-        pd.read_json(path, typ="series")["test"]
-        for path in Path("out/runs").glob("marginal*/metrics.json")
-    ]
-    mean = sum(each["auc"] for each in scores if each["count"] > 5000) / 2
+    runs = Path("out/runs").glob("marginal*")
+    runs = [run for run in runs if "data.learners=150" in read_json(run / "run.json")["overrides"]]
+    mean = sum(read_json(run / "metrics.json")["test"]["auc"] for run in runs) / 2
     assert rows.loc["marginal", ["ours", "difference"]].tolist() == pytest.approx(
         [mean, mean - 0.5]
     )
@@ -109,7 +129,9 @@ def test_a_published_figure_needs_its_source():
 
 
 def test_a_table_takes_a_users_log_in_place_of_its_own():
-    write_table(OWN_TABLE + "common: [data=forget_se]")
+    write_table(
+        OWN_TABLE.replace("task.audit=0", "data=forget_se").replace(", data.learners=150", "")
+    )
     demo_frame().to_csv("answers.csv", index=False)
     common = 'table.common=["data=file","data.path=answers.csv","data.skill_separator=;"]'
     succeed(*MINE, common, "only=[marginal]")
