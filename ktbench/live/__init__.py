@@ -1,1 +1,4 @@
-"""The parts of `model=live` and of `Roster`. One answer's way through them is in loop.py."""
+"""The online model behind `model=live` and `Roster`: a filter, running summaries and a head.
+
+Learners, items and skills are plain numbers here. Start reading at `take_steps` in tracker.py.
+"""

@@ -12,18 +12,18 @@ from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable)
 
-# The compiled code makes no arrays. Not counting references to those that it is given (`_nrt`)
-# makes it quicker to compile and to run.
+# The compiled code allocates no arrays, so it needs no reference counting (`_nrt`). Turning that
+# off makes it quicker to compile and to run.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 
 
-def helper(function: F) -> F:
-    """Marks a function that compiled code calls. It is also ordinary Python."""
+def jitable(function: F) -> F:
+    """Lets compiled code call a function, which also stays callable from Python."""
     return register_jitable(**_OPTIONS)(function)
 
 
 class _OptionalCache(FunctionCache):
-    """Numba's own stops the program at a damaged file or a full disk."""
+    """A cache that ignores a damaged file or a full disk, where Numba's own would raise."""
 
     def load_overload(self, *arguments: Any) -> Any:
         try:
@@ -47,7 +47,7 @@ def compiled(function: F) -> F:
     return cast(F, dispatcher)
 
 
-def source_stamp(*modules: str) -> int:
-    """Changes with the source of these modules of this package."""
-    folder = Path(__file__).parent
-    return zlib.crc32(b"".join((folder / f"{name}.py").read_bytes() for name in modules))
+def source_stamp() -> int:
+    """A checksum of the source of this package."""
+    modules = sorted(Path(__file__).parent.glob("*.py"))
+    return zlib.crc32(b"".join(module.read_bytes() for module in modules))

@@ -1,9 +1,13 @@
-"""The filter: a logit that is a sum of Gaussian terms, each updated after every answer."""
+"""An approximate Bayesian filter: the logit is a sum of Gaussian terms, updated after each answer.
+
+The *base* forecast sums the terms of the learner, the item and the skills. The *corrected* forecast
+adds terms for the question's context. docs/models/live.md has the equations.
+"""
 
 import math
 from typing import NamedTuple
 
-from ktbench.live.compiling import helper
+from ktbench.live.compiling import jitable
 
 START = 0.5  # the logit before anything is known
 # Of a learner's ability, and of their strength on one skill beyond it:
@@ -19,37 +23,41 @@ class Forecast(NamedTuple):
     probability: float
 
 
-@helper
-def forecast(logit: float, variance: float) -> Forecast:
+@jitable
+def moderated(logit: float, variance: float) -> float:
     """The more uncertain the logit, the nearer the probability is to a half."""
-    flattened = logit / math.sqrt(1 + math.pi * variance / 8)
-    return Forecast(logit, variance, 1 / (1 + math.exp(-flattened)))
+    return logit / math.sqrt(1 + math.pi * variance / 8)
 
 
-@helper
+@jitable
+def forecast(logit: float, variance: float) -> Forecast:
+    return Forecast(logit, variance, 1 / (1 + math.exp(-moderated(logit, variance))))
+
+
+@jitable
 def evidence(
-    made: Forecast, correct: float, mean: float, variance: float, factor: float
+    predicted: Forecast, correct: float, mean: float, variance: float, factor: float
 ) -> tuple[float, float]:
-    """What an answer adds to a term's mean times its precision, and to its precision."""
-    slope = made.probability * (1 - made.probability)
-    blur = 1 + slope * (made.variance - factor * factor * variance)  # from the other terms
-    precision = factor * factor * slope / blur
-    return precision * mean + factor * (correct - made.probability) / blur, precision
+    """What an answer adds to a term's natural parameters: mean × precision, and precision."""
+    slope = predicted.probability * (1 - predicted.probability)
+    damping = 1 + slope * (predicted.variance - factor * factor * variance)  # by the other terms
+    precision = factor * factor * slope / damping
+    return precision * mean + factor * (correct - predicted.probability) / damping, precision
 
 
-@helper
+@jitable
 def updated(
-    made: Forecast, correct: float, mean: float, variance: float, factor: float
+    predicted: Forecast, correct: float, mean: float, variance: float, factor: float
 ) -> tuple[float, float]:
-    """A term's mean and variance after an answer. The mean moves the way of the answer."""
-    slope = made.probability * (1 - made.probability)
-    gain = factor * variance / (1 + slope * made.variance)
-    return mean + gain * (correct - made.probability), variance * (1 - gain * factor * slope)
+    """A term's mean and variance after an answer. A right answer raises the logit."""
+    slope = predicted.probability * (1 - predicted.probability)
+    gain = factor * variance / (1 + slope * predicted.variance)
+    return mean + gain * (correct - predicted.probability), variance * (1 - gain * factor * slope)
 
 
-@helper
-def rested(variance: float, most: float, hours: float, days: float) -> float:
-    """A variance after a pause, in which it goes back towards its first value."""
+@jitable
+def variance_after_pause(variance: float, most: float, hours: float, days: float) -> float:
+    """During a pause, a variance grows back towards its initial value, `most`."""
     if hours == 0:
         return variance
     return most - (most - variance) * math.exp(-hours / (24 * days))

@@ -11,7 +11,7 @@ from scipy.special import expit
 from ktbench.component import Stored
 
 PRETRAINED = Path(__file__).with_name("head.npz")
-_FURTHEST = 6  # standard deviations; a summary further out than any in pretraining is cut off
+_CLIP = 6  # standard deviations; limits a summary that is further out than any in pretraining
 BATCH = 512
 
 
@@ -70,7 +70,7 @@ class Head(Stored):
         *hidden, (last_weights, last_bias) = self.layers(self.parameters)
         standard = summaries - self.centre
         standard /= self.scale
-        inputs = [standard.clip(-_FURTHEST, _FURTHEST, out=standard)]
+        inputs = [standard.clip(-_CLIP, _CLIP, out=standard)]
         for weights, biases in hidden:
             output = inputs[-1] @ weights
             output += biases
@@ -81,10 +81,10 @@ class Head(Stored):
         """(parameters,) of the mean log loss."""
         probability, inputs = self._forward(summaries)
         gradient = np.empty_like(self.parameters)
-        layers, slopes = self.layers(self.parameters), self.layers(gradient)
+        layers, gradients = self.layers(self.parameters), self.layers(gradient)
         error = (probability - correct)[:, None] / len(correct)
         for layer in reversed(range(len(layers))):
-            of_weights, of_biases = slopes[layer]
+            of_weights, of_biases = gradients[layer]
             of_weights[:], of_biases[:] = inputs[layer].T @ error, error.sum(0)
             if layer > 0:
                 error = error @ layers[layer][0].T * (inputs[layer] > 0)
@@ -108,10 +108,10 @@ class Head(Stored):
         for step in range(steps):
             rows = order[step * BATCH : (step + 1) * BATCH]
             gradient = head.gradient(summaries.take(rows, axis=0), correct[rows])
-            gradient += 1e-12  # an idle unit's mean would fade into numbers that are slow to use
+            gradient += 1e-12  # keeps a dead unit's `mean` from denormal numbers, which are slow
             mean += 0.1 * (gradient - mean)
             square += 0.01 * (gradient * gradient - square)
-            # Rising at first, while `square` is a poor estimate.
+            # A warm-up, while `square` is a poor estimate, and then a linear decay.
             rate = lr * min((step + 1) / 50, 1 - step / steps)
             head.parameters[:] -= rate * (mean / (np.sqrt(square) + 1e-6) + decay * head.parameters)
         return head

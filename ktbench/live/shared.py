@@ -1,58 +1,71 @@
 """What all learners' answers say about items and skills.
 
 All of it is kept in cells. A cell is a pair of sums, and its value is total / (weight + prior).
-For a Gaussian term, the divisor is the precision; for an average, it is a count that is padded so
-as to shrink it. Answers only ever add to the sums, so those given at one moment can be held back
-from each other and still all count afterwards.
+For a Gaussian term, the divisor is the precision; for an average, it is a smoothed count. Answers
+only ever add to the sums, so answers given at the same moment can be hidden from each other and
+still all count afterwards.
 """
+
+from typing import Any
 
 import numpy as np
 from numpy.lib.recfunctions import repack_fields
+from scipy.special import logit
 
-from ktbench.live.compiling import helper
+from ktbench.live.compiling import jitable
 from ktbench.live.filter import START
-from ktbench.live.table import BLANK, Table, find, find_or_add, records, table_of, used_rows
+from ktbench.live.hash_table import (
+    BLANK,
+    HashTable,
+    find,
+    find_or_add,
+    records,
+    table_of,
+    used_rows,
+)
 
-# The kinds of cell. First, the terms of the filter.
+# The kinds of cell. First, the terms of the base forecast.
 OVERALL, ITEM, SKILL = 0, 1, 2
-# Then the contexts: terms of a second filter, which corrects the first.
+# Then the contexts: the terms that the corrected forecast adds.
 FIRST_CONTEXT = 3
 ITEM_BY_LAST = 3  # the learner's last two answers
 ITEM_BY_TRY = 4  # which try this is
 ITEM_BY_PREVIOUS = 5  # the question before, and how it went
 ITEM_BY_EARLIER = 6  # the one before that
 ITEM_BY_ABILITY = 7  # a slope: the item's discrimination
-ITEM_BY_FORM = 8  # a slope on how well the learner has been doing
+ITEM_BY_RESIDUAL = 8  # a slope on the learner's recent residuals
 SKILL_BY_OPPORTUNITY = 9  # the skill's learning curve
 SKILL_BY_LAST = 10  # the last three answers on it
 SKILL_BY_TRY = 11
 SKILL_BY_ABILITY = 12
 PREVIOUS, LAST_THREE, TRY, PAUSE = 13, 14, 15, 16  # whatever is asked now
-# Then averages over first tries. Classmates get the same items, so an item hints at who is asked.
+# Then averages over first tries. Classmates get the same items, so an item hints at ability.
 FIRST_AVERAGE = 17
 ITEM_RIGHT, SKILL_RIGHT = 17, 18
-ITEM_PEERS, SKILL_PEERS = 19, 20  # the ability of those asked
-ITEM_COMPANY = 21  # the ease of the questions that came just before
-ITEM_CIRCLE = 22  # the ITEM_PEERS of those questions
+ITEM_PEERS, SKILL_PEERS = 19, 20  # the ability of the learners who were asked it
+ITEM_PRECEDING_EASE = 21  # the ease of the questions that came just before
+ITEM_PRECEDING_PEERS = 22  # the ITEM_PEERS of those questions
 # The head is not given these.
 LEVEL = 23  # the mean ease of the skill's questions, less the filter's start; for mastery
-WAYS_IN = 24  # counts an item's cells of ITEM_BY_PREVIOUS and ITEM_BY_EARLIER
+PREDECESSORS = 24  # counts an item's cells of ITEM_BY_PREVIOUS and ITEM_BY_EARLIER
 KINDS = 25
 KIND_NAMES = (  # of those that the head is given
     *("overall", "item", "skill", "item by last answers", "item by try", "item by previous"),
-    *("item by earlier", "item by ability", "item by form", "skill by opportunity"),
+    *("item by earlier", "item by ability", "item by residual", "skill by opportunity"),
     *("skill by last answers", "skill by try", "skill by ability"),
     *("previous", "last three", "try", "pause"),
-    *("item right", "skill right", "item peers", "skill peers", "item company", "item circle"),
+    *("item right", "skill right", "item peers", "skill peers"),
+    *("item preceding ease", "item preceding peers"),
 )
 
 PRIOR = np.full(KINDS, 8.0)
 PRIOR[[OVERALL, ITEM, SKILL, LEVEL]] = 1 / np.array([1.0, 0.8, 0.6, 1.0])
-PRIOR[[ITEM_BY_ABILITY, ITEM_BY_FORM, SKILL_BY_ABILITY]] = 16.0
+PRIOR[[ITEM_BY_ABILITY, ITEM_BY_RESIDUAL, SKILL_BY_ABILITY]] = 16.0
 PRIOR[FIRST_AVERAGE:LEVEL] = 2.0
 
+_PRECISION_OF_AN_ANSWER = 0.2  # about what it adds to that of a logit
 # Where items come in random order, a cell for each pair of them would fill the memory for nothing.
-_MOST_WAYS_IN = 100
+_MOST_PREDECESSORS = 100
 
 CELL = records(
     ("key", "i8"),
@@ -62,8 +75,8 @@ CELL = records(
     ("earlier_total", "f8"),  # the sums before that moment
     ("earlier_weight", "f8"),
 )
-# A cell as one question uses it.
-USE = records(
+# A cell as one question reads it.
+LOOKUP = records(
     ("key", "i8"),
     ("kind", "i8"),
     ("row", "i8"),
@@ -74,61 +87,69 @@ USE = records(
 )
 
 
-@helper
-def name_cell(
-    uses: np.ndarray, at: int, kind: int, of: int, case: int, share: float, factor: float
+@jitable
+def _key(kind: int, of: Any, case: int) -> Any:
+    """A cell is identified by its kind, the item or skill that it is of, and a case within those."""
+    return (kind << 58) | (of << 30) | case
+
+
+@jitable
+def list_cell(
+    lookups: np.ndarray, at: int, kind: int, of: int, case: int, share: float, factor: float
 ) -> int:
-    """Put a cell at this place in `uses`, and return the next place."""
-    use = uses[at]
-    use.key = (kind << 58) | (int(of) << 30) | int(case)
-    use.kind, use.share, use.factor = kind, share, share * factor
+    """Put a cell at this place in `lookups`, and return the next place."""
+    lookup = lookups[at]
+    lookup.key = _key(kind, int(of), int(case))
+    lookup.kind, lookup.share, lookup.factor = kind, share, share * factor
     return at + 1
 
 
-@helper
-def read_cells(cells: Table, uses: np.ndarray, moment: float) -> None:
-    """Fill in `uses`, leaving out the answers given at this very moment. NaN leaves out none."""
-    for use in uses:
-        use.row = find(cells, use.key)
-        cell = cells.rows[use.row]
+@jitable
+def read_cells(cells: HashTable, lookups: np.ndarray, moment: float) -> None:
+    """Fill in `lookups`, leaving out the answers given at this very moment. NaN leaves out none."""
+    for lookup in lookups:
+        lookup.row = find(cells, lookup.key)
+        cell = cells.rows[lookup.row]
         total, weight = cell.total, cell.weight
         if cell.moment == moment:
             total, weight = cell.earlier_total, cell.earlier_weight
-        use.precision = weight + PRIOR[use.kind]
-        use.value = total / use.precision
+        lookup.precision = weight + PRIOR[lookup.kind]
+        lookup.value = total / lookup.precision
 
 
-@helper
-def add_to_cell(cells: Table, use: np.record, total: float, weight: float, moment: float) -> None:
-    cell = cells.rows[find_or_add(cells, use.key) if use.row == BLANK else use.row]
+@jitable
+def add_to_cell(
+    cells: HashTable, lookup: np.record, total: float, weight: float, moment: float
+) -> None:
+    cell = cells.rows[find_or_add(cells, lookup.key) if lookup.row == BLANK else lookup.row]
     if cell.moment != moment:
         cell.moment, cell.earlier_total, cell.earlier_weight = moment, cell.total, cell.weight
     cell.total += total
     cell.weight += weight
 
 
-@helper
-def is_new(use: np.record) -> bool:
-    return use.precision == PRIOR[use.kind]
+@jitable
+def is_new(lookup: np.record) -> bool:
+    return lookup.precision == PRIOR[lookup.kind]
 
 
-@helper
-def is_full(ways_in: np.record) -> bool:
-    return ways_in.precision - PRIOR[WAYS_IN] >= _MOST_WAYS_IN
+@jitable
+def is_full(predecessors: np.record) -> bool:
+    return predecessors.precision - PRIOR[PREDECESSORS] >= _MOST_PREDECESSORS
 
 
-@helper
+@jitable
 def level_of(level: np.record) -> tuple[float, float]:
-    """The mean and variance of a skill's ease. An answer adds about 0.2 to a logit's precision."""
-    return START + level.value, 1 / (0.8 + 0.2 * level.precision)
+    """The mean and variance of a skill's ease."""
+    return START + level.value, 1 / (0.8 + _PRECISION_OF_AN_ANSWER * level.precision)
 
 
-@helper
-def for_level(level: np.record, ease: float, correct: float, gain: float) -> float:
-    """What a question adds to a skill's level.
+@jitable
+def level_target(level: np.record, ease: float, correct: float, gain: float) -> float:
+    """The value that a question adds to the average that is a skill's level.
 
     A hard item lowers the level, even when the answer is right. That may undo at most half of the
-    learner's gain, so that mastery always moves the way of the answer.
+    learner's gain, so that a right answer never lowers mastery and a wrong one never raises it.
     """
     limit = level.value - gain / 2 * (level.precision + 1)
     if correct:
@@ -136,12 +157,47 @@ def for_level(level: np.record, ease: float, correct: float, gain: float) -> flo
     return min(ease - START, limit)
 
 
-def pack_cells(cells: Table) -> np.ndarray:
+def pack_cells(cells: HashTable) -> np.ndarray:
     """What must be saved of the cells."""
     return repack_fields(used_rows(cells)[["key", "total", "weight"]])
 
 
-def unpack_cells(packed: np.ndarray) -> Table:
+def unpack_cells(packed: np.ndarray) -> HashTable:
     rows = np.zeros(len(packed), CELL)
     rows[["key", "total", "weight"]], rows["moment"] = packed, np.nan
     return table_of(rows)
+
+
+def cells_from_averages(
+    skill_means: np.ndarray,
+    skill_answers: np.ndarray,
+    item_means: np.ndarray,
+    item_skill_means: np.ndarray,
+    item_answers: np.ndarray,
+) -> HashTable:
+    """Cells for a model that fits none, from shares of right answers in training.
+
+    Each array is by code. `item_skill_means` has the share on the skills of each item.
+    """
+    skills, items = np.arange(len(skill_means)), np.arange(len(item_means))
+    level, precision = _ease(skill_means) - START, _PRECISION_OF_AN_ANSWER * skill_answers
+    item_ease = _ease(item_means) - _ease(item_skill_means)
+    parts = [
+        np.zeros(1, CELL),  # the blank row
+        _cells(OVERALL, np.zeros(1, int), np.zeros(1), precision.sum(keepdims=True)),
+        _cells(SKILL, skills, level, precision),
+        _cells(LEVEL, skills, level, skill_answers),
+        _cells(ITEM, 2 * items, item_ease, _PRECISION_OF_AN_ANSWER * item_answers),
+    ]
+    return table_of(np.concatenate(parts, dtype=CELL))
+
+
+def _ease(share_right: np.ndarray) -> np.ndarray:
+    return logit(np.clip(share_right, 0.01, 0.99))
+
+
+def _cells(kind: int, of: np.ndarray, value: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    cells = np.zeros(len(of), CELL)
+    cells["key"], cells["moment"] = _key(kind, of.astype(np.int64), 0), np.nan
+    cells["total"], cells["weight"] = value * (weight + PRIOR[kind]), weight
+    return cells

@@ -1,4 +1,4 @@
-"""A simulator built on Bayesian knowledge tracing, whose quirks are not those of a DKT."""
+"""A simulator built on Bayesian knowledge tracing, as a second opinion beside the DKT simulator."""
 
 from dataclasses import dataclass
 from typing import ClassVar, Self
@@ -11,7 +11,7 @@ from ktbench.paths.data import PathData
 from ktbench.paths.episodes import Answers, Episodes
 from ktbench.paths.navigation import Goals
 from ktbench.paths.simulator import Simulator
-from ktbench.tracing.models.bkt import BKT
+from ktbench.tracing.models.bkt import BKT, chance_right, likelihoods, update
 
 KNOWN = 0.95  # the usual mark of mastery (Corbett and Anderson 1994)
 _ITERATIONS = 20  # later ones move the probabilities little
@@ -51,7 +51,7 @@ class BKTSimulator(Simulator):
 
     def probabilities(self, hidden: np.ndarray) -> np.ndarray:
         _, _, guess, slip = self.parameters
-        return hidden * (1 - slip) + (1 - hidden) * guess
+        return chance_right(hidden, guess, slip)
 
     def learn(self, hidden: np.ndarray, skill: np.ndarray, correct: np.ndarray) -> np.ndarray:
         known, studied = hidden.copy(), (np.arange(len(skill)), skill)
@@ -59,12 +59,9 @@ class BKTSimulator(Simulator):
         return known
 
     def exam(self, hidden: np.ndarray, goals: Goals) -> np.ndarray:
-        """Not by the chance of a right answer, which on many skills is over a half by guessing."""
+        """Counts the known targets. The chance of a right answer would reward guessing."""
         return ((hidden >= KNOWN) & goals.targets).sum(axis=1)
 
     def _updated(self, known: np.ndarray, skill: np.ndarray, correct: np.ndarray) -> np.ndarray:
-        """Bayes' rule on the answer, and then the chance to learn."""
         _, learn, guess, slip = self.parameters[:, skill]
-        if_known = known * np.where(correct, 1 - slip, slip)
-        if_not = (1 - known) * np.where(correct, guess, 1 - guess)
-        return 1 - if_not / (if_known + if_not) * (1 - learn)
+        return update(known, *likelihoods(correct, guess, slip), learn)[1]

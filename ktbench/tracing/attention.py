@@ -1,4 +1,4 @@
-"""The one attention block of the attention models, and their common base."""
+"""The attention block and the base class that SAKT, AKT and simpleKT share."""
 
 from typing import Annotated, NamedTuple
 
@@ -44,7 +44,7 @@ class Attention(nn.Module):
     """Multi-head attention over the first `seen` steps, then a feed-forward layer."""
 
     def __init__(self, size: int, heads: int, dropout: float, tied: bool) -> None:
-        """`tied` gives queries and keys one projection, so that like questions match from the start."""
+        """`tied` gives queries and keys one projection, so similar questions match from the start."""
         super().__init__()
         self.heads, self.dropout = heads, dropout
         self.key, self.value, self.out = (nn.Linear(size, size) for _ in range(3))
@@ -61,11 +61,8 @@ class Attention(nn.Module):
             for each in ((self.query or self.key)(queries), self.key(keys), self.value(values))
         )
         # Steps back from the last one seen. A query that has seen nothing reads step 0, to no effect.
-        back = (
-            seen.clamp(min=1)[:, None, :, None]
-            - 1
-            - torch.arange(keys.shape[1], device=seen.device)
-        )
+        last_seen = seen.clamp(min=1)[:, None, :, None] - 1
+        back = last_seen - torch.arange(keys.shape[1], device=seen.device)
         read = F.scaled_dot_product_attention(query, key, value, self.mask(query, key, back))
         read = self.out(read.transpose(1, 2).flatten(2) * (seen > 0)[..., None])
         mixed = self.norms[0](queries + dropout(read, self.dropout, self.training))
@@ -98,7 +95,7 @@ class AttentionModel(SequenceModel):
         )
 
     def head(self) -> nn.Module:
-        """A logit from what was read, beside the question."""
+        """A network from (Q, 2 D), the attention's output and the question, to (Q,) logits."""
         return nn.Sequential(
             nn.Linear(2 * self.size, self.size), nn.ReLU(), nn.Linear(self.size, 1), nn.Flatten(-2)
         )

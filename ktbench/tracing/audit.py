@@ -19,24 +19,23 @@ from ktbench.tracing.examples import Examples, History, Questions
 from ktbench.tracing.model import TracingModel
 
 _MOST_ROWS = 100_000  # of history in a round; long histories make for fewer learners
-# With few checks in a round, the rounds are kept to one for so many of the checks asked for.
-_ASKED_PER_ROUND = 10
+_SAMPLES_PER_ROUND = 10  # at most samples / 10 rounds are run, even if they make fewer checks
 
 
 @dataclass(frozen=True)
 class Cut:
-    """One round's cuts. `of` says, for each watched question, which cut it comes before."""
+    """Where one round cuts the sequences. Each cut is one check."""
 
     hidden: np.ndarray  # (history rows,) at or after a cut
     later: np.ndarray  # (questions,) after the question of a cut
     unanswered: np.ndarray  # (questions,) that question too, and any other whose answer is hidden
-    watched: np.ndarray  # the questions whose prediction must stay
-    of: np.ndarray
+    watched: np.ndarray  # the questions whose prediction must not change
+    check: np.ndarray  # (watched,) which cut each comes before
 
     def largest(self, changes: np.ndarray) -> np.ndarray:
-        """(cuts,) from the (questions,) changes."""
-        largest = np.zeros(self.of.max() + 1)
-        np.maximum.at(largest, self.of, np.nan_to_num(np.abs(changes[self.watched]), nan=1.0))
+        """(cuts,) the largest of the (questions,) changes among each cut's watched questions."""
+        largest = np.zeros(self.check.max() + 1)
+        np.maximum.at(largest, self.check, np.nan_to_num(np.abs(changes[self.watched]), nan=1.0))
         return largest
 
 
@@ -45,30 +44,32 @@ def audit(
     examples: Examples,
     samples: int,
     seed: int,
-    scored: np.ndarray | None = None,
-    unused: TracingModel | None = None,
+    scored: np.ndarray,
+    fresh_copy: TracingModel | None,
 ) -> Findings:
-    """Make `samples` checks, each of one learner, where time allows.
+    """Make up to `samples` checks, each of one learner.
 
-    `scored` is what scoring predicted. `unused` is a copy of the model from before then, in which no
-    cache can hold those predictions.
+    `scored` is what scoring predicted. `fresh_copy` is a copy of the model from before scoring, so
+    that a cache of those predictions cannot hide a leak.
     """
     rng = np.random.default_rng(seed)
     history, questions = examples.history, examples.questions
-    if scored is None:
-        scored = predicted(model, history, questions)
     found = Findings(tolerance_for(scored))
     reads_classmates = examples.by_time and model.learns_from_classmates()
     if reads_classmates:
-        draw = partial(_cut_of_a_class, history, questions, rng)
-        found.add(_three_ways(model, unused, history, questions, draw, scored, scored, rng))
-    history, asked = _some_learners(examples, samples, rng)
+        draw = partial(_cut_at_one_time, history, questions, rng)
+        found.add(
+            _largest_changes(model, fresh_copy, history, questions, draw, scored, scored, rng)
+        )
+    history, asked = _sample_learners(examples, samples, rng)
     questions, scored = questions.take(asked), scored[asked]
-    draw = partial(_cut_of_each, history, questions, rng)
-    rounds = samples // _ASKED_PER_ROUND
+    draw = partial(_cut_each_learner, history, questions, rng)
+    rounds = samples // _SAMPLES_PER_ROUND
     if not reads_classmates:
         before = predicted(model, history, questions)
-        found.add(_three_ways(model, unused, history, questions, draw, before, scored, rng))
+        found.add(
+            _largest_changes(model, fresh_copy, history, questions, draw, before, scored, rng)
+        )
         rounds -= 1
 
     for number in range(rounds):
@@ -76,16 +77,16 @@ def audit(
             break
         cut, rows, flip_all = draw(), (history, questions), True
         if reads_classmates:
-            rows, flip_all = _at_one_moment(history, questions, cut), number % 2 == 0
+            rows, flip_all = _with_cuts_aligned(history, questions, cut), number % 2 == 0
             before = predicted(model, *rows)
         after = predicted(model, *_changed(*rows, cut, rng, flip_all))
         found.add(cut.largest(after - before)[: samples - found.checked])
     return found
 
 
-def _three_ways(
+def _largest_changes(
     model: TracingModel,
-    unused: TracingModel | None,
+    fresh_copy: TracingModel | None,
     history: History,
     questions: Questions,
     draw: Callable[[], Cut],
@@ -96,9 +97,9 @@ def _three_ways(
     """(cuts,) how far a prediction moved when later answers were flipped, drawn anew or removed."""
     changes = []
     # Flipping leaves alone whether two later answers agree, so they are also drawn at random.
-    for asked, flip_all in ((unused or model, True), (model, False)):
+    for tested, flip_all in ((fresh_copy or model, True), (model, False)):
         cut = draw()
-        after = predicted(asked, *_changed(history, questions, cut, rng, flip_all))
+        after = predicted(tested, *_changed(history, questions, cut, rng, flip_all))
         changes.append(cut.largest(after - before))
     # Removing them finds a model that reads which questions come later, or other held-out learners.
     cut = draw()
@@ -108,7 +109,7 @@ def _three_ways(
     return np.max([*changes, beyond_rounding(cut.largest(after - scored))], axis=0)
 
 
-def _some_learners(
+def _sample_learners(
     examples: Examples, count: int, rng: np.random.Generator
 ) -> tuple[History, np.ndarray]:
     """The whole history of some learners, and their questions. Longer histories are likelier."""
@@ -120,9 +121,11 @@ def _some_learners(
     return own, np.flatnonzero(np.isin(examples.questions.sequence, drawn))
 
 
-def _cut_of_each(history: History, questions: Questions, rng: np.random.Generator) -> Cut:
+def _cut_each_learner(history: History, questions: Questions, rng: np.random.Generator) -> Cut:
     """Each learner is cut at a question of their own; often the first or last, where faults hide."""
-    sequences, first, own, count = np.unique(questions.sequence, True, True, True)
+    sequences, first, own, count = np.unique(
+        questions.sequence, return_index=True, return_inverse=True, return_counts=True
+    )
     at = first + (rng.uniform(-0.1, 1.1, len(first)) * count).astype(int).clip(0, count - 1)
     seen = questions.seen[at]
     later = np.arange(len(questions)) > at[own]
@@ -131,7 +134,7 @@ def _cut_of_each(history: History, questions: Questions, rng: np.random.Generato
     return Cut(hidden, later, questions.seen >= seen[own], watched, own[watched])
 
 
-def _cut_of_a_class(history: History, questions: Questions, rng: np.random.Generator) -> Cut:
+def _cut_at_one_time(history: History, questions: Questions, rng: np.random.Generator) -> Cut:
     """Everyone is cut at the moment of one question, for a model that reads classmates' answers."""
     at = rng.integers(len(questions))
     past, asked = history.columns["time"].to_numpy(), questions.columns["time"].to_numpy()
@@ -147,7 +150,9 @@ def _cut_of_a_class(history: History, questions: Questions, rng: np.random.Gener
     return Cut(hidden, later, later | (index == at), watched, np.zeros(len(watched), int))
 
 
-def _at_one_moment(history: History, questions: Questions, cut: Cut) -> tuple[History, Questions]:
+def _with_cuts_aligned(
+    history: History, questions: Questions, cut: Cut
+) -> tuple[History, Questions]:
     """The rows with each learner's later times moved, so that all their cuts fall at one moment.
 
     No changed answer then comes before a watched question, and so one pass checks every learner.
@@ -169,19 +174,22 @@ def _at_one_moment(history: History, questions: Questions, cut: Cut) -> tuple[Hi
 def _changed(
     history: History, questions: Questions, cut: Cut, rng: np.random.Generator, flip_all: bool
 ) -> tuple[History, Questions]:
+    """Flip the hidden answers (all, or the first and half of the rest) and scramble their columns."""
     flipped = cut.hidden
     if not flip_all:
         is_at_cut = (history.position == 0) | ~np.roll(cut.hidden, 1)
         flipped = cut.hidden & (is_at_cut | (rng.random(len(history)) < 0.5))
     # Of a user's columns, those declared known before the answer stay; behaviour never does.
-    secret = [
+    unknown_when_asked = [
         name for name in history.columns if name in BEHAVIOUR or name not in questions.columns
     ]
     return (
         replace(
             history,
             correct=np.where(flipped, 1 - history.correct, history.correct),
-            columns=scrambled(history.columns, secret, cut.hidden, rng),
+            columns=scrambled(history.columns, unknown_when_asked, cut.hidden, rng),
         ),
-        replace(questions, columns=scrambled(questions.columns, secret, cut.unanswered, rng)),
+        replace(
+            questions, columns=scrambled(questions.columns, unknown_when_asked, cut.unanswered, rng)
+        ),
     )

@@ -1,4 +1,7 @@
-"""Batches for sequence models: stretches of history of like length, and the questions about them."""
+"""Batches for sequence models: stretches of history of similar length, and questions about them.
+
+A stretch is the run of one learner's answers that fills a row of a batch.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,11 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from scipy.sparse import csr_array
 from torch import Tensor
 
 from ktbench.data.log import ranges
-from ktbench.data.logs.repeats import as_above
+from ktbench.data.skill_sets import number_skill_sets
 from ktbench.tracing.examples import CodedRows, History, Questions
 
 
@@ -40,20 +42,6 @@ class Batch(NamedTuple):
     label: Tensor  # (Q,) in training and validation, else empty
 
 
-def _number_sets(skills: csr_array) -> tuple[np.ndarray, csr_array]:
-    """Each row's number among the distinct rows, and those rows."""
-    counts = np.diff(skills.indptr)
-    number = skills.indices[skills.indptr[:-1]].astype(np.int64)
-    for slot in range(1, counts.max(initial=1)):  # tells apart the rows by one more skill
-        rows = np.flatnonzero(counts > slot)
-        pairs = number[rows] * skills.shape[1] + skills.indices[skills.indptr[rows] + slot]
-        number[rows] = number.max() + 1 + np.unique(pairs, return_inverse=True)[1]
-    example = np.full(number.max(initial=0) + 1, -1)
-    example[number] = np.arange(len(number))
-    used = example >= 0
-    return (np.cumsum(used) - 1)[number].astype(np.int32), skills[example[used]]
-
-
 @dataclass
 class Features:
     """Optional numeric inputs of each answer and each question."""
@@ -67,6 +55,7 @@ class SequenceBatches:
 
     Stretches begin every `stride` answers and are at most `window` long, so a question sees from
     `window - stride + 1` to `window` answers if it has so many. With no window it sees them all.
+    A batch has about `size` answers, or else exactly `stretches` stretches.
     """
 
     def __init__(
@@ -85,22 +74,21 @@ class SequenceBatches:
         self.features = features or Features(
             *(np.empty((len(rows), 0), np.float32) for rows in (history, questions))
         )
-        (self.past_set, past_sets), (next_set, next_sets) = map(
-            _number_sets, (history.skills, questions.skills)
-        )
+        self.past_set, past_sets = number_skill_sets(history.skills)
+        next_set, next_sets = number_skill_sets(questions.skills)
         self.next_set = next_set + past_sets.shape[0]
         self.set_skills = np.concatenate([past_sets.indices, next_sets.indices]).astype(np.int64)
         self.set_sizes = np.concatenate([np.diff(past_sets.indptr), np.diff(next_sets.indptr)])
         self.set_starts = np.cumsum(self.set_sizes) - self.set_sizes
 
-        skipped = np.zeros_like(questions.seen)
+        skipped = np.zeros_like(questions.seen)  # answers before each question's stretch
         if window:
             stride = stride or window
             skipped = -(-np.maximum(questions.seen - window, 0) // stride) * stride
         self.seen = questions.seen - skipped
         first_row = history.start_of(questions.sequence).astype(np.int32) + skipped
         self.by_stretch = np.argsort(first_row, kind="stable").astype(np.int32)
-        self.first_question = np.flatnonzero(~as_above(first_row[self.by_stretch]))
+        self.first_question = np.flatnonzero(np.diff(first_row[self.by_stretch], prepend=-1))
         self.question_count = np.diff(self.first_question, append=len(questions))
         self.first_row = first_row[self.by_stretch[self.first_question]]
         self.length = np.maximum.reduceat(self.seen[self.by_stretch], self.first_question)
@@ -162,7 +150,7 @@ class SequenceBatches:
 
 
 def _floats(values: np.ndarray) -> Tensor:
-    """NumPy's usual float64 suits neither the layers nor a Mac's GPU."""
+    """The layers are float32, and a Mac's GPU has no float64."""
     return torch.from_numpy(values.astype(np.float32) if values.dtype == np.float64 else values)
 
 

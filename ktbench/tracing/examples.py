@@ -20,7 +20,7 @@ _CHUNK = 500_000
 
 @dataclass(frozen=True)
 class CodedRows:
-    """Rows in the codes of training. Code 0 is a skill or item that training did not see."""
+    """Rows with their ids replaced by codes. Code 0 is a skill or item that training did not see."""
 
     sequence: np.ndarray  # (rows,) which of the history's sequences; never decreasing in a history
     learner: np.ndarray  # (rows,) the learner's code, which is 0 for all but training learners
@@ -36,6 +36,12 @@ class CodedRows:
     def take(self, rows: np.ndarray) -> Self:
         arrays = {name: value[rows] for name, value in vars(self).items() if name in self._arrays()}
         return replace(self, **arrays, columns=self.columns.iloc[rows].reset_index(drop=True))
+
+    def skill_shares(self) -> csr_array:
+        """`skills` with each row summing to 1, so that a product with it is a mean over skills."""
+        skills, counts = self.skills, np.diff(self.skills.indptr)
+        shares = np.repeat(1 / counts.astype(np.float32), counts)
+        return csr_array((shares, skills.indices, skills.indptr), skills.shape)
 
     def _arrays(self) -> set[str]:
         fields = self.__dataclass_fields__.keys() - {"columns"}
@@ -62,7 +68,7 @@ class History(CodedRows):
         return self.start_of(questions.sequence) + questions.seen
 
     def as_questions(self, known: Iterable[str]) -> "Questions":
-        """Each answer as it was asked, with those of the `known` columns that it has."""
+        """The question that each answer replied to, with those of the `known` columns that it has."""
         columns = self.columns[self.columns.columns.intersection(list(known), sort=False)]
         coded = (self.sequence, self.learner, self.item, self.skills)
         return Questions(*coded, columns, self.position, new_item=self.new_item)
@@ -71,8 +77,7 @@ class History(CodedRows):
         return self.take(np.arange(*self.start_of(np.array([first, last + 1])))).or_padding()
 
     def or_padding(self) -> "History":
-        """This history or, if no one has answered yet, one row of no sequence, so that
-        a model never gets an empty one."""
+        """This history or, if it is empty, one dummy row of sequence -1. No model gets an empty one."""
         if len(self):
             return self
         zero = np.zeros(1, np.int32)
@@ -89,7 +94,7 @@ class Questions(CodedRows):
     seen: np.ndarray  # (rows,) a model may use this many of the sequence's answers, and no more
 
     def same_as(self, other: "Questions") -> np.ndarray:
-        """(rows,) whether each is the very question in that row of `other`."""
+        """(rows,) whether each question equals the one in the same row of `other`."""
         if not self.columns.columns.equals(other.columns.columns):
             return np.zeros(len(self), bool)
         same = np.diff((self.skills != other.skills).indptr) == 0
@@ -102,7 +107,7 @@ class Questions(CodedRows):
 
 
 def in_chunks(history: History, questions: Questions) -> Iterator[tuple[History, Questions]]:
-    """The questions in runs, each with only its own learners' history, to bound the memory used."""
+    """The questions in chunks, each with only its own learners' history, to bound the memory used."""
     if len(questions) <= _CHUNK:
         yield history, questions
         return
@@ -117,11 +122,11 @@ class Examples:
     questions: Questions
     labels: np.ndarray  # (questions,)
     by_time: bool = False  # the split is by time, so all that is held out comes later
-    horizon: int = 1  # held-out questions are asked this many steps ahead
+    steps_ahead: int = 1  # of the last seen answer, for held-out questions
 
 
 def examples_fingerprint(*parts: Examples | None) -> str:
-    """The same for two fits only if they were given the same rows, codes and columns."""
+    """Equal for two fits only if they were given the same rows, codes and columns."""
     content: list[pd.DataFrame | np.ndarray | str] = []
     for each in filter(None, parts):
         history, questions = each.history, each.questions
@@ -177,22 +182,25 @@ class Codes(Stored):
         log: ResponseLog,
         chosen: np.ndarray | None = None,
         hide_chosen: bool = False,
-        horizon: int = 1,
+        steps_ahead: int = 1,
     ) -> Examples:
         """A fully answered log, with its `chosen` rows (a mask; by default all) as the questions.
 
-        A question sees none of the `horizon - 1` answers just before it.
+        A question sees none of the `steps_ahead - 1` answers just before it. With `hide_chosen`, it
+        sees no chosen answer either.
         """
         labels = log.correct
         if hide_chosen:
             log = replace(log, frame=log.frame.assign(correct=log.frame["correct"].mask(chosen)))
         history, questions = self.encode(log)
-        if horizon > 1:
-            furthest_back = np.maximum(np.arange(len(log)) - horizon + 1, log.starts[log.learner])
+        if steps_ahead > 1:
+            furthest_back = np.maximum(
+                np.arange(len(log)) - steps_ahead + 1, log.starts[log.learner]
+            )
             questions = replace(questions, seen=questions.seen[furthest_back])
         if chosen is not None and not chosen.all():
             questions, labels = questions.take(np.flatnonzero(chosen)), labels[chosen]
-        return Examples(history, questions, labels, horizon=horizon)
+        return Examples(history, questions, labels, steps_ahead=steps_ahead)
 
     def skill_questions(
         self, history: History, sequence: np.ndarray, seen: np.ndarray, skill: np.ndarray

@@ -1,4 +1,4 @@
-"""The contract of a tracing model."""
+"""What a tracing model must provide."""
 
 from abc import abstractmethod
 from typing import Any

@@ -27,11 +27,10 @@ from ktbench.evaluation.metrics import auc, binary_metrics
 from ktbench.evaluation.outcome import Outcome, Scores
 from ktbench.evaluation.panels import probability_panels
 from ktbench.tracing.audit import audit
-from ktbench.tracing.baseline import ItemAverage
 from ktbench.tracing.examples import Codes, Examples, examples_fingerprint
-from ktbench.tracing.mastery import cells_for, mastery_panels
-from ktbench.tracing.mastery_check import check_mastery
+from ktbench.tracing.mastery import cells_for, check_mastery, mastery_panels
 from ktbench.tracing.model import TracingModel
+from ktbench.tracing.models.marginal import ItemAverage
 from ktbench.tracing.predictor import TracingPredictor
 from ktbench.tracing.slices import slice_panels, slices
 
@@ -41,7 +40,7 @@ class Cases:
     part: LogPart
     examples: Examples  # with a question for each chosen answer
     rows: pd.DataFrame  # the same questions, under the user's ids
-    unused: TracingModel | None  # for the audit, a copy of the model that has not met them
+    fresh_copy: TracingModel | None  # for the audit, a copy of the model from before it scored them
 
 
 class Tracing(Task[LogData, LogPart, Cases, TracingPredictor]):
@@ -107,7 +106,7 @@ class Tracing(Task[LogData, LogPart, Cases, TracingPredictor]):
             )
         codes = Codes.of(part.take(part.chosen).log, learners=split.scores_known_learners)
         train = codes.examples(part.log, part.chosen)
-        train = replace(train, by_time=part.start is not None, horizon=self.horizon)
+        train = replace(train, by_time=part.start is not None, steps_ahead=self.horizon)
         columns = list(part.log.frame.columns.drop("session", errors="ignore"))
         part = self._to_score(split.part(VALID))
         valid = self._examples(codes, part) if part.chosen.any() else None
@@ -130,7 +129,7 @@ class Tracing(Task[LogData, LogPart, Cases, TracingPredictor]):
         if self.score_first:
             return part
         is_first = part.position == 0
-        if part.hides_chosen:  # one that is not scored must not become history instead
+        if part.hides_chosen:  # a held-out first answer is dropped, or it would become history
             return part.take(~(part.chosen & is_first))
         return part.about(part.chosen & ~is_first)
 
@@ -152,11 +151,11 @@ class Tracing(Task[LogData, LogPart, Cases, TracingPredictor]):
                 "correct": log.correct.astype(np.int8),
             }
         )
-        unused = None
+        fresh_copy = None
         if self.audit:
             with suppress(RuntimeError, TypeError):  # not every model can be copied
-                unused = deepcopy(predictor.model)
-        return Cases(part, self._examples(predictor.codes, part), rows, unused)
+                fresh_copy = deepcopy(predictor.model)
+        return Cases(part, self._examples(predictor.codes, part), rows, fresh_copy)
 
     def score(self, predictor: TracingPredictor, model: TracingModel, cases: Cases) -> Scores:
         labels = cases.examples.labels
@@ -174,7 +173,7 @@ class Tracing(Task[LogData, LogPart, Cases, TracingPredictor]):
         add_audit(
             outcome,
             self.audit,
-            lambda: audit(model, examples, self.audit, seed, probability, cases.unused),
+            lambda: audit(model, examples, self.audit, seed, probability, cases.fresh_copy),
         )
 
         outcome.tables["slices"] = slices(cases.part, examples, probability)

@@ -22,8 +22,8 @@ LR, WEIGHT_DECAY = 0.004, 0.05
 def examples(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """The summaries of some of a new school's questions, and the answers."""
     log = simulate(rng)
-    in_turn = rng.random() < 0.5  # learner by learner, as in `fit`, or else as a roster meets them
-    if not in_turn:
+    by_learner = rng.random() < 0.5  # learner by learner, as in `fit`, or else in order of time
+    if not by_learner:
         log = log[np.argsort(log["time"], kind="stable")]
     clock = rng.choice(["none", "seconds", "days"], p=[0.45, 0.45, 0.1])
     time = {"none": np.nan, "seconds": log["time"], "days": log["time"] // 86_400 * 86_400}[clock]
@@ -32,7 +32,7 @@ def examples(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     skills = csr_array((np.ones(indptr[-1]), log["skills"][named], indptr))
     steps = new_steps(log["learner"], log["item"], skills, time)
     steps["correct"], steps["teaches"] = log["correct"], True
-    if in_turn:
+    if by_learner:
         steps["moment"] = log["learner"]
     steps["asked"] = rng.random(len(log)) < ANSWERS_A_SCHOOL / len(log)
     summaries = np.concatenate(list(Tracker().run(steps, skills.indices, SUMMARIES)))

@@ -28,7 +28,7 @@ class Course(NamedTuple):
     second_skill: np.ndarray  # (items,) or -1
 
 
-class Pupils(NamedTuple):
+class Population(NamedTuple):
     """How learners differ, in standard deviations of the logit, and how they change."""
 
     ability: float
@@ -65,8 +65,7 @@ class Tutor(NamedTuple):
     days_between: float
 
 
-def _spread(rng: np.random.Generator, low: float, high: float) -> float:
-    """Evenly on a logarithmic scale."""
+def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return math.exp(rng.uniform(math.log(low), math.log(high)))
 
 
@@ -75,16 +74,16 @@ def _sometimes(rng: np.random.Generator, chance: float, low: float, high: float)
 
 
 def _course(rng: np.random.Generator) -> Course:
-    skills, each = int(_spread(rng, 4, 200)), int(_spread(rng, 1, 150))
+    skills, each = int(_log_uniform(rng, 4, 200)), int(_log_uniform(rng, 1, 150))
     items = skills * each
     skill = np.arange(items) // each
     ease = rng.normal(0.6, 0.7) + rng.normal(0, rng.uniform(0.2, 1.0), skills)[skill]
     near = (skill + rng.integers(1, 4, items)) % skills
     return Course(
         items_a_skill=each,
-        topic=np.arange(skills) // int(_spread(rng, 2, 30)),
+        topic=np.arange(skills) // int(_log_uniform(rng, 2, 30)),
         learning=rng.exponential(1, skills) * _sometimes(rng, 0.8, 0, 0.4),
-        insight=rng.beta(2, 2, skills) * _spread(rng, 0.03, 0.5),
+        insight=rng.beta(2, 2, skills) * _log_uniform(rng, 0.03, 0.5),
         ease=ease + rng.normal(0, rng.uniform(0.2, 1.4), items),
         discrimination=rng.lognormal(0, rng.uniform(0.1, 0.5), items),
         guess=_sometimes(rng, 0.6, 0, 0.3) * (rng.random(items) < rng.uniform(0.2, 1)),
@@ -94,8 +93,8 @@ def _course(rng: np.random.Generator) -> Course:
     )
 
 
-def _pupils(rng: np.random.Generator) -> Pupils:
-    return Pupils(
+def _population(rng: np.random.Generator) -> Population:
+    return Population(
         ability=rng.uniform(0.3, 1.2),
         by_topic=rng.uniform(0, 0.6),
         by_skill=rng.uniform(0, 0.8),
@@ -103,12 +102,12 @@ def _pupils(rng: np.random.Generator) -> Pupils:
         by_visit=rng.uniform(0, 1.0),
         at_retries=rng.uniform(0, 0.5),
         spell=rng.uniform(0.1, 0.8),
-        spell_memory=1 - _spread(rng, 0.02, 0.4),
+        spell_memory=1 - _log_uniform(rng, 0.02, 0.4),
         wander=rng.uniform(0, 0.04),
         knows_at_first=rng.normal(0.3, 0.7),
         jump=_sometimes(rng, 0.5, 0.5, 3.5),
         slip=rng.uniform(0, 0.08),
-        days_to_forget=_spread(rng, 10, 1000),
+        days_to_forget=_log_uniform(rng, 10, 1000),
         recall=rng.uniform(0, 1.5),
         haste=_sometimes(rng, 0.6, 0, 0.8),
     )
@@ -118,8 +117,8 @@ def _tutor(rng: np.random.Generator, course: Course) -> Tutor:
     items_in_order = rng.random() < 0.55
     whole_skill = items_in_order and course.items_a_skill < 30 and rng.random() < 0.7
     return Tutor(
-        answers=min(_spread(rng, 15, 800), 2 * len(course.ease) + 10),
-        block=course.items_a_skill if whole_skill else int(_spread(rng, 1, 25)),
+        answers=min(_log_uniform(rng, 15, 800), 2 * len(course.ease) + 10),
+        block=course.items_a_skill if whole_skill else int(_log_uniform(rng, 1, 25)),
         in_order=float(rng.choice([0.1, 0.7, 0.9, 1.0])),
         review=rng.uniform(0, 0.8),
         items_in_order=items_in_order,
@@ -128,22 +127,22 @@ def _tutor(rng: np.random.Generator, course: Course) -> Tutor:
         later_tries=rng.uniform(-0.7, 0.5),
         skips=_sometimes(rng, 0.2, 0.3, 1),
         setting=_sometimes(rng, 0.5, 0, 0.4),
-        sitting=_spread(rng, 5, 60),
-        days_between=_spread(rng, 0.5, 14),
+        sitting=_log_uniform(rng, 5, 60),
+        days_between=_log_uniform(rng, 0.5, 14),
     )
 
 
 def simulate(rng: np.random.Generator) -> np.ndarray:
     """One school's log, learner by learner. Items and skills count from 1, and 0 is none."""
     course = _course(rng)
-    pupils, tutor = _pupils(rng), _tutor(rng, course)
-    learners = min(int(_spread(rng, 12, 1500)), int(_MOST_ANSWERS / tutor.answers))
+    population, tutor = _population(rng), _tutor(rng, course)
+    learners = min(int(_log_uniform(rng, 12, 1500)), int(_MOST_ANSWERS / tutor.answers))
     lengths = tutor.answers * rng.lognormal(0, rng.uniform(0.1, 0.9), learners)
     ends = np.cumsum(lengths.astype(int) + 2)
     log = np.zeros(ends[-1], ANSWER)
     for learner, answers in enumerate(np.split(log, ends[:-1])):
         answers["learner"] = learner
-        _study(answers, course, pupils, tutor, rng)
+        _study(answers, course, population, tutor, rng)
     naming = rng.random()
     if naming < 0.12:  # the log names only the items, so each is its own skill
         log["skills"][:, 0], log["skills"][:, 1] = log["item"], 0
@@ -154,16 +153,20 @@ def simulate(rng: np.random.Generator) -> np.ndarray:
 
 @numba.njit
 def _study(
-    answers: np.ndarray, course: Course, pupils: Pupils, tutor: Tutor, rng: np.random.Generator
+    answers: np.ndarray,
+    course: Course,
+    population: Population,
+    tutor: Tutor,
+    rng: np.random.Generator,
 ) -> None:
     """Fill in one learner's answers."""
     skills, each = len(course.topic), course.items_a_skill
-    ability, at_retries = rng.normal(0, pupils.ability), rng.normal(0, pupils.at_retries)
-    strength = rng.normal(0, pupils.by_topic, skills)[course.topic]
-    strength += rng.normal(0, pupils.by_skill, skills)
-    knows = rng.logistic(0, 1, skills) < pupils.knows_at_first + ability + strength
+    ability, at_retries = rng.normal(0, population.ability), rng.normal(0, population.at_retries)
+    strength = rng.normal(0, population.by_topic, skills)[course.topic]
+    strength += rng.normal(0, population.by_skill, skills)
+    knows = rng.logistic(0, 1, skills) < population.knows_at_first + ability + strength
     practice, practised_at, place = np.zeros(skills), np.zeros(skills), np.zeros(skills, np.int64)
-    luck = rng.normal(0, pupils.by_item, len(course.ease))
+    luck = rng.normal(0, population.by_item, len(course.ease))
     solved = np.zeros(len(course.ease))
     front = max(0, int(skills * tutor.setting * (1 + ability + rng.normal(0, 0.5)))) % skills
     time = rng.exponential(3 * tutor.days_between * _DAY)
@@ -188,36 +191,36 @@ def _study(
                 place[skill] % each if tutor.items_in_order else int(rng.random() * each)
             )
             place[skill] += 1
-            left, tries, visit = left - 1, 1, rng.normal(0, pupils.by_visit)
+            left, tries, visit = left - 1, 1, rng.normal(0, population.by_visit)
             if rng.random() < 1 / tutor.sitting:
                 time += rng.exponential(tutor.days_between * _DAY)
-                spell = rng.normal(0, pupils.spell)
+                spell = rng.normal(0, population.spell)
 
-        kept = math.exp((practised_at[skill] - time) / (pupils.days_to_forget * _DAY))
+        kept = math.exp((practised_at[skill] - time) / (population.days_to_forget * _DAY))
         practice[skill] *= kept
         if practice[skill] > 0 and rng.random() > (1 + kept) / 2:
             knows[skill] = False
-        memory = pupils.spell_memory
-        spell = memory * spell + rng.normal(0, pupils.spell * math.sqrt(1 - memory * memory))
-        ability += rng.normal(0, pupils.wander)
+        memory = population.spell_memory
+        spell = memory * spell + rng.normal(0, population.spell * math.sqrt(1 - memory * memory))
+        ability += rng.normal(0, population.wander)
 
         second = course.second_skill[item]
         grasp = 0.0
         for one in (skill, skill if second < 0 else second):
             grasp += strength[one] + course.learning[one] * (math.log1p(practice[one]) - 1)
-            grasp += pupils.jump * (knows[one] - 0.65)
+            grasp += population.jump * (knows[one] - 0.65)
         logit = course.discrimination[item] * (ability + grasp / 2 + spell) + course.ease[item]
-        logit += luck[item] + visit + pupils.recall * solved[item]
+        logit += luck[item] + visit + population.recall * solved[item]
         if tries == 1:
             logit += course.dependence[item] * (0.7 if correct else -1.3)
         else:
             logit += course.retry_shift[item] + at_retries + tutor.later_tries * math.log(tries - 1)
-        chance = course.guess[item] + (1 - course.guess[item] - pupils.slip) / (
+        chance = course.guess[item] + (1 - course.guess[item] - population.slip) / (
             1 + math.exp(-logit)
         )
         correct = rng.random() < chance
 
-        time += rng.lognormal(3.3 + pupils.haste * min(spell, 0.5), 0.7)
+        time += rng.lognormal(3.3 + population.haste * min(spell, 0.5), 0.7)
         streak = streak + 1 if correct and tries == 1 else 0
         solved[item] = correct
         practice[skill], practised_at[skill] = practice[skill] + 1, time

@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,7 @@ from ktbench.data.log import BEHAVIOUR
 from ktbench.tracing.model import TracingModel
 from tests.contract.floors import of_the_same_rows, probability_shortfalls
 from tests.contract.models import every_model
-from tests.support import demo_frame, read_json, succeed
+from tests.support import demo_frame, read_json
 
 pytestmark = every_model("tracing")
 
@@ -20,6 +22,7 @@ def overrides(model):
     return ["data.learners=200", "data.answers=60", "trainer.max_epochs=5"]
 
 
+@cache
 def school():
     return demo_frame(learners=200, answers=60, seed=0)
 
@@ -41,8 +44,7 @@ def shortfalls(rows, model, trained):
 
 
 def without_history(task, rows):
-    log = school()
-    log["position"] = log.groupby("learner").cumcount()
+    log = school().assign(position=school().groupby("learner").cumcount())
     asked = rows[["learner", "position"]].merge(log).drop(columns="position")
     return probabilities(task, asked.assign(correct=np.nan)).to_numpy()
 
@@ -60,20 +62,39 @@ def probabilities(task, frame):
     return task.predict(frame, data=JOINED)["probability"]
 
 
+@cache
+def loaded(run):
+    """A run's predictor, and what it predicts for `few_learners`."""
+    task = ktbench.load(run)
+    return task, probabilities(task, few_learners())
+
+
+@cache
+def few_learners():
+    return demo_frame(learners=6, answers=40)
+
+
 @pytest.fixture
 def task(run):
-    return ktbench.load(run)
+    return loaded(run)[0]
+
+
+@pytest.fixture
+def plain(run):
+    return loaded(run)[1]
 
 
 @pytest.fixture
 def frame():
-    return demo_frame(learners=6, answers=40)
+    return few_learners().copy()
 
 
-def test_the_saved_model_gives_the_scores_of_training(run):
-    succeed("evaluate", f"run={run}", "data=demo", *overrides(None)[:2], "out=again")
-    first, again = (pd.read_parquet(f"{each}/predictions.parquet") for each in (run, "again"))
-    pd.testing.assert_frame_equal(first, again, atol=1e-5)
+def test_the_saved_model_gives_the_scores_of_training(run, task):
+    scored = pd.read_parquet(run / "predictions.parquet")
+    log = school()
+    log = log[log["learner"].isin(scored["learner"])]
+    again = probabilities(task, log)[log["learner"].duplicated()]
+    np.testing.assert_allclose(again, scored["probability"], atol=1e-5)
 
 
 def test_passes_the_leak_audit(run):
@@ -81,35 +102,33 @@ def test_passes_the_leak_audit(run):
     assert (audit["checked"], audit["moved"]) == (200, 0)
 
 
-def test_a_prediction_is_the_same_whatever_else_is_in_the_batch(task, frame):
+def test_a_prediction_is_the_same_whatever_else_is_in_the_batch(task, frame, plain):
     alone = frame[frame["learner"] == "learner-0003"]
-    together = probabilities(task, frame)[alone.index]
+    together = plain[alone.index]
     np.testing.assert_allclose(probabilities(task, alone), together, atol=1e-5)
 
 
-def test_a_prediction_ignores_its_own_answer_and_all_later_rows(task, frame):
+def test_a_prediction_ignores_its_own_answer_and_all_later_rows(task, frame, plain):
     position = frame.groupby("learner").cumcount()
     changed = frame.copy()
     changed.loc[position >= 12, ["correct", *BEHAVIOUR]] = [0, *[9] * len(BEHAVIOUR)]
     changed.loc[position > 12, ["skill", "item"]] = ["Area", "Area 3"]
     changed = changed[position < 17]
     kept = frame.index[position <= 12]
-    np.testing.assert_allclose(
-        probabilities(task, changed)[kept], probabilities(task, frame)[kept], atol=1e-5
-    )
+    np.testing.assert_allclose(probabilities(task, changed)[kept], plain[kept], atol=1e-5)
 
 
-def test_an_unanswered_question_is_forecast_and_is_no_part_of_the_history(task, frame):
+def test_an_unanswered_question_is_forecast_and_is_no_part_of_the_history(task, frame, plain):
     blank = frame.groupby("learner").cumcount() == 10
     forecast = probabilities(task, frame.assign(correct=frame["correct"].mask(blank)))
-    np.testing.assert_allclose(forecast[blank], probabilities(task, frame)[blank], atol=1e-5)
+    np.testing.assert_allclose(forecast[blank], plain[blank], atol=1e-5)
     np.testing.assert_allclose(forecast[~blank], probabilities(task, frame[~blank]), atol=1e-5)
 
 
-def test_forecasts_for_learners_who_have_answered_nothing(task, frame):
+def test_forecasts_for_learners_who_have_answered_nothing(task, frame, plain):
     first = frame.groupby("learner").head(1)
     forecast = probabilities(task, first.assign(correct=np.nan))
-    np.testing.assert_allclose(forecast, probabilities(task, frame)[first.index], atol=1e-5)
+    np.testing.assert_allclose(forecast, plain[first.index], atol=1e-5)
 
 
 def test_mastery_is_the_forecast_of_a_question_on_the_skill(task, frame):

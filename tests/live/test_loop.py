@@ -11,11 +11,10 @@ import pytest
 from scipy.sparse import csr_array
 
 from ktbench.live import shared, tracker
+from ktbench.live.hash_table import used_rows
 from ktbench.live.head import Head
-from ktbench.live.loop import STANDING, take_steps
 from ktbench.live.summaries import SUMMARIES
-from ktbench.live.table import used_rows
-from ktbench.live.tracker import Tracker, new_steps
+from ktbench.live.tracker import STANDING, Tracker, new_steps, take_steps
 from tests.support import ROOT
 
 
@@ -37,7 +36,7 @@ def summarise(steps, skills, width=SUMMARIES):
 
 
 def plain_filter(steps, codes):
-    """The first filter's logit and variance before each answer, as its page describes it."""
+    """The base forecast's logit and variance before each answer, as its page describes it."""
     first = {"overall": 1.0, "item": 0.8, "skill": 0.6, "ability": 0.6, "strength": 0.7}
     drift, days = {"ability": 0.0008, "strength": 0.015}, {"ability": 180, "strength": 60}
     mean, variance, last, tried = defaultdict(float), {}, {}, set()

@@ -5,20 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ktbench.live import schedule
+from ktbench.core.run import Run
 from ktbench.live.head import PRETRAINED, Head
+from ktbench.tracing import schedule
 from ktbench.tracing.examples import Codes
 from ktbench.tracing.models.live import Live
 from tests.support import source
 
 DAY = 86_400
-
-
-class Run:
-    seed = 0
-
-    def write_history(self, rows):
-        pass
 
 
 @pytest.fixture(scope="module")
@@ -34,12 +28,12 @@ def fitted(log, rows, model=None, **split):
     return model, codes
 
 
-def by_time(log, horizon=1):
+def by_time(log, steps_ahead=1):
     time = log.frame["time"].to_numpy()
-    model, codes = fitted(log, time < np.median(time), by_time=True, horizon=horizon)
+    model, codes = fitted(log, time < np.median(time), by_time=True, steps_ahead=steps_ahead)
     history, questions = codes.encode(log)
     later = np.flatnonzero(time >= np.median(time))
-    questions = replace(questions, seen=np.maximum(questions.seen - horizon + 1, 0))
+    questions = replace(questions, seen=np.maximum(questions.seen - steps_ahead + 1, 0))
     return model, history, questions.take(later), time
 
 
@@ -84,9 +78,9 @@ def test_questions_in_any_order_each_use_only_what_they_have_seen(log):
     assert len(model.predict(history, asked.take(np.arange(0)))) == 0
 
 
-@pytest.mark.parametrize("horizon", [1, 4])
-def test_by_time_only_classmates_earlier_times_and_own_seen_answers_count(log, horizon):
-    model, history, questions, time = by_time(log, horizon)
+@pytest.mark.parametrize("steps_ahead", [1, 4])
+def test_by_time_only_classmates_earlier_times_and_own_seen_answers_count(log, steps_ahead):
+    model, history, questions, time = by_time(log, steps_ahead)
     together = model.predict(history, questions)
     assert model.learns_from_classmates()
     moved = 0

@@ -8,9 +8,8 @@ from ktbench.errors import InputError
 from ktbench.tracing.attention import Attention, AttentionModel
 from ktbench.tracing.batches import Features
 from ktbench.tracing.models.akt import MonotonicAttention
-from tests.support import SHORT, demo_frame, train
-
-pytestmark = pytest.mark.usefixtures("no_figures")
+from tests.support import demo_frame
+from tests.tracing.support import trained
 
 
 def test_the_block_equals_torchs_transformer_layer():
@@ -30,13 +29,13 @@ def test_the_block_equals_torchs_transformer_layer():
 
 
 def test_a_second_block_sees_no_later_answer():
-    audit = train("run", "model=simplekt", "model.blocks=2", *SHORT, "task.audit=100")["audit"]
+    audit = trained("simplekt", settings={"model.blocks": 2, "task.audit": 100}).metrics["audit"]
     assert (audit["checked"], audit["moved"]) == (100, 0)
 
 
 def test_attention_reads_at_least_half_a_window_and_at_most_a_whole_one():
-    train("run", "model=sakt", "model.window=8", *SHORT)
-    task, frame = ktbench.load("run"), demo_frame(learners=1, answers=60)[:30]
+    task = trained("sakt", settings={"model.window": 8}).predictor
+    frame = demo_frame(learners=1, answers=60)[:30]
     flipped = frame.assign(correct=frame["correct"].mask(frame.index == 9, 1 - frame["correct"]))
     moved = np.flatnonzero(
         (task.predict(frame)["probability"] - task.predict(flipped)["probability"]).abs() > 1e-7
@@ -84,8 +83,17 @@ class ItemsEase(AttentionModel):
         return self.weight * batch.next.features.sum(-1)
 
 
-def test_an_attention_model_is_scored_with_the_features_that_it_was_trained_on():
-    result = ktbench.train(ItemsEase(), demo_frame(learners=100), {"trainer.max_epochs": 1})
+@pytest.fixture(scope="module")
+def result():
+    return trained(ItemsEase(), demo_frame(learners=100))
+
+
+@pytest.fixture(scope="module")
+def run(result, tmp_path_factory):
+    return result.save(tmp_path_factory.mktemp("saved") / "run")
+
+
+def test_an_attention_model_is_scored_with_the_features_that_it_was_trained_on(result):
     assert result.metrics["valid"]["auc"] > 0.55 and result.metrics["test"]["auc"] > 0.55
 
 
@@ -103,12 +111,13 @@ def test_a_layer_may_not_have_the_name_of_a_setting_or_a_method(name):
         ({"weight": 2}, "the shape differs for 'weight'"),
     ],
 )
-def test_a_class_whose_layers_have_changed_is_blamed_and_not_the_file(layers, cause, monkeypatch):
+def test_a_class_whose_layers_have_changed_is_blamed_and_not_the_file(
+    layers, cause, run, monkeypatch
+):
     def build_layers(self):
         for name, size in layers.items():
             setattr(self, name, nn.Parameter(torch.ones(size)))
 
-    run = ktbench.train(ItemsEase(), demo_frame(), {"trainer.max_epochs": 1}).save("run")
     monkeypatch.setattr(ItemsEase, "build_layers", build_layers)
     with pytest.raises(InputError, match=f"other layers than ItemsEase now builds: {cause}"):
         ktbench.load(run)

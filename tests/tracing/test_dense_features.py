@@ -10,14 +10,14 @@ from scipy.special import log_expit
 
 from ktbench.component import class_name
 from ktbench.core.run import Run
-from ktbench.live.schedule import each_alone
 from ktbench.live.summaries import NAMES, SUMMARIES
 from ktbench.storage.migrations import current_config
 from ktbench.tracing.examples import Codes
 from ktbench.tracing.features.dense import DenseFeatures
-from ktbench.tracing.features.item_effects import ContextEffect, _contexts
+from ktbench.tracing.features.item_effects import ContextEffect, context_keys
 from ktbench.tracing.models.hybrid import Hybrid
 from ktbench.tracing.models.live import Live
+from ktbench.tracing.schedule import run_with_fixed_cells
 from tests.support import source
 
 
@@ -26,16 +26,16 @@ def log():
     return source("demo", learners=20, answers=40).load().log
 
 
-@pytest.mark.parametrize("summaries, in_turn", [(True, True), (True, False), (False, False)])
+@pytest.mark.parametrize("summaries, sequential", [(True, True), (True, False), (False, False)])
 def test_a_training_answer_is_in_none_of_its_own_or_its_learners_earlier_features(
-    log, summaries, in_turn
+    log, summaries, sequential
 ):
     codes = Codes.of(log)
     features = DenseFeatures.fit(codes, codes.examples(log), summaries)
 
     def training_table(log):
         train = codes.examples(log)
-        return features.training_table(codes, train, train.questions, in_turn=in_turn)
+        return features.training_table(codes, train, train.questions, sequential=sequential)
 
     first, row = log.starts[3], log.starts[3] + 9
     flipped = log.frame["correct"].mask(log.frame.index == row, 1 - log.frame["correct"])
@@ -50,7 +50,8 @@ def test_the_summaries_are_named_for_what_they_hold(log):
     train = codes.examples(log)
     features = DenseFeatures.fit(codes, train)
     table = pd.DataFrame(
-        features.table(train.history, train.questions), columns=features.names(train)
+        features.table(train.history, train.questions),
+        columns=features.names(train.history, train.questions),
     )
     answers = log.frame.assign(sign=2 * log.correct - 1)
     by_learner = answers.groupby("learner")["sign"]
@@ -67,11 +68,11 @@ def test_the_summaries_are_named_for_what_they_hold(log):
     assert len(set(NAMES)) == SUMMARIES
 
 
-@pytest.mark.parametrize("horizon", [1, 3])
-def test_hybrid_reuses_an_answers_features_only_for_the_very_same_question(log, horizon):
+@pytest.mark.parametrize("steps_ahead", [1, 3])
+def test_hybrid_reuses_an_answers_features_only_for_the_very_same_question(log, steps_ahead):
     codes, model = Codes.of(log), Hybrid()
     model.training_features(codes, codes.examples(log))
-    examples = codes.examples(log, horizon=horizon)
+    examples = codes.examples(log, steps_ahead=steps_ahead)
     history, questions = examples.history, examples.questions
     row = np.arange(len(questions))
     questions = replace(
@@ -115,7 +116,7 @@ def test_a_context_effect_is_the_mode_of_its_posterior():
 
 def test_questions_share_a_context_only_if_the_same_answer_came_before(log):
     history, questions = Codes.of(log).encode(log)
-    keys = dict(_contexts(history, questions))
+    keys = dict(context_keys(history, questions))
     for name, steps in (("after the last answer", 1), ("after the answer before", 2)):
         contexts = [
             (item, history.item[row - steps], history.correct[row - steps])
@@ -136,13 +137,13 @@ def test_answers_that_are_history_but_held_out_teach_no_cell(log):
     features, live = DenseFeatures.fit(codes, train), Live(passes=0)
     live.fit(codes, train, None, Run())
     asked, at = history.as_questions(["time"]), NAMES.index("cells: item right")
-    in_turn = features.training_table(codes, train, asked, in_turn=True)[:, at - SUMMARIES]
+    sequential = features.training_table(codes, train, asked, sequential=True)[:, at - SUMMARIES]
     scored = features.table(history, asked)[:, at - SUMMARIES]
     of_live = np.empty(len(asked))
-    for rows, block in each_alone(live.cells_, history, asked, SUMMARIES):
+    for rows, block in run_with_fixed_cells(live.cells_, history, asked, SUMMARIES):
         of_live[rows] = block[:, at]
     untaught = -features.summaries.centre[at] / features.summaries.scale[at]
-    for found, nothing in ((in_turn, untaught), (scored, untaught), (of_live, 0)):
+    for found, nothing in ((sequential, untaught), (scored, untaught), (of_live, 0)):
         assert np.allclose(found[history.item == item], nothing) and found.std() > 0.1
 
 
@@ -159,9 +160,5 @@ def test_a_subclass_stored_by_the_first_release_keeps_its_features():
     class Own(Hybrid):
         pass
 
-    assert (
-        current_config({"data": {}, "model": {"_target_": class_name(Own)}}, "0.1.0")["model"][
-            "summaries"
-        ]
-        is False
-    )
+    stored = {"data": {}, "model": {"_target_": class_name(Own)}}
+    assert current_config(stored, "0.1.0")["model"]["summaries"] is False

@@ -7,8 +7,11 @@ import pytest
 from scipy.special import expit, logit
 
 import ktbench
-from ktbench.tracing.models.ensemble import blend_weights
+from ktbench.tracing.models.bkt import BKT
+from ktbench.tracing.models.ensemble import Ensemble, blend_weights
+from ktbench.tracing.models.marginal import Marginal
 from tests.support import SHORT, demo_frame, refuse, train
+from tests.tracing.support import trained
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -29,6 +32,18 @@ def test_any_tracing_models_can_be_blended():
     metrics = train("run", "model=ensemble", *swapped, *SHORT)
     members = pd.read_csv("run/tables/members.csv")
     assert len(members) == 3 and metrics["valid"]["auc"] > members["valid auc"].max() - 0.005
+
+
+def test_refitting_keeps_the_weights_that_validation_chose():
+    once, twice = (
+        trained(
+            Ensemble(members={"bkt": BKT(), "mean": Marginal()}), settings={"task.refit": refit}
+        )
+        for refit in (False, True)
+    )
+    assert once.tables["members"]["weight"].is_unique  # so they were fitted
+    pd.testing.assert_frame_equal(twice.tables["members"], once.tables["members"])
+    assert twice.metrics["test"]["auc"] != once.metrics["test"]["auc"]
 
 
 def test_blending_finished_runs_equals_training_the_members():

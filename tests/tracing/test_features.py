@@ -7,9 +7,10 @@ from scipy.special import expit
 
 from ktbench.tracing.examples import Codes
 from ktbench.tracing.features.earlier import Earlier
-from ktbench.tracing.features.rasch import Rasch
+from ktbench.tracing.features.item_effects import Rasch
 from ktbench.tracing.features.sparse import BLOCKS, SparseFeatures
-from tests.support import demo_frame, refuse, source, succeed, train
+from tests.support import demo_frame, refuse, source, succeed
+from tests.tracing.support import trained
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -125,18 +126,17 @@ def test_a_block_that_the_data_lacks_is_reported_by_default_and_refused_by_name(
 def test_a_column_comes_from_earlier_answers_unless_it_is_declared_known(values):
     frame = demo_frame(learners=100)[["learner", "skill"]]
     frame["correct"] = np.random.default_rng(0).integers(0, 2, len(frame))
-    frame.assign(**{"Question Type": np.where(frame["correct"], *values)}).to_csv(
-        "log.csv", index=False
+    frame["Question Type"] = np.where(frame["correct"], *values)
+    earlier, known = (
+        trained("fm", frame, {f"data.{kind}_columns": ["Question Type"]}).metrics
+        for kind in ("extra", "known")
     )
-    arguments = ["model=fm", "data=file", "data.path=log.csv", "trainer.max_epochs=3"]
-    assert train("earlier", *arguments, "data.extra_columns=[Question Type]")["test"]["auc"] < 0.6
-    known = train("known", *arguments, "data.known_columns=[Question Type]")
+    assert earlier["test"]["auc"] < 0.6
     assert known["test"]["auc"] > 0.99 and known["leaks"] == ["answer_in_column"]
 
 
 def test_a_column_of_the_answer_before_is_used():
     frame = demo_frame(learners=100)[["learner", "skill"]]
     frame["lamp"] = np.random.default_rng(0).choice(["on", "off"], len(frame))
-    frame.assign(correct=(frame["lamp"].shift() == "on").astype(int)).to_csv("log.csv", index=False)
-    arguments = ["model=fm", "data=file", "data.path=log.csv", "trainer.max_epochs=3"]
-    assert train("run", *arguments, "data.extra_columns=[lamp]")["test"]["auc"] > 0.99
+    frame["correct"] = (frame["lamp"].shift() == "on").astype(int)
+    assert trained("fm", frame, {"data.extra_columns": ["lamp"]}).metrics["test"]["auc"] > 0.99

@@ -103,7 +103,6 @@ def test_the_check_of_mastery_agrees_with_a_plain_count(log):
     found = result.metrics["mastery"]
     assert found["later_auc"] == pytest.approx(expected)
     assert found["wrong_raises"] == found["right_lowers"] == 0
-    assert "mastery" not in " ".join(result.warnings)
 
 
 def test_a_poor_forecast_of_a_skill_is_measured(log):

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import ktbench
-from tests.contract.models import every_model
-from tests.support import SMALL_SCHOOL, demo_frame, read_json, refuse, succeed, train
+from tests.support import SMALL_SCHOOL, read_json, succeed
+from tests.tracing.support import REPRESENTATIVES, trained
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -27,7 +27,7 @@ def test_the_audit_catches_a_users_model_that_cheats_and_no_other(reads):
 
 
 @pytest.fixture(scope="module")
-def coin_flips(tmp_path_factory):
+def coin_flips():
     """Two rows for each question, one for each skill, and hints that give the answer away."""
     rng, count = np.random.default_rng(0), 20_000
     item, correct = rng.integers(0, 400, count), rng.integers(0, 2, count)
@@ -40,44 +40,43 @@ def coin_flips(tmp_path_factory):
         }
     )
     rows = pd.concat([answers.assign(skill=item % 5), answers.assign(skill=5 + item % 7)])
-    path = tmp_path_factory.mktemp("coins") / "log.csv"
-    rows.sort_index(kind="stable").to_csv(path, index=False)
-    return ["data=file", f"data.path={path}", "trainer.max_epochs=2"]
+    return rows.sort_index(kind="stable").reset_index(drop=True)
 
 
-@every_model("tracing")
+@pytest.mark.parametrize("model", REPRESENTATIVES)
 def test_no_model_can_predict_coin_flips(model, coin_flips):
-    metrics = train("run", f"model={model}", *coin_flips)
+    metrics = trained(model, coin_flips, {"task.audit": 20}).metrics
     assert 0.47 < metrics["test"]["auc"] < 0.53 and metrics["leaks"] == []
 
 
 @pytest.mark.parametrize(
-    ("settings", "leaks"),
+    ("model", "settings", "leaks"),
     [
-        (["model=dkt", "data.multi_skill=repeat"], ["repeated_rows"]),
-        (["model=fm", "data.known_columns=[hints]"], ["same_row_features", "audit"]),
+        ("dkt", {"data.multi_skill": "repeat"}, ["repeated_rows"]),
+        ("fm", {"data.known_columns": ["hints"]}, ["same_row_features", "audit"]),
     ],
 )
-def test_the_leaky_settings_do_predict_them_and_are_marked(settings, leaks, coin_flips):
-    metrics = train("run", *settings, *coin_flips)
+def test_the_leaky_settings_do_predict_them_and_are_marked(model, settings, leaks, coin_flips):
+    result = trained(model, coin_flips, settings | {"task.audit": 20})
+    metrics = result.metrics
     assert metrics["test"]["auc"] > 0.7 and metrics["leaks"] == leaks
-    assert "Leaky" in Path("run/report.html").read_text(encoding="utf-8")
+    assert "Leaky" in result.report()
 
 
 @pytest.mark.parametrize("split", ["row", "window"])
 def test_a_split_within_learners_is_marked(split):
-    settings = [f"task.split={split}", "task.split_window=10", "trainer.max_epochs=1"]
-    assert train("run", "model=fm", *SMALL_SCHOOL, *settings)["leaks"] == [f"{split}_split"]
+    settings = {"task.split": split, "task.split_window": 10, "task.audit": 20}
+    assert trained("fm", settings=settings).leaks == [f"{split}_split"]
 
 
 def test_the_parts_of_a_question_are_not_merged_where_they_happen_to_agree():
     row = np.arange(20_000)
     parts = {"learner": row // 40, "item": row // 2 % 50, "skill": np.tile(["a", "b"], 10_000)}
     coins = np.random.default_rng(0).integers(0, 2, len(row))
-    pd.DataFrame(parts).assign(correct=coins).to_csv("log.csv", index=False)
-    arguments = ["model=gbdt", "data=file", "data.path=log.csv"]
-    assert "parts of a question" in refuse("train", *arguments)
-    scores = train("run", *arguments, "data.columns.item=[item,skill]")["test"]
+    log = pd.DataFrame(parts).assign(correct=coins)
+    with pytest.raises(ktbench.InputError, match="parts of a question"):
+        trained("gbdt", log)
+    scores = trained("gbdt", log, {"data.columns.item": ["item", "skill"]}).metrics["test"]
     assert scores["count"] == 100 * 39 and 0.47 < scores["auc"] < 0.53
 
 
@@ -93,7 +92,7 @@ def test_a_total_of_attempts_on_every_try_draws_a_warning(is_total):
 
 def test_loading_a_leaky_model_warns(caplog):
     for split in ("learner", "row"):
-        run = ktbench.train("marginal", demo_frame(), {"task.split": split}).save(split)
+        run = trained("marginal", settings={"task.split": split}).save(split)
         caplog.clear()
         ktbench.load(run)
         assert ("trained with a leak. row_split" in caplog.text) == (split == "row")

@@ -14,9 +14,8 @@ from ktbench.tracing.models.dkt import DKT
 from ktbench.tracing.models.dkvmn import recurrence
 from ktbench.tracing.models.fm import entries_of
 from ktbench.tracing.models.hybrid import Hybrid
-from tests.support import SHORT, demo_frame, source, train
-
-pytestmark = pytest.mark.usefixtures("no_figures")
+from tests.support import demo_frame, source
+from tests.tracing.support import trained
 
 
 def test_hybrid_averages_networks_that_each_learn_as_one_would_alone():
@@ -35,8 +34,8 @@ def test_hybrid_averages_networks_that_each_learn_as_one_would_alone():
 
 
 def test_the_fm_equals_the_explicit_sum_over_pairs():
-    train("run", "model=fm", "model.init_scale=0.5", *SHORT)
-    fm = ktbench.load("run").model
+    result = trained("fm", settings={"model.init_scale": 0.5})
+    fm = result.predictor.model
     matrix = random_array((20, fm.width_), density=0.02, format="csr", dtype=np.float32, rng=0)
     w, v = fm.linear.detach().numpy(), fm.factors.detach().numpy()
     expected = [
@@ -48,7 +47,7 @@ def test_the_fm_equals_the_explicit_sum_over_pairs():
     np.testing.assert_allclose(
         fm(entries_of(matrix, np.zeros(20), np.arange(20))).detach(), expected, atol=1e-5
     )
-    assert {"first", "second", "weight"} < set(pd.read_csv("run/tables/interactions.csv"))
+    assert {"first", "second", "weight"} < set(result.tables["interactions"])
 
 
 @pytest.mark.parametrize("model", ["fm", "irt"])
@@ -58,11 +57,9 @@ def test_finds_the_hard_item_and_the_able_new_learner(model):
         index=False
     )
     logit = rng.normal(size=150)[grid["learner"]] - 3 * (grid["item"] == 7) + 0.5
-    grid.assign(correct=(rng.logistic(size=len(grid)) < logit) * 1, skill="all").to_csv(
-        "log.csv", index=False
-    )
-    train("run", f"model={model}", "data=file", "data.path=log.csv")
-    assert pd.read_csv("run/tables/item_difficulty.csv")["item"][0] == 7
+    log = grid.assign(correct=(rng.logistic(size=len(grid)) < logit) * 1, skill="all")
+    result = trained(model, log, {"trainer.max_epochs": 4})
+    assert result.tables["item_difficulty"]["item"][0] == "7"
     new = pd.DataFrame(
         {
             "learner": np.repeat(["able", "weak"], 7),
@@ -71,19 +68,16 @@ def test_finds_the_hard_item_and_the_able_new_learner(model):
             "correct": np.repeat([1, 0], 7),
         }
     )
-    able, weak = ktbench.load("run").predict(new)["probability"][[6, 13]]
+    able, weak = result.predictor.predict(new)["probability"][[6, 13]]
     assert able > weak + 0.3
 
 
 def test_marginal_is_the_skills_smoothed_mean_among_the_training_learners():
     frame = demo_frame().drop(columns="item")
     frame["skill"] = frame["skill"].str.partition(";")[0]
-    frame.to_csv("log.csv", index=False)
-    held_out = []
-    for test in ("true", "false"):
-        train(test + "-run", "model=marginal", "data=file", "data.path=log.csv", f"test={test}")
-        held_out.append(pd.read_parquet(f"{test}-run/predictions.parquet"))
-    scored = pd.concat(held_out)
+    scored = pd.concat(
+        trained("marginal", frame, {"test": test}).predictions for test in (True, False)
+    )
     training = frame[~frame["learner"].isin(scored["learner"])]
     overall = (training["correct"].sum() + 1) / (len(training) + 2)
     answers = training.groupby("skill")["correct"]
@@ -104,12 +98,11 @@ def test_bkt_recovers_known_parameters_and_updates_as_worked_by_hand():
                 ]
             )
             known |= rng.random(4000) < learn
-    pd.concat(rows).to_csv("log.csv", index=False)
-    train("run", "model=bkt", "data=file", "data.path=log.csv", "model.tolerance=1e-4")
-    fitted = pd.read_csv("run/tables/bkt_parameters.csv", index_col="skill").drop(columns="answers")
+    result = trained("bkt", pd.concat(rows, ignore_index=True), {"model.tolerance": 1e-4})
+    fitted = result.tables["bkt_parameters"].set_index("skill").drop(columns="answers")
     np.testing.assert_allclose(fitted.loc[list(truth)], list(truth.values()), atol=0.03)
 
-    task = ktbench.load("run")
+    task = result.predictor
     task.model.parameters_[:] = np.array([0.5, 0.2, 0.25, 0.1])[:, None]
     # A wrong answer leaves 0.05 / (0.05 + 0.375) = 2/17 known, and learning raises that to 5/17.
     forecast = task.predict(pd.DataFrame({"learner": "x", "skill": "a", "correct": [0, None]}))
@@ -118,26 +111,31 @@ def test_bkt_recovers_known_parameters_and_updates_as_worked_by_hand():
 
 def test_bkt_never_takes_a_wrong_answer_for_mastery():
     forgetful = [(learner, "a", int(step < 2)) for learner in range(50) for step in range(8)]
-    pd.DataFrame(forgetful, columns=["learner", "skill", "correct"]).to_csv("log.csv", index=False)
-    train("run", "model=bkt", "data=file", "data.path=log.csv")
-    assert pd.read_csv("run/tables/bkt_parameters.csv").eval("guess + slip").max() < 1
+    log = pd.DataFrame(forgetful, columns=["learner", "skill", "correct"])
+    unbounded = trained("bkt", log, {"model.max_guess": 1, "model.max_slip": 1})
+    assert unbounded.tables["bkt_parameters"].eval("guess + slip").max() < 1
+
+
+def step_by_step(dkt, skills, answers):
+    """(answers, skill codes) the outputs before each answer."""
+    state = torch.zeros(1, dkt.hidden_size)
+    memory, states = (state, state) if dkt.cell == "lstm" else state, []
+    for skill, correct in zip(skills, answers, strict=True):
+        states.append(memory[0] if dkt.cell == "lstm" else memory)
+        memory = dkt.step(torch.tensor([int(skill)]), torch.tensor([int(correct)]), memory)
+    return dkt.skill_logits(torch.cat(states)).sigmoid()
 
 
 @pytest.mark.parametrize("cell", ["lstm", "gru", "rnn"])
 def test_dkt_in_batches_equals_one_step_at_a_time_with_the_full_output_layer(cell):
-    train("run", "model=dkt", f"model.cell={cell}", "model.window=7", *SHORT)
-    task, frame = ktbench.load("run"), demo_frame(learners=3).drop(columns="item")
+    task = trained("dkt", settings={"model.cell": cell, "model.window": 7}).predictor
+    frame = demo_frame(learners=3).drop(columns="item")
     frame["skill"] = frame["skill"].str.partition(";")[0]
-    dkt, expected = task.model, []
+    expected = []
     for _, answers in frame.groupby("learner"):
-        state, memory = torch.zeros(1, 1, dkt.hidden_size), None
-        for skill, correct in zip(
-            task.codes.skills.lookup(pd.Index(answers["skill"])), answers["correct"], strict=True
-        ):
-            expected.append(dkt.skill_logits(state)[0, 0, skill].sigmoid().item())
-            state, memory = dkt.advance(
-                torch.tensor([[int(skill)]]), torch.tensor([[correct]]), memory
-            )
+        skills = task.codes.skills.lookup(pd.Index(answers["skill"]))
+        outputs = step_by_step(task.model, skills, answers["correct"]).detach().numpy()
+        expected.extend(outputs[np.arange(len(skills)), skills])
     np.testing.assert_allclose(task.predict(frame)["probability"], expected, atol=1e-5)
 
 
@@ -158,15 +156,16 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
 
 def test_dkt_plus_has_the_papers_loss():
     # Weights large enough that a missing term is far outside the tolerance.
-    train("run", "model=dkt_plus", "model.waviness_l1=0.5", "model.waviness_l2=30", *SHORT)
-    task, frame = ktbench.load("run"), demo_frame(learners=1).drop(columns="item")
+    task = trained(
+        "dkt_plus", settings={"model.waviness_l1": 0.5, "model.waviness_l2": 30}
+    ).predictor
+    frame = demo_frame(learners=1).drop(columns="item")
     frame["skill"] = frame["skill"].str.partition(";")[0]
     examples = task.codes.examples(source(path=frame).load().log)
     batches = SequenceBatches(examples.history, examples.questions, 999, labels=examples.labels)
     model, ((_, batch),) = task.model, batches.in_order()
     skill, right = torch.tensor(examples.history.skills.indices), torch.tensor(examples.labels)
-    states = model.advance(skill[None, :-1].long(), right[None, :-1].long())[0][0]
-    outputs = model.skill_logits(F.pad(states, (0, 0, 1, 0))).sigmoid()  # before each answer
+    outputs = step_by_step(model, skill, right)
     steps, change = torch.arange(len(skill)), outputs[1:].diff(dim=0)
     expected = (
         F.binary_cross_entropy(outputs[steps, skill], right)

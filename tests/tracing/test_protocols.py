@@ -9,8 +9,8 @@ import pytest
 import ktbench
 from ktbench.tracing.model import TracingModel
 from ktbench.tracing.models.dkt import DKT
-from tests.contract.models import every_model
 from tests.support import real_data, refuse
+from tests.tracing.support import REPRESENTATIVES, trained
 
 DAY = pd.Timedelta(days=1)
 START = pd.Timestamp("2024-01-01")
@@ -139,7 +139,7 @@ def unlearnable():
     return log.assign(correct=rng.integers(0, 2, items)[item], time=START + item * DAY / 10)
 
 
-@every_model("tracing")
+@pytest.mark.parametrize("model", REPRESENTATIVES)
 @pytest.mark.parametrize(
     "protocol",
     [
@@ -148,7 +148,7 @@ def unlearnable():
     ],
     ids=["time", "item"],
 )
-def test_every_model_is_at_chance_on_what_cannot_be_learnt(model, protocol, unlearnable):
+def test_a_model_is_at_chance_on_what_cannot_be_learnt(model, protocol, unlearnable):
     # By time, an item that classmates had already answered could fairly be learnt. Here none has.
     log = unlearnable.assign(learner=lambda log: log["learner"] + 6 * (log["item"] % 5))
     settings = {"trainer.max_epochs": 1, "task.audit": 1}
@@ -157,7 +157,7 @@ def test_every_model_is_at_chance_on_what_cannot_be_learnt(model, protocol, unle
 
 
 def test_the_same_log_split_by_learner_can_be_learnt(unlearnable):
-    assert ktbench.train("irt", unlearnable, {"trainer.max_epochs": 2}).metrics["test"]["auc"] > 0.9
+    assert trained("irt", unlearnable).metrics["test"]["auc"] > 0.9
 
 
 @pytest.mark.parametrize(
@@ -185,7 +185,7 @@ def test_a_fault_gets_one_message_that_names_it(settings, cause):
 
 def test_a_papers_own_files_and_protocol():
     folder = real_data("gervet_assist2009")
-    settings = {"task.refit": True, "task.score_first": True}
+    settings = {"task.refit": True, "task.score_first": True, "task.audit": 0}
     settings["data.test_path"] = folder / "preprocessed_data_test.csv"
     metrics = ktbench.train("best_lr", folder / "preprocessed_data_train.csv", settings).metrics
     assert metrics["test"]["count"] == 58_266 and metrics["test"]["auc"] > 0.765

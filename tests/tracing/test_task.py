@@ -7,7 +7,9 @@ from sklearn.metrics import accuracy_score, log_loss, roc_auc_score
 
 import ktbench
 from tests.support import demo_frame, read_json, refuse, succeed, train
+from tests.tracing.support import trained
 
+pytestmark = pytest.mark.usefixtures("no_figures")
 FILE = ["data=file", "data.path=log.csv", "data.skill_separator=;", "data.columns.learner=who"]
 
 
@@ -18,7 +20,6 @@ def frame():
     return frame
 
 
-@pytest.mark.usefixtures("no_figures")
 def test_scores_every_answer_of_the_test_learners_but_their_first_once(frame):
     metrics = train("run", "model=dkt", "model.window=8", *FILE, "trainer.max_epochs=1")["test"]
     scored = pd.read_parquet("run/predictions.parquet")
@@ -40,29 +41,20 @@ def test_scores_every_answer_of_the_test_learners_but_their_first_once(frame):
 
 @pytest.mark.parametrize("model", ["dkt", "fm", "gbdt"])
 def test_nothing_is_fitted_on_the_test_learners(frame, model):
-    arguments = [f"model={model}", *FILE, "trainer.max_epochs=2"]
-    before = train("before", *arguments)
-    held_out = frame["who"].isin(pd.read_parquet("before/predictions.parquet")["learner"])
-    frame.loc[held_out, ["correct", "hints"]] = [1, 50]
-    frame.to_csv("log.csv", index=False)
-    after = train("after", *arguments)
+    settings = {"data.skill_separator": ";", "data.columns.learner": "who"}
+    before = trained(model, frame, settings)
+    frame.loc[frame["who"].isin(before.predictions["learner"]), ["correct", "hints"]] = [1, 50]
+    after = trained(model, frame, settings).metrics
     assert after["test"]["auc"] is None
-    assert after["valid"] == before["valid"]
+    assert after["valid"] == before.metrics["valid"]
 
 
-def test_test_false_scores_validation_data_only(frame):
-    full, tuning = (
-        train(f"run{test}", "model=marginal", *FILE, f"test={test}") for test in ("true", "false")
-    )
-    assert tuning["valid"] == full["valid"] and tuning["test"] == {}
-    one, other = (
-        set(pd.read_parquet(f"run{test}/predictions.parquet")["learner"])
-        for test in ("true", "false")
-    )
-    assert not one & other
+def test_test_false_scores_validation_data_only():
+    full, tuning = (trained("marginal", settings={"test": test}) for test in (True, False))
+    assert tuning.metrics["valid"] == full.metrics["valid"] and tuning.metrics["test"] == {}
+    assert not set(full.predictions["learner"]) & set(tuning.predictions["learner"])
 
 
-@pytest.mark.usefixtures("no_figures")
 def test_predict_keeps_the_rows_and_reads_the_file_as_training_did(frame):
     train("run", "model=dkt", *FILE, "trainer.max_epochs=1")
     Path("new.csv").write_text(
@@ -96,7 +88,6 @@ def test_predict_keeps_the_rows_and_reads_the_file_as_training_did(frame):
     )
 
 
-@pytest.mark.usefixtures("no_figures")
 def test_predict_never_overwrites_its_input(frame):
     train("run", "model=marginal", *FILE)
     Path("log.csv").rename("predictions.csv")
@@ -105,7 +96,6 @@ def test_predict_never_overwrites_its_input(frame):
     )
 
 
-@pytest.mark.usefixtures("no_figures")
 def test_evaluate_scores_new_learners_and_leaves_out_old_ones(frame):
     train("run", "model=bkt", *FILE)
     other = demo_frame(seed=5).assign(learner=lambda rows: "new " + rows["learner"])
@@ -119,7 +109,6 @@ def test_evaluate_scores_new_learners_and_leaves_out_old_ones(frame):
     assert set(scored["learner"]) == set(tested["learner"])
 
 
-@pytest.mark.usefixtures("no_figures")
 def test_predict_names_the_columns_of_training_that_a_file_lacks(frame):
     frame.assign(grade=frame.index % 3).to_csv("log.csv", index=False)
     train("run", "model=fm", *FILE, "data.known_columns=[grade]", "trainer.max_epochs=1")

@@ -15,7 +15,7 @@ from ktbench.tracing.examples import CodedRows
 
 
 def _numbers(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
-    """The column's numbers, and those of its values that are none."""
+    """The column as numbers, and those of its values that are not numbers."""
     if not isinstance(column.dtype, pd.CategoricalDtype):
         return column.to_numpy(dtype=float), pd.Index([])
     column = column.cat.remove_unused_categories()
@@ -23,8 +23,8 @@ def _numbers(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
     return np.append(values, np.nan)[column.array.codes], column.cat.categories[unreadable]
 
 
-def _compressed(values: np.ndarray) -> np.ndarray:
-    """Counts and durations have long tails."""
+def _signed_log(values: np.ndarray) -> np.ndarray:
+    """Shortens the long tails of counts and durations."""
     return np.sign(values) * np.log1p(np.abs(values))
 
 
@@ -44,26 +44,26 @@ class Column(Stored):
     def fit(
         cls, column: pd.Series, known: bool, categorical: bool = False, scale: bool = True
     ) -> Self:
-        name, (values, words) = str(column.name), _numbers(column)
-        if categorical or len(words):
+        name, (values, not_numbers) = str(column.name), _numbers(column)
+        if categorical or len(not_numbers):
             return cls(name, known, Vocabulary.of(column))
         if not scale or np.isnan(values).all():
             return cls(name, known)
-        values = _compressed(values)
+        values = _signed_log(values)
         return cls(name, known, None, float(np.nanmean(values)), float(np.nanstd(values)) or 1.0)
 
     def numbers(self, rows: CodedRows) -> np.ndarray:
         """(rows,) with 0, the training mean, where a value or the whole column is missing."""
         if self.name not in rows.columns:
             return np.zeros(len(rows))
-        values, words = _numbers(rows.columns[self.name])
-        if len(words):
+        values, not_numbers = _numbers(rows.columns[self.name])
+        if len(not_numbers):
             raise InputError(
-                f"The column '{self.label}' held numbers in training, and here holds '{words[0]}'. "
+                f"The column '{self.label}' held numbers in training, and here holds '{not_numbers[0]}'. "
                 "Correct it, or empty the cell."
             )
         if self.centre is not None:
-            values = ((_compressed(values) - self.centre) / self.spread).clip(-5, 5)
+            values = ((_signed_log(values) - self.centre) / self.spread).clip(-5, 5)
         return np.nan_to_num(values)
 
     def codes(self, rows: CodedRows) -> np.ndarray:

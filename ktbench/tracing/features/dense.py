@@ -1,8 +1,8 @@
 """A dense table of history features, for trees and for networks."""
 
 import logging
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -12,12 +12,15 @@ from scipy.special import expit
 
 from ktbench.component import Stored
 from ktbench.data.folds import FOLDS
+from ktbench.live.hash_table import HashTable
+from ktbench.live.shared import pack_cells, unpack_cells
 from ktbench.live.summaries import NAMES, SUMMARIES
+from ktbench.live.tracker import Tracker
 from ktbench.tracing.examples import Codes, Examples, History, Questions, in_chunks
 from ktbench.tracing.features.columns import Column
 from ktbench.tracing.features.earlier import Earlier, Scope
-from ktbench.tracing.features.item_effects import ItemEffects
-from ktbench.tracing.features.summaries import Blocks, Summaries
+from ktbench.tracing.features.item_effects import ItemEffects, Named
+from ktbench.tracing.schedule import Blocks, run_schedule, run_with_fixed_cells, shuffled_learners
 
 logger = logging.getLogger(__name__)
 
@@ -27,8 +30,63 @@ _RATES: dict[Scope, tuple[float, ...]] = {
     "item": (),
 }
 _HOUR = 3600
+_SAMPLE = 30_000  # questions, from which each summary's mean and spread are taken
+_CLIP = 3  # of a scaled summary, which is at six standard deviations
 
-Named = Iterator[tuple[str, np.ndarray]]
+
+def _fitted_cells(train: Examples) -> np.ndarray:
+    """The cells that all learners share, after one pass over the training answers."""
+    tracker = Tracker()
+    for schedule in shuffled_learners(train.history, train.questions, seed=0):
+        schedule.steps["asked"] = False
+        tracker.forget_learners()
+        list(tracker.run(schedule.steps, schedule.skills, SUMMARIES))
+    return pack_cells(tracker.state.cells)
+
+
+@dataclass(frozen=True)
+class Summaries(Stored):
+    """The summaries of `live`, standardised."""
+
+    packed_cells: np.ndarray
+    centre: np.ndarray  # (SUMMARIES,)
+    scale: np.ndarray  # (SUMMARIES,)
+
+    @classmethod
+    def fit(cls, train: Examples) -> Self:
+        cells, every = _fitted_cells(train), 1 + len(train.questions) // _SAMPLE
+        learner = np.unique(train.questions.sequence, return_inverse=True)[1]
+        sample = train.questions.take(np.flatnonzero(learner % every == 0))
+        blocks = run_with_fixed_cells(unpack_cells(cells), train.history, sample, SUMMARIES)
+        table = np.concatenate([block for _, block in blocks])
+        return cls(cells, table.mean(0), 2 * table.std(0).clip(0.02))
+
+    def refitted(self, train: Examples) -> Self:
+        """The same features on the same scale, with cells from other answers."""
+        return replace(self, packed_cells=_fitted_cells(train))
+
+    @cached_property
+    def _cells(self) -> HashTable:
+        return unpack_cells(self.packed_cells)
+
+    def of(self, history: History, questions: Questions) -> Blocks:
+        """Each question's summaries, from the cells and its own learner's earlier answers."""
+        return self._scaled(run_with_fixed_cells(self._cells, history, questions, SUMMARIES))
+
+    def of_training(self, train: Examples, questions: Questions) -> Blocks:
+        """The same for training learners, with cells from the learners before each in a random order."""
+        history, tracker = train.history, Tracker()
+        is_training = np.isin(history.row_of(questions), history.row_of(train.questions))
+        for schedule in shuffled_learners(history, questions, seed=0):
+            schedule.steps["teaches"][schedule.steps["asked"]] = is_training[schedule.asked]
+            tracker.forget_learners()
+            yield from self._scaled(run_schedule(tracker, schedule, SUMMARIES))
+
+    def _scaled(self, blocks: Blocks) -> Blocks:
+        for asked, block in blocks:
+            block -= self.centre
+            block /= self.scale
+            yield asked, block.clip(-_CLIP, _CLIP, out=block)
 
 
 @dataclass(frozen=True)
@@ -39,7 +97,7 @@ class DenseFeatures(Stored):
     columns: list[Column]
     has_items: bool
     has_times: bool
-    summaries: Summaries | None = None  # of earlier answers; with none, plain counts stand in
+    summaries: Summaries | None = None  # with none, plain counts of earlier answers are used
 
     @classmethod
     def fit(cls, codes: Codes, train: Examples, summaries: bool = True) -> Self:
@@ -77,41 +135,38 @@ class DenseFeatures(Stored):
         train: Examples,
         questions: Questions,
         dtype: DTypeLike = np.float32,
-        in_turn: bool = False,
+        sequential: bool = False,
     ) -> np.ndarray:
-        """The same for training learners, each with features fitted on other learners alone.
-        Otherwise a difficulty would hold the very answer that it helps to predict.
+        """The same for training learners, whose features are cross-fitted in five folds. Otherwise
+        a difficulty would include the very answer that it helps to predict.
 
-        Those others are the other four fifths or, for summaries `in_turn`, the learners before it.
-        That suits a model that knows the items too, as it could work out a fifth's own answers from
-        how its many cells differ from the others'.
+        With `sequential`, the summaries come instead from the learners before each one. A model with
+        item embeddings needs that: it could work out a fold's own answers from how that fold's many
+        cells differ from those of the other folds.
         """
         table = self._empty(train.history, questions, dtype)
         for fold in range(FOLDS):
             rows = np.flatnonzero(questions.sequence % FOLDS == fold)
             if not len(rows):
                 continue
-            asked, others = questions.take(rows), _other_learners(train, fold)
+            asked, others = questions.take(rows), _other_folds(train, fold)
             history = train.history.take(np.flatnonzero(train.history.sequence % FOLDS == fold))
             fitted = replace(self, effects=ItemEffects.fit(codes, others))
             _fill(table, fitted._blocks(history, asked), rows)
-            if self.summaries and not in_turn:
-                summaries = self.summaries.taught_by(others)
+            if self.summaries and not sequential:
+                summaries = self.summaries.refitted(others)
                 _fill(table[:, -SUMMARIES:], summaries.of(history, asked), rows)
-        if self.summaries and in_turn:
+        if self.summaries and sequential:
             _fill(table[:, -SUMMARIES:], self.summaries.of_training(train, questions))
         return table
 
-    def names(self, train: Examples) -> list[str]:
-        return self._names(train.history, train.questions)
-
-    def _names(self, history: History, questions: Questions) -> list[str]:
+    def names(self, history: History, questions: Questions) -> list[str]:
         first = history.take(np.arange(1))
         names = [name for name, _ in self._named(first, first.as_questions(questions.columns))]
         return names + NAMES if self.summaries else names
 
     def _empty(self, history: History, questions: Questions, dtype: DTypeLike) -> np.ndarray:
-        return np.empty((len(questions), len(self._names(history, questions))), dtype)
+        return np.empty((len(questions), len(self.names(history, questions))), dtype)
 
     def _blocks(self, history: History, questions: Questions) -> Blocks:
         """All features but the summaries."""
@@ -125,24 +180,24 @@ class DenseFeatures(Stored):
         earlier = {scope: Earlier(history, questions, scope) for scope in self._scopes()}
         ease = self.effects.rasch.ease(history)
         expected = expit(ease)
-        surprise = history.correct - expected  # how much better than an average learner
+        residual = history.correct - expected  # how much better than an average learner
         yield from self.effects.named(history, questions)
         for scope, answers in earlier.items():
             features: list[tuple[str, np.ndarray]] = []
             if not self.summaries:
-                features += _scores(answers, surprise, expected, _RATES[scope])
+                features += _scores(answers, residual, expected, _RATES[scope])
                 features += self._gaps(answers)
                 if scope != "item":
-                    features.append(("recent ease", _fading_mean(answers, ease, 0.7)))
+                    features.append(("recent ease", _moving_average(answers, ease, 0.7)))
             if scope != "item":
                 features += self._behaviour(answers)
             for name, values in features:
                 yield f"{name} ({scope})", answers.per_question(np.nan_to_num(values))
-        everything, peers = earlier["all"], self.effects.audience.ability_of(history)
-        yield "ability of recent peers", 3 * _fading_mean(everything, peers, 0.8)
+        everything, peers = earlier["all"], self.effects.peers.ability_of(history)
+        yield "ability of recent peers", 3 * _moving_average(everything, peers, 0.8)
         yield "ability of peers", (3 * everything.total(peers) / (everything.count + 1)).round(5)
         for back in (2, 3):
-            yield f"surprise {back} back", everything.last(surprise, back)
+            yield f"residual {back} back", everything.last(residual, back)
         yield "number of skills", np.log(np.diff(questions.skills.indptr))
         for column in self.columns:
             if column.known and not column.categories:
@@ -160,24 +215,22 @@ class DenseFeatures(Stored):
             rows.columns.get("time", pd.Series(0.0, rows.columns.index)).to_numpy()
             for rows in (earlier.history, earlier.questions)
         )
-        # In whole hours: many logs stamp an answer when it is given, so a finer gap would hold the
+        # In whole hours: many logs stamp an answer when it is given, so a finer gap would reveal the
         # time spent on the very answer being predicted.
         hours = (now[earlier.question] - earlier.last(past)) // _HOUR
         yield "hours since", np.log1p(hours.clip(0)) / 3
-        yield (
-            "seconds before the last",
-            np.log1p((earlier.last(past) - earlier.last(past, 2)).clip(0)) / 5,
-        )
+        seconds = earlier.last(past) - earlier.last(past, 2)
+        yield "seconds before the last", np.log1p(seconds.clip(0)) / 5
 
     def _behaviour(self, earlier: Earlier) -> Named:
         for column in self.columns:
             if not (column.known or column.categories):
                 values = column.numbers(earlier.history)
                 yield f"last {column.label}", earlier.last(values)
-                yield f"recent {column.label}", _fading_mean(earlier, values, 0.85)
+                yield f"recent {column.label}", _moving_average(earlier, values, 0.85)
 
 
-def _other_learners(train: Examples, fold: int) -> Examples:
+def _other_folds(train: Examples, fold: int) -> Examples:
     """The training questions of the other folds, if there are any."""
     others = np.flatnonzero(train.questions.sequence % FOLDS != fold)
     if not len(others):
@@ -191,27 +244,25 @@ def _fill(table: np.ndarray, blocks: Blocks, rows: np.ndarray | None = None) -> 
         table[asked if rows is None else rows[asked], : block.shape[1]] = block
 
 
-def _fading_mean(earlier: Earlier, values: np.ndarray, rate: float) -> np.ndarray:
-    # Rounded, as the subtraction inside leaves a trace of other rows that a tree could split on.
+def _moving_average(earlier: Earlier, values: np.ndarray, rate: float) -> np.ndarray:
+    # Rounded, as the running totals leave float error from other rows, which a tree could split on.
     return (earlier.fading_total(values, rate) * (1 - rate)).round(5)
 
 
 def _scores(
-    earlier: Earlier, surprise: np.ndarray, expected: np.ndarray, rates: tuple[float, ...]
+    earlier: Earlier, residual: np.ndarray, expected: np.ndarray, rates: tuple[float, ...]
 ) -> Named:
     history, count = earlier.history, earlier.count
     wins = earlier.total(history.correct)
     yield "wins", np.log1p(wins) / 2
     yield "fails", np.log1p(count - wins) / 2
     yield "mean score", (2 * wins - count) / (count + 1)
-    yield (
-        "ability",
-        (earlier.total(surprise) / (earlier.total(expected * (1 - expected)) + 1)).round(5),
-    )
+    information = earlier.total(expected * (1 - expected))
+    yield "ability", (earlier.total(residual) / (information + 1)).round(5)
     yield "last answer", earlier.last(2 * history.correct - 1)
-    yield "last surprise", 2 * earlier.last(surprise)
+    yield "last residual", 2 * earlier.last(residual)
     yield "streak", np.log1p(earlier.streak()) * earlier.last(2 * history.correct - 1)
     steps = earlier.questions.seen[earlier.question] - earlier.last(history.position)
-    yield "nearness of the last", 1 / np.sqrt(steps)
+    yield "recency", 1 / np.sqrt(steps)
     for rate in rates:
-        yield f"recent surprise at {rate}", 3 * _fading_mean(earlier, surprise, rate)
+        yield f"recent residual at {rate}", 3 * _moving_average(earlier, residual, rate)

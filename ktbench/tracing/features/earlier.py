@@ -1,4 +1,4 @@
-"""Sums over a learner's earlier answers. Every history feature is built on this, and so cannot leak."""
+"""Sums over the answers that a question has seen. A feature that is built on these cannot leak."""
 
 from typing import Literal
 
@@ -10,7 +10,7 @@ from ktbench.tracing.examples import CodedRows, History, Questions
 Scope = Literal["all", "item", "skill"]
 
 
-def _entries(rows: CodedRows, scope: Scope) -> tuple[np.ndarray, np.ndarray]:
+def entries(rows: CodedRows, scope: Scope) -> tuple[np.ndarray, np.ndarray]:
     """The row and the key of each entry. A row has one entry, or by skill one for each skill."""
     index = np.arange(len(rows), dtype=np.int32)
     if scope == "skill":
@@ -27,18 +27,16 @@ class Earlier:
 
     def __init__(self, history: History, questions: Questions, scope: Scope) -> None:
         self.history, self.questions = history, questions
-        row, key = _entries(history, scope)
-        self.question, self.key = _entries(questions, scope)
+        row, key = entries(history, scope)
+        self.question, self.key = entries(questions, scope)
         keys = int(max(key.max(initial=0), self.key.max(initial=0))) + 1
         self._span = int(history.position.max(initial=0)) + 2
-        places = (
-            history.sequence[row].astype(np.int64) * keys + key
-        ) * self._span + history.position[row]
+        places = (history.sequence[row].astype(np.int64) * keys + key) * self._span
+        places += history.position[row]
         order = np.argsort(places, kind="stable")
         self.row, self._places = row[order], places[order]
-        self._group = (
-            questions.sequence[self.question].astype(np.int64) * keys + self.key
-        ) * self._span
+        self._group = questions.sequence[self.question].astype(np.int64) * keys + self.key
+        self._group *= self._span
         self.low = np.searchsorted(self._places, self._group).astype(np.int32)
         self.high = self._first_from(questions.seen)
         if scope == "item":  # unknown items share a code, but are not the same item

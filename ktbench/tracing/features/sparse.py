@@ -18,22 +18,18 @@ from ktbench.errors import InputError, suggest, warn
 from ktbench.tracing.examples import Codes, Examples, History, Questions
 from ktbench.tracing.features.columns import Column
 from ktbench.tracing.features.earlier import Earlier, Scope
-from ktbench.tracing.features.rasch import Rasch, skill_shares
+from ktbench.tracing.features.item_effects import Rasch
 
 logger = logging.getLogger(__name__)
 
 _WINDOWS = {"hour": 3600, "day": 86_400, "week": 7 * 86_400, "month": 30 * 86_400}
 _FADING_RATES = (0.5, 0.9)
 _COUNT_SCALE = 0.25  # brings log counts to the size of the other features
-_BLOCK_OF_COLUMN = {
-    "hints": "hints",
-    "attempts": "attempts",
-    "duration": "duration",
-} | dict.fromkeys(AFFECT, "affect")
+_COLUMN_BLOCKS = ("hints", "attempts", "duration", "affect", "columns")
 
 
 @dataclass(frozen=True)
-class Part:
+class Group:
     """Some of a block's features: one number, or one for each name of a vocabulary."""
 
     label: str
@@ -43,24 +39,26 @@ class Part:
 
 @dataclass(frozen=True)
 class _Context:
+    """What each block's function is given."""
+
     features: "SparseFeatures"
     history: History
     questions: Questions
     earlier: Callable[[Scope], Earlier]
 
-    def number(self, label: str, values: np.ndarray) -> Part:
-        return Part(label, csr_array(np.nan_to_num(values).astype(np.float32)[:, None]))
+    def number(self, label: str, values: np.ndarray) -> Group:
+        return Group(label, csr_array(np.nan_to_num(values).astype(np.float32)[:, None]))
 
-    def category(self, label: str, codes: np.ndarray, names: Vocabulary) -> Part:
-        return Part(label, one_hot(np.where(codes == UNKNOWN, -1, codes), len(names)), names)
+    def category(self, label: str, codes: np.ndarray, names: Vocabulary) -> Group:
+        return Group(label, one_hot(np.where(codes == UNKNOWN, -1, codes), len(names)), names)
 
-    def by_skill(self, label: str, values: np.ndarray) -> Iterator[Part]:
-        """A weight for each skill, and a shared one that rare and unknown skills lean on."""
-        shares = skill_shares(self.questions)
+    def by_skill(self, label: str, values: np.ndarray) -> Iterator[Group]:
+        """A weight for each skill, and a shared one that serves rare and unknown skills."""
+        shares = self.questions.skill_shares()
         matrix = csr_array(
             (shares.data * values.astype(np.float32), shares.indices, shares.indptr), shares.shape
         )
-        yield Part(f"{label} on", matrix, self.features.codes.skills)
+        yield Group(f"{label} on", matrix, self.features.codes.skills)
         yield self.number(f"{label} on the skill", matrix.sum(axis=1))
 
     def counts(self, scope: Scope, low: np.ndarray | None = None) -> dict[str, np.ndarray]:
@@ -69,50 +67,49 @@ class _Context:
         return {name: np.log1p(total) * _COUNT_SCALE for name, total in totals.items()}
 
 
-def _learner(c: _Context) -> Iterator[Part]:
+def _learner(c: _Context) -> Iterator[Group]:
     if c.features.rasch is None:
         yield c.category("learner", c.questions.learner, c.features.codes.learners)
     else:  # a scored learner has no id that training saw
         yield c.number("ability", c.features.rasch.ability(c.earlier("all")))
 
 
-def _item(c: _Context) -> Iterator[Part]:
+def _item(c: _Context) -> Iterator[Group]:
     yield c.category("item", c.questions.item, c.features.codes.items)
 
 
-def _skills(c: _Context) -> Iterator[Part]:
-    yield Part("skill", skill_shares(c.questions), c.features.codes.skills)
+def _skills(c: _Context) -> Iterator[Group]:
+    yield Group("skill", c.questions.skill_shares(), c.features.codes.skills)
 
 
-def _skill_counts(c: _Context) -> Iterator[Part]:
+def _skill_counts(c: _Context) -> Iterator[Group]:
     for name, values in c.counts("skill").items():
         yield from c.by_skill(name, values)
 
 
-def _plain_counts(scope: Scope, where: str, c: _Context) -> Iterator[Part]:
+def _plain_counts(scope: Scope, where: str, c: _Context) -> Iterator[Group]:
     for name, values in c.counts(scope).items():
         yield c.number(f"{name} {where}", values)
 
 
-def _skill_mean(c: _Context) -> Iterator[Part]:
+def _skill_mean(c: _Context) -> Iterator[Group]:
     earlier = c.earlier("skill")
-    # From -0.5 to 0.5, and drawn towards 0 while there are few answers.
-    yield from c.by_skill(
-        "mean score", earlier.total(c.history.correct - 0.5) / (earlier.count + 1)
-    )
+    # From -0.5 to 0.5, and smoothed towards 0.
+    mean = earlier.total(c.history.correct - 0.5) / (earlier.count + 1)
+    yield from c.by_skill("mean score", mean)
 
 
-def _recent(c: _Context) -> Iterator[Part]:
+def _recent(c: _Context) -> Iterator[Group]:
     for earlier, where in ((c.earlier("all"), "overall"), (c.earlier("skill"), "on the skill")):
         for rate in _FADING_RATES:
             score = earlier.fading_total(c.history.correct - 0.5, rate) * (1 - rate)
             yield c.number(f"recent score {where} (rate {rate})", earlier.per_question(score))
 
 
-def _previous_skill(c: _Context) -> Iterator[Part]:
+def _previous_skill(c: _Context) -> Iterator[Group]:
     row = np.nan_to_num(c.earlier("all").last(np.arange(len(c.history))), nan=-1).astype(np.int32)
-    previous = one_hot(row, len(c.history)) @ skill_shares(c.history)
-    yield Part("previous skill", previous, c.features.codes.skills)
+    previous = one_hot(row, len(c.history)) @ c.history.skill_shares()
+    yield Group("previous skill", previous, c.features.codes.skills)
     yield c.number("same skill as before", (previous * c.questions.skills).sum(axis=1))
 
 
@@ -123,30 +120,29 @@ def _window_starts(c: _Context) -> Iterator[tuple[str, np.ndarray | None]]:
         yield window, c.earlier("skill").low_within(seconds) if timed else None
 
 
-def _windows(c: _Context) -> Iterator[Part]:
+def _windows(c: _Context) -> Iterator[Group]:
     earlier = c.earlier("skill")
     for window, low in _window_starts(c):
         for name, values in c.counts("skill", low).items():
-            yield c.number(
-                f"{name} on the skill in the last {window}", earlier.per_question(values)
-            )
+            mean = earlier.per_question(values)
+            yield c.number(f"{name} on the skill in the last {window}", mean)
 
 
 def _skill_attempts(
     c: _Context, when: str = "ever", low: np.ndarray | None = None
-) -> Iterator[Part]:
+) -> Iterator[Group]:
     right = c.history.correct
     for name, counted in (("wins", right), ("attempts", np.ones_like(right))):
         total = c.earlier("skill").total(counted, low)
         yield from c.by_skill(f"{name} {when}", np.log1p(total) * _COUNT_SCALE)
 
 
-def _skill_windows(c: _Context) -> Iterator[Part]:
+def _skill_windows(c: _Context) -> Iterator[Group]:
     for window, low in _window_starts(c):
         yield from _skill_attempts(c, f"in the last {window}", low)
 
 
-def _columns(block: str, c: _Context) -> Iterator[Part]:
+def _columns(block: str, c: _Context) -> Iterator[Group]:
     everything, on_skill = c.earlier("all"), c.earlier("skill")
     for column in c.features.columns:
         if _block_of(column.name) != block:
@@ -166,12 +162,13 @@ def _columns(block: str, c: _Context) -> Iterator[Part]:
                 yield c.number(f"mean {column.label} {where}", mean)
 
 
-def _block_of(column: str) -> str | None:
-    return "columns" if column.startswith(EXTRA_PREFIX) else _BLOCK_OF_COLUMN.get(column)
+def _block_of(column: str) -> str:
+    if column.startswith(EXTRA_PREFIX):
+        return "columns"
+    return "affect" if column in AFFECT else column
 
 
-_COLUMN_BLOCKS = ("hints", "attempts", "duration", "affect", "columns")
-BLOCKS: dict[str, Callable[[_Context], Iterator[Part]]] = {
+BLOCKS: dict[str, Callable[[_Context], Iterator[Group]]] = {
     "learner": _learner,
     "item": _item,
     "skills": _skills,
@@ -201,7 +198,8 @@ def choose_blocks(
         lacking |= dict.fromkeys(("item", "item_counts"), "no item column")
     if "time" not in history.columns:
         lacking |= dict.fromkeys(("windows", "skill_windows"), "no time column")
-    for block in default if asked is None else asked:
+    wanted = default if asked is None else asked
+    for block in wanted:
         if block not in _EVERY_BLOCK:
             raise InputError(f"There is no feature block '{block}'. {suggest(block, _EVERY_BLOCK)}")
         if asked is not None and block in lacking:
@@ -209,11 +207,7 @@ def choose_blocks(
                 f"model.features asks for '{block}', but the data has {lacking[block]}. "
                 "Take it out, or name the column under data.columns."
             )
-    blocks = [
-        block
-        for block in dict.fromkeys(default if asked is None else asked)
-        if block not in lacking
-    ]
+    blocks = [block for block in dict.fromkeys(wanted) if block not in lacking]
     if not blocks:
         raise InputError(f"model.features names no block. {suggest('', _EVERY_BLOCK)}")
     if asked is None and (left_out := [block for block in default if block in lacking]):
@@ -259,35 +253,22 @@ class SparseFeatures(Stored):
             if _block_of(name) in blocks
         ]
         estimates_ability = "learner" in blocks and not len(codes.learners.names)
-        return cls(
-            blocks,
-            codes,
-            columns,
-            Rasch.fit(train, len(codes.items)) if estimates_ability else None,
-        )
+        rasch = Rasch.fit(train, len(codes.items)) if estimates_ability else None
+        return cls(blocks, codes, columns, rasch)
 
-    def _parts(self, history: History, questions: Questions) -> Iterator[tuple[str, Part]]:
+    def _groups(self, history: History, questions: Questions) -> Iterator[tuple[str, Group]]:
         context = _Context(self, history, questions, cache(partial(Earlier, history, questions)))
-        return ((block, part) for block in self.blocks for part in _EVERY_BLOCK[block](context))
+        return ((block, group) for block in self.blocks for group in _EVERY_BLOCK[block](context))
 
     def matrix(self, history: History, questions: Questions) -> csr_array:
         """(questions, features)."""
-        parts = [part.values for _, part in self._parts(history, questions)]
-        return hstack(parts, format="csr", dtype=np.float32)
+        groups = [group.values for _, group in self._groups(history, questions)]
+        return hstack(groups, format="csr", dtype=np.float32)
 
     def describe(self, history: History, questions: Questions) -> pd.DataFrame:
         """The block, label and name (or "") of each of the matrix's columns."""
-        first = np.arange(1)
-        return pd.concat(
-            [
-                pd.DataFrame(
-                    {
-                        "block": block,
-                        "label": part.label,
-                        "name": ["", *(part.names.names if part.names else [])],
-                    }
-                )
-                for block, part in self._parts(history.take(first), questions.take(first))
-            ],
-            ignore_index=True,
-        )
+        first, tables = np.arange(1), []
+        for block, group in self._groups(history.take(first), questions.take(first)):
+            names = ["", *(group.names.names if group.names else [])]
+            tables.append(pd.DataFrame({"block": block, "label": group.label, "name": names}))
+        return pd.concat(tables, ignore_index=True)

@@ -11,7 +11,7 @@ from ktbench.tracing.layers import ItemEmbedding, SkillEmbedding, answer_vectors
 
 
 class MonotonicAttention(Attention):
-    """Scores fade with distance, which is the steps back times the attention that lies between."""
+    """Scores decay with distance: the steps back, times the attention on the steps in between."""
 
     def __init__(self, size: int, heads: int, dropout: float, nearest: int = 1) -> None:
         """`nearest` is how many steps lie between a query and the last key that it sees."""
@@ -32,7 +32,7 @@ class MonotonicAttention(Attention):
 class AKT(AttentionModel):
     """Encoders of questions and of answers, and a retriever from the first to the second.
 
-    Ours: one block each, and a question meets itself through the residual path, not as a key.
+    Ours: one block each, and a question is no key for itself: the residual path carries it.
     """
 
     item_l2: Weight = 300.0
@@ -52,16 +52,14 @@ class AKT(AttentionModel):
         skills, variations = self.skills(batch.sets), self.variations(batch.sets)
 
         def question(asked: Asked) -> Tensor:
-            return rows_of(skills, asked.skill_set) + self.difficulty(asked.item) * rows_of(
-                variations, asked.skill_set
-            )
+            variation = self.difficulty(asked.item) * rows_of(variations, asked.skill_set)
+            return rows_of(skills, asked.skill_set) + variation
 
         grid, steps = Grid.of(batch), steps_of(batch)
         past, coming = question(batch.past), question(batch.next)  # (B, T, D) and (Q, D)
         answers = rows_of(skills, batch.past.skill_set) + rows_of(self.responses, batch.correct)
-        answers = answers + self.difficulty(batch.past.item) * answer_vectors(
-            self.answer_variations, batch
-        )
+        answer_variations = answer_vectors(self.answer_variations, batch)
+        answers = answers + self.difficulty(batch.past.item) * answer_variations
         read = self.retriever(
             self.question_encoder(grid.spread(coming), past, past, grid.seen),
             self.question_encoder(past, past, past, steps),

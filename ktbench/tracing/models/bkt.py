@@ -10,16 +10,37 @@ from ktbench.component import Rate
 from ktbench.core.run import Run
 from ktbench.evaluation.panels import Panel
 from ktbench.tracing.examples import Codes, Examples, History, Questions
-from ktbench.tracing.features.earlier import Earlier
+from ktbench.tracing.features.earlier import Earlier, entries
+from ktbench.tracing.features.item_effects import smoothed_mean
 from ktbench.tracing.model import TracingModel
 
 Bound = Annotated[float, Field(ge=1e-4, le=1)]
-NAMES = ("prior", "learn", "guess", "slip")
+_NAMES = ("prior", "learn", "guess", "slip")
 _START = (0.5, 0.15, 0.3, 0.1)
-_MOST_NOISE = 0.99  # of guess + slip; at 1 or more, a wrong answer would be evidence of mastery
+_MOST_GUESS_PLUS_SLIP = 0.99  # at 1 or more, a wrong answer would be evidence of mastery
 
 
-class Chains:
+def chance_right(known: np.ndarray, guess: np.ndarray, slip: np.ndarray) -> np.ndarray:
+    return known * (1 - slip) + (1 - known) * guess
+
+
+def likelihoods(
+    correct: np.ndarray, guess: np.ndarray, slip: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The probability of each answer if the skill is known, and if it is not."""
+    return np.where(correct, 1 - slip, slip), np.where(correct, guess, 1 - guess)
+
+
+def update(
+    known: np.ndarray, if_known: np.ndarray, if_not: np.ndarray, learn: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """P(known) after Bayes' rule on an answer's `likelihoods`, and then after the chance to learn."""
+    joint = (1 - known) * if_not
+    unknown = joint / (known * if_known + joint)
+    return 1 - unknown, 1 - unknown * (1 - learn)
+
+
+class _Chains:
     """Every (learner, skill) chain of answers, laid out so that all advance a step at once.
 
     The answers are sorted by step and, within a step, longest chain first. The chains that reach a
@@ -27,8 +48,7 @@ class Chains:
     """
 
     def __init__(self, history: History, longest: int | None = None) -> None:
-        row = np.repeat(np.arange(len(history)), np.diff(history.skills.indptr))
-        skill = history.skills.indices
+        row, skill = entries(history, "skill")
         chain = history.sequence[row].astype(np.int64) * history.skills.shape[1] + skill
         by_chain = np.argsort(chain, kind="stable")  # the order of `Earlier`'s entries
         _, first, length = np.unique(chain[by_chain], return_index=True, return_counts=True)
@@ -45,31 +65,25 @@ class Chains:
     def forward(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """P(known) for each answer: given the answers up to it, and after the chance to learn."""
         prior, learn, guess, slip = parameters[:, self.skill]
-        if_known, if_not = (
-            np.where(self.right, 1 - slip, slip),
-            np.where(self.right, guess, 1 - guess),
-        )
+        if_known, if_not = likelihoods(self.right, guess, slip)
         filtered, after = np.empty_like(prior), np.empty_like(prior)
         known = prior
         for step in self.steps:
             known = known[: step.stop - step.start]
-            joint = known * if_known[step]
-            filtered[step] = joint / (joint + (1 - known) * if_not[step])
-            after[step] = known = filtered[step] + (1 - filtered[step]) * learn[step]
+            filtered[step], known = update(known, if_known[step], if_not[step], learn[step])
+            after[step] = known
         return filtered, after
 
     def expected_counts(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """(4, skills) twice: how often each event is expected to have happened, and could have."""
+        """The E-step. For each parameter, (4, skills) its expected events and its opportunities."""
         filtered, after = self.forward(parameters)
         known, learned, could_learn = filtered.copy(), np.zeros_like(after), np.zeros_like(after)
         for step, following in zip(self.steps[-2::-1], self.steps[:0:-1], strict=True):
             going_on = slice(step.start, step.start + following.stop - following.start)
-            # Nothing is forgotten, so to know it now is to know it next and not just have learned it.
+            # Nothing is forgotten: a skill is known now if it is known next and was not just learned.
             known[going_on] = known[following] * filtered[going_on] / after[going_on]
-            learned[going_on], could_learn[going_on] = (
-                known[following] - known[going_on],
-                1 - known[going_on],
-            )
+            learned[going_on] = known[following] - known[going_on]
+            could_learn[going_on] = 1 - known[going_on]
         is_first = np.arange(len(known)) < self.steps[0].stop
         events = (known * is_first, learned, (1 - known) * self.right, known * ~self.right)
         chances = (is_first, could_learn, 1 - known, known)
@@ -91,12 +105,12 @@ class BKT(TracingModel):
     tolerance: PositiveFloat = 0.001
     smoothing: Rate = 5.0
     longest_chain: PositiveInt = 500
-    # Unbounded, the fit often has a learner who lacks a skill get most of it right (Baker et al. 2008).
+    # Without bounds, the guess is often fitted at over a half (Baker et al. 2008).
     max_guess: Bound = 0.3
     max_slip: Bound = 0.3
 
     def fit(self, codes: Codes, train: Examples, valid: Examples | None, run: Run) -> None:
-        chains = Chains(train.history, self.longest_chain)
+        chains = _Chains(train.history, self.longest_chain)
         self.names_ = codes.skills.names
         self.answers_ = np.bincount(train.history.skills.indices, minlength=len(codes.skills))
         self.parameters_ = np.repeat(np.array(_START)[:, None], len(codes.skills), axis=1)
@@ -104,11 +118,9 @@ class BKT(TracingModel):
         for iteration in range(1, self.iterations + 1):
             events, chances = chains.expected_counts(self.parameters_)
             pooled = (events.sum(1, keepdims=True) + 1) / (chances.sum(1, keepdims=True) + 2)
-            fitted = ((events + self.smoothing * pooled) / (chances + self.smoothing)).clip(
-                1e-4, 1 - 1e-4
-            )
+            fitted = smoothed_mean(events, chances, pooled, self.smoothing).clip(1e-4, 1 - 1e-4)
             fitted[2:] = np.minimum(fitted[2:], [[self.max_guess], [self.max_slip]])
-            fitted[2:] *= np.minimum(1, _MOST_NOISE / fitted[2:].sum(0))
+            fitted[2:] *= np.minimum(1, _MOST_GUESS_PLUS_SLIP / fitted[2:].sum(0))
             change, self.parameters_ = np.abs(fitted - self.parameters_).max(), fitted
             history.append({"iteration": iteration, "largest_change": change})
             if change < self.tolerance:
@@ -116,20 +128,17 @@ class BKT(TracingModel):
         run.write_history(history)
 
     def predict(self, history: History, questions: Questions) -> np.ndarray:
-        chains, earlier = Chains(history), Earlier(history, questions, "skill")
+        chains, earlier = _Chains(history), Earlier(history, questions, "skill")
         after = np.empty(len(chains.entry))
         after[chains.entry] = chains.forward(self.parameters_)[1]
         prior, _, guess, slip = self.parameters_[:, earlier.key]
         known = np.where(earlier.count > 0, after[earlier.high - 1], prior)
-        return earlier.per_question(known * (1 - slip) + (1 - known) * guess)
+        return earlier.per_question(chance_right(known, guess, slip))
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        columns = dict(zip(NAMES, self.parameters_[:, 1:], strict=True))
-        return {
-            "bkt_parameters": pd.DataFrame(
-                {"skill": self.names_, **columns, "answers": self.answers_[1:]}
-            )
-        }
+        columns = dict(zip(_NAMES, self.parameters_[:, 1:], strict=True))
+        table = pd.DataFrame({"skill": self.names_, **columns, "answers": self.answers_[1:]})
+        return {"bkt_parameters": table}
 
     def panels(self) -> list[Panel]:
         table = self.tables()["bkt_parameters"].nlargest(150, "answers")

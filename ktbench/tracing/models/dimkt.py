@@ -5,32 +5,21 @@ import torch
 from torch import Tensor, nn
 
 from ktbench.component import Fraction, Size, Weight, Width
-from ktbench.data.vocabulary import UNKNOWN
+from ktbench.data.folds import FOLDS
 from ktbench.tracing.batches import Asked, Batch, Features
-from ktbench.tracing.chains import Chains
 from ktbench.tracing.examples import CodedRows, Codes, Examples, History, Questions
-from ktbench.tracing.features.rasch import skill_shares
-from ktbench.tracing.layers import ItemEmbedding, SkillEmbedding, dropout, rows_of
+from ktbench.tracing.features.item_effects import item_counts, skill_means, smoothed_mean
+from ktbench.tracing.layers import Chains, ItemEmbedding, SkillEmbedding, dropout, rows_of
 from ktbench.tracing.sequence import SequenceModel
 
-_PRIOR_ANSWERS = 5  # an item's share right is drawn towards its skills' by so many answers
-_FOLDS = 5
+_SMOOTHING = 5  # answers' worth, of all answers for a skill and of its skills for an item
 
 
-def _counts(questions: Questions, labels: np.ndarray, items: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each item's (2, items) right answers and answers, and each skill's share right."""
-    of_item = np.stack([np.bincount(questions.item, each, items) for each in (labels, None)])
-    of_item[:, UNKNOWN] = 0
-    overall = (labels.sum(dtype=float) + 1) / (len(labels) + 2)
-    right, answers = questions.skills.T @ labels.astype(float), questions.skills.sum(axis=0)
-    return of_item, (right + _PRIOR_ANSWERS * overall) / (answers + _PRIOR_ANSWERS)
-
-
-def _shares_right(rows: CodedRows, of_item: np.ndarray, of_skill: np.ndarray) -> np.ndarray:
-    """(rows, 2) of each row's item and of its skills."""
-    skills, (right, answers) = skill_shares(rows) @ of_skill, of_item[:, rows.item]
-    item = (right + _PRIOR_ANSWERS * skills) / (answers + _PRIOR_ANSWERS)
-    return np.stack([item, skills], 1).astype(np.float32)
+def _shares_right(rows: CodedRows, counts: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """(rows, 2) the share of right answers to each row's item, and to its skills."""
+    of_skills, (right, answers) = rows.skill_shares() @ means, counts[:, rows.item]
+    of_item = smoothed_mean(right, answers, of_skills, _SMOOTHING)
+    return np.stack([of_item, of_skills], 1).astype(np.float32)
 
 
 class DIMKT(SequenceModel):
@@ -48,16 +37,21 @@ class DIMKT(SequenceModel):
     lr = 0.01
 
     def training_features(self, codes: Codes, train: Examples) -> Features:
-        """With its own answer counted in, a rare item's level would give that answer away."""
+        """Cross-fitted, as a rare item's level would give away an answer that it included."""
         history, questions, items = train.history, train.questions, len(codes.items)
-        self.item_counts_, self.skill_means_ = _counts(questions, train.labels, items)
+        self.item_counts_ = item_counts(questions, train.labels, items)
+        self.skill_means_ = skill_means(questions, train.labels, _SMOOTHING)
         features = self.features(history, questions)
-        for fold in range(_FOLDS):
-            others = np.flatnonzero(questions.sequence % _FOLDS != fold)
-            counts = _counts(questions.take(others), train.labels[others], items)
+        for fold in range(FOLDS):
+            others = np.flatnonzero(questions.sequence % FOLDS != fold)
+            asked, labels = questions.take(others), train.labels[others]
+            counts, means = (
+                item_counts(asked, labels, items),
+                skill_means(asked, labels, _SMOOTHING),
+            )
             for rows, shares in ((history, features.history), (questions, features.questions)):
-                own = np.flatnonzero(rows.sequence % _FOLDS == fold)
-                shares[own] = _shares_right(rows.take(own), *counts)
+                own = np.flatnonzero(rows.sequence % FOLDS == fold)
+                shares[own] = _shares_right(rows.take(own), counts, means)
         return features
 
     def features(self, history: History, questions: Questions) -> Features:

@@ -4,12 +4,11 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 import torch
-from pydantic import PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pack_padded_sequence
 
-from ktbench.component import Count, Fraction, Rate, Size, Weight, Width
+from ktbench.component import Fraction, Size, Width
 from ktbench.tracing.batches import Batch
 from ktbench.tracing.layers import SkillEmbedding, answer_vectors, dropout, rows_of, states_seen
 from ktbench.tracing.sequence import SequenceModel
@@ -35,18 +34,13 @@ class DKT(SequenceModel):
     hidden_size: Width = 64
     dropout: Fraction = 0.3
     logit_dropout: Fraction = 0.0
-    window: Count = 200
-    batch_answers: PositiveInt = 2048
-    optimizer: Literal["adam", "sgd", "adagrad", "rmsprop"] = "adam"
-    lr: Rate = 0.01
-    weight_decay: Weight = 0.0
-    average_decay: Fraction = 0.98
-    monitor: Literal["auc", "log_loss"] = "log_loss"
+    lr = 0.01
+    monitor = "log_loss"
     flat_share: Fraction = 0.01
 
     def has_converged(self, history: list[dict[str, Any]]) -> bool:
-        """Whether the last epoch lowered the validation loss, but by under `flat_share` of all that
-        the epochs have. On a small log that can be chance, and further epochs cost little."""
+        """Whether the last epoch lowered the validation loss by less than `flat_share` of its total
+        fall. Never on a small log, where that can be chance and further epochs cost little."""
         losses = [row["valid_log_loss"] for row in history if row.get("valid_log_loss")]
         if self.monitor != "log_loss" or self.training_rows_ < _SMALL_LOG or len(losses) < 2:
             return False
@@ -64,7 +58,7 @@ class DKT(SequenceModel):
         return self.recurrent(answer_vectors(self.answers, batch))[0]
 
     def logits(self, state: Tensor, batch: Batch, skill_set: Tensor) -> Tensor:
-        """(...) from (..., H) states, each on its own one of the batch's sets of skills."""
+        """(...) from (..., H) states, each for the set of skills that `skill_set` gives."""
         outputs = self.outputs(batch.sets)  # (S, H + 1)
         weights, bias = (rows_of(part, skill_set) for part in (outputs[:, :-1], outputs[:, -1]))
         logits = (dropout(state, self.dropout, self.training) * weights).sum(-1) + bias
@@ -79,18 +73,12 @@ class DKT(SequenceModel):
         packed = pack_padded_sequence(inputs, lengths, batch_first=True, enforce_sorted=False)
         return self.recurrent(packed)[1]
 
-    def advance(self, skill: Tensor, correct: Tensor, memory: Any = None) -> tuple[Tensor, Any]:
-        """Read (B, T) further answers on single skills: the (B, T, H) states, and the new memory."""
-        return self.recurrent(self._inputs(skill, correct), memory)
-
     def step(self, skill: Tensor, correct: Tensor, memory: Any) -> Any:
-        """As `advance` for (B,) answers and a memory of (B, H) parts, in half the time."""
-        weights = self.recurrent.all_weights[0]
-        return _STEPS[self.cell](self._inputs(skill, correct), memory, *weights)
-
-    def _inputs(self, skill: Tensor, correct: Tensor) -> Tensor:
+        """The memory after (B,) further answers on single skills. Its parts are (B, H)."""
         pairs = self.answers.every_skill().view(-1, self.embedding_size)
-        return F.embedding(2 * skill + correct, pairs)
+        inputs = F.embedding(2 * skill + correct, pairs)
+        # A cell takes half the time that the recurrent layer would for one step.
+        return _STEPS[self.cell](inputs, memory, *self.recurrent.all_weights[0])
 
     def skill_logits(self, state: Tensor) -> Tensor:
         """(..., skill codes) from (..., H): the paper's full output layer."""

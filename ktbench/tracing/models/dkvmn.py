@@ -59,8 +59,7 @@ class DKVMN(SequenceModel):
         keep, add = 1 - written * self.erase(answers).sigmoid(), written * self.add(answers).tanh()
         memory = recurrence(keep.flatten(2), add.flatten(2), self.first_memory)
         seen = rows_of(memory.flatten(0, 1), batch.stretch * memory.shape[1] + batch.seen)
-        read = (
-            rows_of(weights, batch.next.skill_set)[..., None] * seen.view(-1, self.slots, self.size)
-        ).sum(1)
+        seen = seen.view(-1, self.slots, self.size)
+        read = (rows_of(weights, batch.next.skill_set)[..., None] * seen).sum(1)
         summary = self.summary(torch.cat([read, rows_of(keys, batch.next.skill_set)], -1)).tanh()
         return self.output(dropout(summary, self.dropout, self.training)).squeeze(-1)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import torch
 from pydantic import PositiveInt
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array, triu, vstack
 from torch import Tensor, nn
 
 from ktbench.component import SizeOrZero, Weight
@@ -17,12 +17,13 @@ from ktbench.evaluation.panels import Panel
 from ktbench.tracing.examples import Codes, Examples, History, Questions, in_chunks
 from ktbench.tracing.features.sparse import BLOCKS, SparseFeatures, choose_blocks
 from ktbench.tracing.model import TracingModel
-from ktbench.tracing.tables import difficulty_panels, read_weights
+from ktbench.tracing.models.marginal import difficulty_panels, hardest_first
 from ktbench.training.batches import HeldOut, RowBatches
 from ktbench.training.neural import NeuralModel
 
 _SCORING_BATCH = 16_384
 _LEAST_STEPS = 40  # in an epoch; a small log gets smaller batches
+_SAMPLED_ROWS = 30_000  # from which the strength of interactions is estimated
 
 
 class Entries(NamedTuple):
@@ -41,7 +42,7 @@ def entries_of(matrix: csr_array, labels: np.ndarray, rows: np.ndarray) -> Entri
 
 
 class FM(TracingModel, NeuralModel):
-    """With rank 0 it is logistic regression, and so IRT, PFA or Best-LR by its feature blocks.
+    """With rank 0 it is logistic regression: IRT, PFA or Best-LR, depending on the feature blocks.
 
     Ours: a point estimate under L2 where the papers sample a posterior; the `recent` block; and an
     ability estimated from earlier answers in place of the id of a learner who was not trained on.
@@ -80,7 +81,7 @@ class FM(TracingModel, NeuralModel):
         unseen = torch.from_numpy(np.bincount(matrix.indices, minlength=self.width_) == 0)
         self.factors.data[unseen] = 0
         linear, factors = self.linear.detach().numpy(), self.factors.detach().numpy()
-        self.tables_ = read_weights(
+        self.tables_ = _weight_tables(
             self.features_.describe(train.history, train.questions), matrix, linear, factors
         )
 
@@ -99,16 +100,15 @@ class FM(TracingModel, NeuralModel):
             scaled = self.factors.index_select(0, feature) * value[:, None]  # (non-zeros, rank)
             summed = scaled.new_zeros(len(label), self.rank).index_add(0, row, scaled)
             logits = logits + summed.square().sum(1) / 2
-            terms = (
-                terms - self.factors.square().sum(1).index_select(0, feature) * value.square() / 2
-            )
+            squares = self.factors.square().sum(1).index_select(0, feature)
+            terms = terms - squares * value.square() / 2
         return logits.index_add(0, row, terms)
 
     def labels_and_logits(self, entries: Entries) -> tuple[Tensor, Tensor]:
         return entries.label, self(entries)
 
     def on_before_optimizer_step(self, optimizer: Any) -> None:
-        """Add the L2 gradient. Divided by the rows, it is one prior however large the log is."""
+        """Add the L2 gradient. Dividing by the rows makes it the same prior for a log of any size."""
         for weights, l2 in ((self.linear, self.l2), (self.factors, self.factor_l2)):
             if weights.grad is not None:
                 weights.grad.add_(weights.detach(), alpha=l2 / self.rows_)
@@ -136,20 +136,55 @@ class FM(TracingModel, NeuralModel):
         caption = f"Blocks used: {blocks}."
         if self.features is None and left_out:
             caption += f" Left out, as the data cannot supply them: {', '.join(left_out)}."
-        panels = difficulty_panels(self.tables_)
-        panels.append(
-            Panel("table", "Weights of the numeric features", self.tables_["weights"], caption)
+        weights = Panel(
+            "table", "Weights of the numeric features", self.tables_["weights"], caption
         )
+        panels = [*difficulty_panels(self.tables_), weights]
         if "interactions" in self.tables_:
+            strongest = self.tables_["interactions"].head(12)
             caption = (
                 "A pair adds weight × both values to the logit; strength is that term's mean size."
             )
-            panels.append(
-                Panel(
-                    "table",
-                    "Strongest interactions",
-                    self.tables_["interactions"].head(12),
-                    caption,
-                )
-            )
+            panels.append(Panel("table", "Strongest interactions", strongest, caption))
         return panels
+
+
+def _weight_tables(
+    features: pd.DataFrame, matrix: csr_array, linear: np.ndarray, factors: np.ndarray
+) -> dict[str, pd.DataFrame]:
+    """Tables of difficulties, weights and interactions. `features` describes the matrix's columns."""
+    mean = matrix.sum(axis=0) / matrix.shape[0]
+    answers = np.bincount(matrix.indices, minlength=len(features))
+    # What a row's item and skills add to its logit, with all other blocks at their means.
+    asked = features["block"].isin(["skills", "item"]).to_numpy()
+    questions, own_factors = matrix[:, asked], factors[asked]
+    alone = linear[asked] + own_factors @ (mean[~asked] @ factors[~asked])
+    pairs = ((questions @ own_factors) ** 2).sum(1) - questions.power(2) @ (own_factors**2).sum(1)
+    ease = questions @ alone + pairs / 2
+    difficulty = ease.mean() - (matrix.T @ ease) / np.maximum(matrix.sum(axis=0), 1e-9)
+    tables = {}
+    for kind, block in (("skill", "skills"), ("item", "item")):
+        own = (features["block"] == block) & (features["name"] != "")
+        if own.any():
+            table = pd.DataFrame(
+                {kind: features["name"], "difficulty": difficulty, "answers": answers}
+            )
+            tables[f"{kind}_difficulty"] = hardest_first(table[own])
+    numeric = ~features["label"].duplicated(keep=False)
+    tables["weights"] = pd.DataFrame({"feature": features["label"], "weight": linear})[numeric]
+    if factors.shape[1]:
+        tables["interactions"] = _interactions(features, matrix, factors)
+    return tables
+
+
+def _interactions(features: pd.DataFrame, matrix: csr_array, factors: np.ndarray) -> pd.DataFrame:
+    sample = abs(matrix[:: max(1, matrix.shape[0] // _SAMPLED_ROWS)])
+    together = triu(sample.T @ sample, k=1).tocoo()  # only the pairs that ever occur
+    weight = np.einsum("pr,pr->p", factors[together.row], factors[together.col])
+    strength = np.abs(weight) * together.data / sample.shape[0]
+    top = np.argsort(-strength, kind="stable")[:100]
+    names = features["label"] + (": " + features["name"]).where(features["name"] != "", "")
+    first, second = (names.to_numpy()[side[top]] for side in together.coords)
+    return pd.DataFrame(
+        {"first": first, "second": second, "weight": weight[top], "strength": strength[top]}
+    )

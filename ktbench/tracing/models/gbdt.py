@@ -26,14 +26,14 @@ class GBDT(TracingModel, Boosting):
 
     def fit(self, codes: Codes, train: Examples, valid: Examples | None, run: Run) -> None:
         self.features_ = features = DenseFeatures.fit(codes, train, self.summaries)
-        self.names_ = features.names(train)
+        self.names_ = features.names(train.history, train.questions)
         losses = self.grow(
             run,
             (features.training_table(codes, train, train.questions), train.labels),
             (features.table(valid.history, valid.questions), valid.labels) if valid else None,
             min_data_in_leaf=min(self.leaf_answers, len(train.labels) // 20 + 1),
             feature_fraction=self.feature_share,
-            extra_trees=True,  # exact splits would pick out a fold by its difficulties
+            extra_trees=True,  # exact splits would recognise a fold by its cross-fitted difficulties
             max_bin=63,
         )
         if losses:
@@ -52,10 +52,5 @@ class GBDT(TracingModel, Boosting):
         return {"feature_importance": table.sort_values("share of gain", ascending=False)}
 
     def panels(self) -> list[Panel]:
-        return [
-            Panel(
-                "bars",
-                "Features that the trees use most",
-                self.tables()["feature_importance"].head(15),
-            )
-        ]
+        most_used = self.tables()["feature_importance"].head(15)
+        return [Panel("bars", "Features that the trees use most", most_used)]

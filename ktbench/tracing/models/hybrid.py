@@ -58,7 +58,7 @@ class Network(nn.Module):
         return (self.output(hidden) + self._linear(self.direct, batch.next)).squeeze(-1)
 
     def _linear(self, layer: nn.Linear, asked: Asked) -> Tensor:
-        """A layer on the features and the item. Apart, as the features need no gradient."""
+        """A layer on the features and the item, in two parts, as the features need no gradient."""
         item = self.items(asked.item)
         of_features, of_item = layer.weight.split([asked.features.shape[-1], item.shape[-1]], 1)
         features = asked.features.to(of_features.dtype)
@@ -90,25 +90,25 @@ class Hybrid(SequenceModel, Network):
 
     def training_features(self, codes: Codes, train: Examples) -> Features:
         self.features_ = DenseFeatures.fit(codes, train, self.summaries)
-        asked = self._as_asked(train.history)
-        past = self.features_.training_table(codes, train, asked, self._stored_as(), in_turn=True)
+        asked, dtype = self._as_asked(train.history), self._feature_dtype()
+        past = self.features_.training_table(codes, train, asked, dtype, sequential=True)
         self.feature_count_ = past.shape[1]
         all_asked = len(train.questions) == len(past)  # then one table serves both, uncopied
         return Features(past, past if all_asked else past[train.history.row_of(train.questions)])
 
     def features(self, history: History, questions: Questions) -> Features:
-        asked = self._as_asked(history)
-        past = self.features_.table(history, asked, self._stored_as())
+        asked, dtype = self._as_asked(history), self._feature_dtype()
+        past = self.features_.table(history, asked, dtype)
         # Most questions are the next answer as it was asked, whose features are there already.
         rows = history.row_of(questions).clip(max=len(history) - 1)
         table = past[rows]
         others = np.flatnonzero(~questions.same_as(asked.take(rows)))
         if len(others):
-            table[others] = self.features_.table(history, questions.take(others), self._stored_as())
+            table[others] = self.features_.table(history, questions.take(others), dtype)
         return Features(past, table)
 
-    def _stored_as(self) -> type:
-        """The summaries double the table, which on a large log is most of the memory."""
+    def _feature_dtype(self) -> type:
+        """Half precision with the summaries, which double a table that is most of the memory used."""
         return np.float16 if self.features_.summaries else np.float32
 
     def _as_asked(self, history: History) -> Questions:

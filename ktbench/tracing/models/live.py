@@ -9,15 +9,21 @@ from scipy.sparse import csr_array
 
 from ktbench.component import Rate, SizeOrZero, Weight
 from ktbench.core.run import Run
+from ktbench.live.hash_table import HashTable, copy_of, used_rows
 from ktbench.live.head import BATCH, Head
-from ktbench.live.mastery import filtered_mastery
-from ktbench.live.schedule import Schedule, blocks_of, each_alone, in_time_order, in_turn
 from ktbench.live.shared import pack_cells, unpack_cells
 from ktbench.live.summaries import SUMMARIES
-from ktbench.live.table import Table, table_of, used_rows
 from ktbench.live.tracker import Tracker
 from ktbench.tracing.examples import Codes, Examples, History, Questions
 from ktbench.tracing.model import TracingModel
+from ktbench.tracing.schedule import (
+    Schedule,
+    filtered_mastery,
+    in_time_order,
+    run_schedule,
+    run_with_fixed_cells,
+    shuffled_learners,
+)
 
 
 class Live(TracingModel):
@@ -34,7 +40,7 @@ class Live(TracingModel):
 
     def fit(self, codes: Codes, train: Examples, valid: Examples | None, run: Run) -> None:
         history, questions = train.history, train.questions
-        self.ahead_ = train.horizon > 1
+        self.ahead_ = train.steps_ahead > 1
         self.trained_until_: float | None = None
         self.item_skills_ = _skills_of_items(history, len(codes.items))
         schedules: Iterable[Schedule]
@@ -44,7 +50,7 @@ class Live(TracingModel):
             schedule.steps["teaches"] = True
             schedules = [schedule]
         else:
-            schedules = in_turn(history, questions, run.seed)
+            schedules = shuffled_learners(history, questions, run.seed)
 
         # The head learns from the last questions, whose cells are most like those it will meet.
         count = min(len(questions), self.most_answers)
@@ -61,7 +67,7 @@ class Live(TracingModel):
                 summaries[filled : filled + len(block)] = block
                 filled += len(block)
         self.cells_ = tracker.state.cells
-        used_rows(self.cells_)["moment"] = np.nan  # no later question is hidden from training
+        used_rows(self.cells_)["moment"] = np.nan  # so that later questions read all of training
 
         self.head_, updates = Head.pretrained(), 0
         if count >= self.fewest_answers:
@@ -77,20 +83,20 @@ class Live(TracingModel):
         probability = np.empty(len(questions), np.float32)
         if self.trained_until_ is not None and "time" in history.columns:
             schedule = in_time_order(history, questions, self.ahead_)
-            # The cells have the training period already. They go on learning in a copy.
+            # The cells already hold the training period. A copy of them learns from later answers.
             schedule.steps["teaches"] = schedule.steps["time"] > self.trained_until_
-            blocks = blocks_of(Tracker(table_of(used_rows(self.cells_))), schedule, SUMMARIES)
+            blocks = run_schedule(Tracker(copy_of(self.cells_)), schedule, SUMMARIES)
         else:
-            blocks = each_alone(self.cells_, history, questions, SUMMARIES)
+            blocks = run_with_fixed_cells(self.cells_, history, questions, SUMMARIES)
         for asked, summaries in blocks:
             probability[asked] = self.head_.predict(summaries)
         return probability
 
     def mastery_of(self, history: History, questions: Questions) -> dict[str, np.ndarray]:
-        """It never reads classmates, so that only a learner's own answers can move it."""
+        """From fixed cells, so that only a learner's own answers can move their mastery."""
         return filtered_mastery(self.cells_, history, questions)
 
-    def filter_cells(self) -> Table:
+    def filter_cells(self) -> HashTable:
         return self.cells_
 
     def learns_from_classmates(self) -> bool:

@@ -7,9 +7,8 @@ from torch.nn import functional as F
 
 from ktbench.component import Fraction, Weight, Width
 from ktbench.tracing.batches import Asked, Batch, Features
-from ktbench.tracing.chains import Chains
 from ktbench.tracing.examples import History, Questions
-from ktbench.tracing.layers import ItemEmbedding, SkillEmbedding, dropout, rows_of
+from ktbench.tracing.layers import Chains, ItemEmbedding, SkillEmbedding, dropout, rows_of
 from ktbench.tracing.sequence import SequenceModel
 
 _TIME_BINS = 18  # the last holds intervals from 23 days up
@@ -39,7 +38,7 @@ class LearnAndForget(nn.Module):
         return torch.cat([learning, self.from_interval(interval)], -1)
 
     def step(self, state: Tensor, terms: Tensor, left: Tensor | None = None) -> Tensor:
-        """`left` is the share of the state that is left of it after a rest."""
+        """`left` is the share of the state that remains after the steps spent on other skills."""
         if left is not None:
             state = state * left
         amount, gate, forget = torch.addmm(terms, state, self.from_state).chunk(3, -1)
@@ -102,7 +101,7 @@ class LPKT(SequenceModel):
         terms = chains.links(self.shared.terms(cells, interval))
         shared = chains.run(self.shared.step, self.shared.first, terms)
 
-        # The gates of a rest multiply, so their product is a difference of two running sums of logs.
+        # While a skill rests its gates multiply, which is a difference of two running sums of logs.
         gates = F.logsigmoid(self.resting(torch.cat([cell, interval], -1)))
         faded = F.pad(gates.cumsum(1), (0, 0, 1, 0)).flatten(0, 1)  # (B × (T + 1), D)
 

@@ -5,9 +5,8 @@ from torch import Tensor, nn
 
 from ktbench.component import Fraction, Weight, Width
 from ktbench.tracing.batches import Asked, Batch
-from ktbench.tracing.chains import Chains
 from ktbench.tracing.features.earlier import Scope
-from ktbench.tracing.layers import ItemEmbedding, SkillEmbedding, dropout, rows_of
+from ktbench.tracing.layers import Chains, ItemEmbedding, SkillEmbedding, dropout, rows_of
 from ktbench.tracing.sequence import SequenceModel
 
 _SCOPES: tuple[Scope, ...] = ("all", "item", "skill")
@@ -20,7 +19,7 @@ class ForgetRespondUpdate(nn.Module):
         super().__init__()
         self.longest_gap = longest_gap
         self.first = nn.Parameter(torch.zeros(size))
-        # The gate's term for each length of gap, in binary digits.
+        # The gate's term for each gap, binned by powers of two.
         self.gaps = nn.Parameter(torch.zeros(longest_gap.bit_length() + 1, size))
         self.forget = nn.Parameter(torch.randn(size, size) * 0.02)
         self.update = nn.Parameter(torch.randn(size, size) * 0.02)

@@ -24,6 +24,5 @@ class SAKT(AttentionModel):
         grid = Grid.of(batch)
         queries = grid.spread(rows_of(self.skills(batch.sets), batch.next.skill_set))  # (B, N, D)
         answers = answer_vectors(self.answers, batch) + self.positions[: batch.correct.shape[1]]
-        return self.output(
-            grid.gather(self.attention(queries, answers, answers, grid.seen))
-        ).squeeze(-1)
+        read = self.attention(queries, answers, answers, grid.seen)
+        return self.output(grid.gather(read)).squeeze(-1)

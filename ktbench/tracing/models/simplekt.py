@@ -33,23 +33,17 @@ class SimpleKT(AttentionModel):
         skills, variations = self.skills(batch.sets), self.variations(batch.sets)
 
         def question(asked: Asked) -> Tensor:
-            return rows_of(skills, asked.skill_set) + self.items(asked.item) * rows_of(
-                variations, asked.skill_set
-            )
+            variation = self.items(asked.item) * rows_of(variations, asked.skill_set)
+            return rows_of(skills, asked.skill_set) + variation
 
         grid, steps, positions = Grid.of(batch), steps_of(batch), self.get_buffer("positions")
         coming = question(batch.next)  # (Q, D)
         queries = grid.spread(coming + positions[batch.seen])
         past = question(batch.past) + positions[steps]  # (B, T, D)
-        answers = (
-            rows_of(skills, batch.past.skill_set)
-            + rows_of(self.responses, batch.correct)
-            + positions[steps]
-        )
+        answers = rows_of(skills, batch.past.skill_set) + rows_of(self.responses, batch.correct)
+        answers = answers + positions[steps]
         for block, attention in enumerate(self.attention, 1):
             queries = attention(queries, past, answers, grid.seen)
-            if (
-                block < self.blocks
-            ):  # the next block's keys are the past questions as this one saw them
+            if block < self.blocks:  # the next block's keys are this one's outputs for the past
                 past = attention(past, past, answers, steps)
         return self.output(torch.cat([grid.gather(queries), coming], -1))

@@ -1,4 +1,4 @@
-"""Putting a history and its questions in the order in which the pass must meet them."""
+"""Running `live`'s tracker over a history and its questions, in an order that leaks no answer."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,12 +7,14 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from ktbench.data.log import ranges
-from ktbench.live.table import Table
-from ktbench.live.tracker import Tracker, new_steps
+from ktbench.live.hash_table import HashTable
+from ktbench.live.tracker import STANDING, Tracker, mastery_columns, new_steps
 from ktbench.tracing.examples import CodedRows, History, Questions
 
-_COHORT = 200_000  # answers and questions; what is kept of its learners is dropped after each
-FIRST_NEW_ITEM = 1 << 25  # items that training did not see are numbered from here
+_COHORT = 200_000  # answers and questions taken together; their learners' state is then dropped
+_FIRST_NEW_ITEM = 1 << 25  # items that training did not see are numbered from here
+
+Blocks = Iterator[tuple[np.ndarray, np.ndarray]]  # which questions, and their rows of the output
 
 
 @dataclass(frozen=True)
@@ -22,37 +24,41 @@ class Schedule:
     asked: np.ndarray  # which of the questions each asked step is
 
 
-def learner_by_learner(
+def _learner_by_learner(
     history: History, questions: Questions, rng: np.random.Generator | None = None
 ) -> Iterator[Schedule]:
     """Schedules for cohorts of learners, shuffled if there is an `rng`. Answers after a learner's
     last question are left out."""
-    sequences, of_question, asks = np.unique(questions.sequence, False, True, True)
-    by_sequence, first_ask = np.argsort(of_question, kind="stable"), np.cumsum(asks) - asks
+    sequences, of_question, counts = np.unique(
+        questions.sequence, return_inverse=True, return_counts=True
+    )
+    by_sequence, first_question = np.argsort(of_question, kind="stable"), np.cumsum(counts) - counts
     starts = history.start_of(sequences)
     # One more than any question has seen, as that may be the question's own answer.
-    lengths = np.maximum.reduceat(questions.seen[by_sequence], first_ask) + 1
+    lengths = np.maximum.reduceat(questions.seen[by_sequence], first_question) + 1
     lengths = np.minimum(lengths, history.start_of(sequences + 1) - starts)
     order = np.arange(len(sequences)) if rng is None else rng.permutation(len(sequences))
-    cohort = np.cumsum((lengths + asks)[order]) // _COHORT
+    cohort = np.cumsum((lengths + counts)[order]) // _COHORT
     for members in np.split(order, np.flatnonzero(np.diff(cohort)) + 1):
         length, numbers = lengths[members], np.arange(len(members))
-        rows, asked = (
-            ranges(starts[members], length),
-            by_sequence[ranges(first_ask[members], asks[members])],
-        )
+        rows = ranges(starts[members], length)
+        asked = by_sequence[ranges(first_question[members], counts[members])]
         answers, answer_skills = _steps(history, rows, np.repeat(numbers, length))
         answers["correct"] = history.correct[rows]
-        asking, asked_skills = _steps(questions, asked, np.repeat(numbers, asks[members]))
-        before = np.repeat(np.cumsum(length) - length, asks[members]) + questions.seen[asked]
+        asking, asked_skills = _steps(questions, asked, np.repeat(numbers, counts[members]))
+        before = np.repeat(np.cumsum(length) - length, counts[members]) + questions.seen[asked]
         yield _merged(answers, answer_skills, asking, asked_skills, before, asked)
 
 
-def in_turn(history: History, questions: Questions, seed: int) -> Iterator[Schedule]:
-    """Shuffled learners, each of whom is one moment. So, like a held-out one, they never find their
-    own answers in the cells. Only the answers to these questions teach: the rest may be held out."""
+def shuffled_learners(history: History, questions: Questions, seed: int) -> Iterator[Schedule]:
+    """Schedules for training, which take the learners in random order.
+
+    All of a learner's steps share one moment, so their own answers are hidden from the cells that
+    they read, as a held-out learner's are. Only the answers to these questions are added to the
+    cells, as the rest of the history may be held out.
+    """
     learners = 0
-    for schedule in learner_by_learner(history, questions, np.random.default_rng(seed)):
+    for schedule in _learner_by_learner(history, questions, np.random.default_rng(seed)):
         schedule.steps["moment"] = learners + schedule.steps["learner"]
         schedule.steps["teaches"] = schedule.steps["asked"]
         learners += schedule.steps["learner"].max() + 1
@@ -60,10 +66,10 @@ def in_turn(history: History, questions: Questions, seed: int) -> Iterator[Sched
 
 
 def in_time_order(history: History, questions: Questions, ahead: bool) -> Schedule:
-    """One schedule for all learners, in which a question comes after earlier moments only.
+    """One schedule for all learners, in which a question reads only answers of earlier times.
 
-    A question that is asked `ahead` is put at the learner's last seen answer. Any later, and their
-    hidden answers could reach it through the shared cells.
+    With `ahead`, questions are several steps ahead, and each is put at the time of its last seen
+    answer. Any later, and the learner's hidden answers could reach it through the shared cells.
     """
     rows, asked = np.flatnonzero(history.sequence >= 0), np.arange(len(questions))
     answers, answer_skills = _steps(history, rows, history.sequence[rows])
@@ -73,34 +79,41 @@ def in_time_order(history: History, questions: Questions, ahead: bool) -> Schedu
     time, learner = np.append(answers["time"], np.inf), np.append(answers["learner"], -1)
     last_seen = np.where(questions.seen > 0, time[before - 1], -np.inf)
     first_hidden = np.where(learner[before] == questions.sequence, time[before], np.inf)
-    asking["moment"] = (
-        last_seen if ahead else np.fmin(np.fmax(asking["time"], last_seen), first_hidden)
-    )
+    asked_at = np.fmin(np.fmax(asking["time"], last_seen), first_hidden)
+    asking["moment"] = last_seen if ahead else asked_at
     return _merged(answers, answer_skills, asking, asked_skills, before, asked)
 
 
-def blocks_of(
-    tracker: Tracker, schedule: Schedule, width: int
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Which questions each block of the output is for, and the block."""
+def run_schedule(tracker: Tracker, schedule: Schedule, width: int) -> Blocks:
+    """The tracker's output, a block at a time. `width` is SUMMARIES or STANDING."""
     done = 0
     for block in tracker.run(schedule.steps, schedule.skills, width):
         yield schedule.asked[done : done + len(block)], block
         done += len(block)
 
 
-def each_alone(
-    cells: Table, history: History, questions: Questions, width: int
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The same when no step teaches, so that the cells stay as training left them."""
-    for schedule in learner_by_learner(history, questions):
-        yield from blocks_of(Tracker(cells), schedule, width)
+def run_with_fixed_cells(
+    cells: HashTable, history: History, questions: Questions, width: int
+) -> Blocks:
+    """The same with cells that no answer changes, so that no learner informs another."""
+    for schedule in _learner_by_learner(history, questions):
+        yield from run_schedule(Tracker(cells), schedule, width)
+
+
+def filtered_mastery(
+    cells: HashTable, history: History, questions: Questions
+) -> dict[str, np.ndarray]:
+    """`mastery_columns` for questions on single skills, each from its own learner's answers alone."""
+    standing = np.empty((len(questions), STANDING), np.float32)
+    for asked, block in run_with_fixed_cells(cells, history, questions, STANDING):
+        standing[asked] = block
+    return mastery_columns(standing)
 
 
 def _steps(coded: CodedRows, rows: np.ndarray, learner: np.ndarray) -> tuple[np.ndarray, csr_array]:
     item, skills = coded.item[rows], coded.skills[rows]
     if coded.new_item is not None:
-        item = np.where(coded.new_item[rows] > 0, FIRST_NEW_ITEM + coded.new_item[rows], item)
+        item = np.where(coded.new_item[rows] > 0, _FIRST_NEW_ITEM + coded.new_item[rows], item)
     time = coded.columns["time"].to_numpy()[rows] if "time" in coded.columns else np.nan
     return new_steps(learner, item, skills, time), skills
 
@@ -113,7 +126,7 @@ def _merged(
     before: np.ndarray,
     asked: np.ndarray,
 ) -> Schedule:
-    """`before` is, for each question, the index of the answer that it must come just before."""
+    """Interleave the steps. Each question comes just before the answer that `before` gives."""
     skills = vstack([answer_skills, question_skills], format="csr")
     steps = np.concatenate([answers, questions], dtype=answers.dtype)
     steps["first"], steps["last"] = skills.indptr[:-1], skills.indptr[1:]
@@ -126,12 +139,13 @@ def _merged(
     for name in ("learner", "item_code", "time", "moment"):
         ours, theirs = answers[name][before[pairs]], questions[name][pairs]
         same &= (ours == theirs) | (np.isnan(ours) & np.isnan(theirs))
-    twin = np.full(len(answers), -1)
-    twin[before[pairs[same]]] = pairs[same]
-    twins = twin[twin >= 0]
-    question[np.flatnonzero(twin >= 0)], steps["asked"][: len(answers)] = asked[twins], twin >= 0
+    question_of_answer = np.full(len(answers), -1)
+    question_of_answer[before[pairs[same]]] = pairs[same]
+    merged = question_of_answer[question_of_answer >= 0]
+    question[np.flatnonzero(question_of_answer >= 0)] = asked[merged]
+    steps["asked"][: len(answers)] = question_of_answer >= 0
 
-    kept = np.delete(np.arange(len(steps)), len(answers) + twins)
+    kept = np.delete(np.arange(len(steps)), len(answers) + merged)
     order = kept[np.lexsort([place[kept], steps["moment"][kept]])]
     question = question[order]
     return Schedule(steps.take(order), skills.indices, question[question >= 0])
