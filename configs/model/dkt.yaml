@@ -12,4 +12,4 @@ lr: 0.01
 weight_decay: 0.0
 average_decay: 0.98
 monitor: log_loss  # or auc, which goes on for more epochs and gains less than 0.001
-flat_share: 0.01  # a large log stops when an epoch gains under this share of all the gain so far
+flat_share: 0.01  # on a large log, stop when an epoch gains less than this share of the total gain

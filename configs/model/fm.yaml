@@ -2,7 +2,7 @@ _target_: ktbench.tracing.models.fm.FM
 features: null  # a list of blocks, all of which the data must supply; null: the default ones that it can
 default_features: [learner, item, skills, skill_counts, item_counts, total_counts, skill_mean, recent,
                    previous_skill, hints, attempts, duration, affect, windows, columns]
-categorical_columns: []  # those of your columns whose numbers are really names
+categorical_columns: []  # those of your columns whose numbers are really categories
 scale_columns: true
 rank: 8
 l2: 2.0  # the precision of a normal prior on each linear weight

@@ -88,7 +88,7 @@ def current_mastery(
 
 
 def mastery_panels(cells: HashTable, codes: Codes, log: ResponseLog) -> list[Panel]:
-    """Heat maps of skills by time, for the learners with nearest to _SHOWN_ANSWERS answers."""
+    """Heat maps of skills by time, for the learners whose histories are nearest to a map's width."""
     lengths = np.diff(log.starts)
     panels = []
     for learner in np.argsort(np.abs(lengths - _SHOWN_ANSWERS), kind="stable")[:_SHOWN_LEARNERS]:
