@@ -4,7 +4,7 @@ import ktbench
 from tests.support import demo_frame
 
 # One model of each base class, and each that fits features of its own. The contract tests take all.
-REPRESENTATIVES = ["dkt", "akt", "dimkt", "hybrid", "fm", "gbdt", "bkt", "live"]
+REPRESENTATIVES = ["dkt", "sakt", "dimkt", "hybrid", "fm", "gbdt", "bkt", "live"]
 
 
 def trained(model, log=None, settings=None):

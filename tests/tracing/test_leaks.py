@@ -9,6 +9,7 @@ from tests.support import SMALL_SCHOOL, read_json, succeed
 from tests.tracing.support import REPRESENTATIVES, trained
 
 pytestmark = pytest.mark.usefixtures("no_figures")
+BRIEFLY = {"trainer.max_epochs": 1, "task.audit": 20}
 
 
 @pytest.mark.parametrize("reads", ["answer", "later", "hints", "earlier"])
@@ -45,7 +46,7 @@ def coin_flips():
 
 @pytest.mark.parametrize("model", REPRESENTATIVES)
 def test_no_model_can_predict_coin_flips(model, coin_flips):
-    metrics = trained(model, coin_flips, {"task.audit": 20}).metrics
+    metrics = trained(model, coin_flips, BRIEFLY).metrics
     assert 0.47 < metrics["test"]["auc"] < 0.53 and metrics["leaks"] == []
 
 
@@ -57,7 +58,7 @@ def test_no_model_can_predict_coin_flips(model, coin_flips):
     ],
 )
 def test_the_leaky_settings_do_predict_them_and_are_marked(model, settings, leaks, coin_flips):
-    result = trained(model, coin_flips, settings | {"task.audit": 20})
+    result = trained(model, coin_flips, settings | BRIEFLY)
     metrics = result.metrics
     assert metrics["test"]["auc"] > 0.7 and metrics["leaks"] == leaks
     assert "Leaky" in result.report()

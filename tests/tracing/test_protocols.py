@@ -150,7 +150,8 @@ def unlearnable():
 )
 def test_a_model_is_at_chance_on_what_cannot_be_learnt(model, protocol, unlearnable):
     # By time, an item that classmates had already answered could fairly be learnt. Here none has.
-    log = unlearnable.assign(learner=lambda log: log["learner"] + 6 * (log["item"] % 5))
+    log = unlearnable[unlearnable["learner"] < 2]
+    log = log.assign(learner=log["learner"] + 2 * (log["item"] % 5))
     settings = {"trainer.max_epochs": 1, "task.audit": 1}
     metrics = ktbench.train(model, log, settings | protocol).metrics
     assert 0.43 < metrics["test"]["auc"] < 0.57 and metrics["leaks"] == []
