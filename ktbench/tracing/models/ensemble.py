@@ -10,6 +10,8 @@ from pydantic import Field
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit, logit
 
+from ktbench.component import build
+from ktbench.config_files import group_config
 from ktbench.core.model import predicted
 from ktbench.core.run import Run
 from ktbench.errors import InputError, suggest
@@ -53,22 +55,8 @@ def _trained_model(folder: str, member: TracingModel, examples: str, run: Run) -
 
 
 def _default_members() -> dict[str, TracingModel]:
-    # Imported here, as an ensemble of other members may need neither torch nor LightGBM.
-    from ktbench.tracing.models.gbdt import GBDT
-    from ktbench.tracing.models.hybrid import Hybrid
-
-    wide = Hybrid(  # as model=hybrid_wide
-        networks=2,
-        hidden_size=64,
-        dropout=0.2,
-        epochs=None,
-        window=400,
-        batch_answers=2048,
-        lr=0.005,
-        weight_decay=0.05,
-        average_decay=0.99,
-    )
-    return {"hybrid": wide, "gbdt": GBDT()}
+    members = group_config("model", "ensemble")["members"]
+    return {name: build(config, TracingModel, name) for name, config in members.items()}
 
 
 class Ensemble(TracingModel):
