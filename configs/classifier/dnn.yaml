@@ -1,5 +1,5 @@
 # @package model.classifier
-_target_: ktbench.courses.classifiers.dnn.DNN
+_target_: ktbench.courses.dnn.DNN
 hidden_sizes: [64, 32]
 batch_size: 1024
 optimizer: adam

@@ -1,5 +1,5 @@
 # @package model.classifier
-_target_: ktbench.courses.classifiers.lightgbm.LightGBM
+_target_: ktbench.courses.classifiers.LightGBM
 trees: 300
 patience: 15  # trees with no better validation log loss before stopping
 lr: 0.1

@@ -1,3 +1,3 @@
 # @package model.classifier
-_target_: ktbench.courses.classifiers.scikit.Logistic
+_target_: ktbench.courses.classifiers.Logistic
 l2: 1.0

@@ -1,5 +1,5 @@
 # @package model.classifier
-_target_: ktbench.courses.classifiers.scikit.RandomForest
+_target_: ktbench.courses.classifiers.RandomForest
 trees: 50
 depth: 12
 leaf_rows: 30

@@ -12,7 +12,7 @@ model:
   giveaway: 0.9  # warn of a feature that alone saves this share of the log loss
   crosses: 12  # the most student × course crosses to propose
   new_courses:
-    _target_: ktbench.courses.new_courses.Scorecard
+    _target_: ktbench.courses.models.focor.Scorecard
     rows: 50_000
     crosses: ${model.crosses}
     smoothing: ${model.smoothing}

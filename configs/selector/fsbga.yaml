@@ -1,5 +1,5 @@
 # @package model.selector
-_target_: ktbench.courses.selectors.genetic.Fsbga
+_target_: ktbench.courses.selectors.Fsbga
 alpha: 0.9  # the weight of the log loss; the rest is that of the number of features
 crossover: 0.9
 mutation: 0.03  # the chance that a child's bit flips

@@ -1,5 +1,6 @@
-"""The attributes of students, courses and pairs as integer codes, fitted on training rows."""
+"""The attributes of students, courses and pairs as integer codes, and which of them are protected."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,21 +13,28 @@ from ktbench.component import Stored
 from ktbench.data.columns import plain
 from ktbench.data.enrolments.tables import Enrolments
 from ktbench.data.values import to_numbers
-from ktbench.errors import listing, warn
+from ktbench.errors import InputError, listing, suggest, warn
 
 UNSEEN = -1
 Side = Literal["student", "course", "pair"]
 _IDS = ("course", "term", "teacher")  # never numbers, whatever they look like
+# Whole words, so that "language" and "Essex" are not taken for age and sex.
+_PROTECTED = re.compile(
+    r"\b(gender\w*|sex|sexual\w*|female|male|age|aged|age(band|group|range)|\w*birth\w*|born|dob"
+    r"|race|racial|ethnic\w*|minority|indigenous|caste|nationality|citizen\w*|\w*migra(nt|tion)"
+    r"|relig\w*|faith|disab\w*|special needs?|marital\w*|married|pregnan\w*|veteran"
+    r"|imd|depriv\w*|income|socio ?economic|ses|fsm|free (school )?(meals?|lunch))\b"
+)
 
 
 @dataclass(frozen=True)
 class Attribute(Stored):
-    """An empty cell is a value like any other, if training saw one."""
+    """A column, and the codes of its values. An empty cell is a value too, if training saw one."""
 
-    name: str  # the column, unless another side has one of that name
+    name: str  # the column's, with the side added if another side has the same column
     side: Side  # the term is on the student's side
     column: str
-    values: pd.Index  # text; or numbers; or with `edges`, the numbers of ranges
+    values: pd.Index  # text, or numbers, or with `edges` the indices of ranges
     edges: np.ndarray | None = None
 
     @property
@@ -48,8 +56,10 @@ class Attribute(Stored):
         return f"over {self.edges[number - 1]:g}, up to {self.edges[number]:g}"
 
     def column_in(self, frame: pd.DataFrame) -> str | None:
-        alike = [name for name in frame if plain(name) == plain(self.column)]
-        return self.column if self.column in frame else next(iter(alike), None)
+        """The frame's name for this column, which may differ in case or punctuation."""
+        if self.column in frame:
+            return self.column
+        return next((name for name in frame if plain(name) == plain(self.column)), None)
 
     def encode(self, frame: pd.DataFrame) -> np.ndarray:
         """(rows,) codes from 0, or UNSEEN."""
@@ -93,17 +103,17 @@ def _fitted(side: Side, cells: pd.Series, bins: int | None) -> Attribute:
 
 def fit_attributes(data: Enrolments, training: np.ndarray, bins: int) -> list[Attribute]:
     """The course's id, then every column that varies among the `training` students' candidates."""
-    students, rows = data.students[training], data.rows[training[data.rows["student"]]]
+    students, rows = data.students[training], training[data.rows["student"]]
+    pairs = data.by_side["pair"][rows]
     if data.listed:
-        courses = data.courses.iloc[np.unique(rows["course"])]
+        courses = data.courses.iloc[np.unique(data.rows["course"][rows])]
     else:
         courses = data.courses[data.courses["term"].isin(students["term"].unique())]
-    if not data.listed:  # a pair that is not an enrolment has only empty cells
-        rows = rows.iloc[:, 3:].reset_index(drop=True).reindex(range(len(rows) + 1), fill_value="")
+        pairs = _with_empty_row(pairs)
     frames: dict[Side, pd.DataFrame] = {
         "course": courses.drop(columns="term"),
         "student": students.drop(columns="student"),
-        "pair": rows.iloc[:, 3:] if data.listed else rows,
+        "pair": pairs,
     }
     as_text = {plain(name) for name in [*_IDS, *data.reading["category_columns"]]}
     course, *others = (
@@ -116,7 +126,9 @@ def fit_attributes(data: Enrolments, training: np.ndarray, bins: int) -> list[At
     most = max(students["student"].nunique() // 2, 30, bins + 1)
     personal = [each.name for each in others if each.side == "student" and each.size > most]
     if personal:
-        data.origin.note(f"These all but name the student, and are left out: {listing(personal)}.")
+        data.origin.note(
+            f"These nearly identify the student, and are left out: {listing(personal)}."
+        )
     kept = [
         each for each in others if each.size > 1 and (each.side != "student" or each.size <= most)
     ]
@@ -134,10 +146,40 @@ def fit_attributes(data: Enrolments, training: np.ndarray, bins: int) -> list[At
 
 
 def encode(attributes: Sequence[Attribute], data: Enrolments) -> list[np.ndarray]:
-    """For each attribute, a code for each row of its side's table.
-
-    A pair attribute has one more at the end, for the pairs that have no row.
-    """
-    pairs = data.rows.iloc[:, 3:].reindex(range(len(data.rows) + 1), fill_value="")
-    frames = {"student": data.students, "course": data.courses, "pair": pairs}
+    """For each attribute, a code for each row of its side's table, and for a pair's one more."""
+    frames = data.by_side | {"pair": _with_empty_row(data.by_side["pair"])}
     return [each.encode(frames[each.side]) for each in attributes]
+
+
+def _with_empty_row(pairs: pd.DataFrame) -> pd.DataFrame:
+    """The further row stands for the pairs that are not enrolments, and so have no cells."""
+    return pairs.reset_index(drop=True).reindex(range(len(pairs) + 1), fill_value="")
+
+
+def looks_protected(column: str) -> bool:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W\d_]+", " ", column)
+    return bool(_PROTECTED.search(words.casefold()))
+
+
+def protected_among(attributes: list[Attribute], named: list[str] | None = None) -> list[Attribute]:
+    """The attributes of students and pairs that are `named`, or else that look protected."""
+    personal = [each for each in attributes if each.side != "course"]
+    if named is None:
+        return [each for each in personal if looks_protected(each.column)]
+    return [each for each in personal if plain(each.column) in map(plain, named)]
+
+
+def check_protected_names(named: list[str] | None, columns: list[str]) -> None:
+    for name in named or []:
+        if plain(name) not in map(plain, columns):
+            raise InputError(
+                f"task.protected_columns: students have no column '{name}'. {suggest(name, columns)}"
+            )
+
+
+def protected_warning(used: Sequence[Attribute]) -> str:
+    return (
+        f"The model uses columns that look protected: {listing([each.column for each in used])}. "
+        "Students who differ only in these can be recommended different courses. To leave them out, "
+        "train with task.use_protected=false."
+    )

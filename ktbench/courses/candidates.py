@@ -1,4 +1,4 @@
-"""The (student, course) pairs of some students. They are numbered, and made only when asked for."""
+"""The (student, course) pairs to rank. They can be millions, so they are made only when asked for."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from ktbench.courses.attributes import Attribute, encode
 from ktbench.data.enrolments.tables import Enrolments
 
-COURSE = 0  # the attribute that is the course's id
+COURSE = 0  # the index of the attribute that is the course's id
 _CHUNK = 200_000  # pairs
 
 
@@ -33,8 +33,10 @@ class Pairs:
 
     def codes(self, attribute: int) -> np.ndarray:
         """(pairs,) the codes of one attribute."""
-        rows = {"student": self.student, "course": self.course, "pair": self.row}
-        return self.side_codes[attribute][rows[self.attributes[attribute].side]]
+        return self.side_codes[attribute][self.rows_of(self.attributes[attribute].side)]
+
+    def rows_of(self, side: str) -> np.ndarray:
+        return {"student": self.student, "course": self.course, "pair": self.row}[side]
 
     def take(self, chosen: np.ndarray) -> Self:
         names = ("student", "course", "row", "enrolled")
@@ -43,6 +45,8 @@ class Pairs:
 
 @dataclass(frozen=True)
 class Candidates:
+    """All the pairs of some students, numbered student by student."""
+
     data: Enrolments
     attributes: list[Attribute]
     side_codes: list[np.ndarray]  # see `encode`
@@ -65,9 +69,16 @@ class Candidates:
         return replace(self, side_codes=codes)
 
     @property
-    def owners(self) -> np.ndarray:
+    def student(self) -> np.ndarray:
         """(pairs,) each one's row of data.students."""
         return np.repeat(self.students, np.diff(self.starts))
+
+    @property
+    def enrolled(self) -> np.ndarray:
+        """(pairs,) a mask."""
+        mask = np.zeros(len(self), dtype=bool)
+        mask[self.positives] = True
+        return mask
 
     @cached_property
     def starts(self) -> np.ndarray:
@@ -108,14 +119,14 @@ class Candidates:
         return Pairs(self.attributes, self.side_codes, student, course, row, enrolled)
 
     def chunks(self) -> Iterator[Pairs]:
-        """Every pair in order, a bounded number at a time, with no student divided."""
+        """Every pair in order, a bounded number at a time. A student's pairs stay in one chunk."""
         cuts = self.starts[np.searchsorted(self.starts, np.arange(0, len(self), _CHUNK))]
         cuts = np.unique(np.append(cuts, len(self)))
         for start, end in pairwise(cuts):
             yield self.pairs(np.arange(start, end))
 
     def negative_share(self, most: int) -> float:
-        """The share of the other pairs to draw, so as to have about `most`."""
+        """The share of the pairs that are not enrolments to draw, so as to have about `most`."""
         return min(1.0, most / max(len(self) - len(self.positives), 1))
 
     def sample(self, share: float, rng: np.random.Generator) -> Pairs:
@@ -136,12 +147,12 @@ class Candidates:
         cells = group[rows["student"]], course_code[rows["course"]]
         taken = csr_array((rows["enrolled"].to_numpy(dtype=float), cells), (groups, width))
         if self.data.listed:
-            return _tally(*cells, (groups, width)), taken
+            return _count_cells(*cells, (groups, width)), taken
         term, terms = pd.factorize(self.data.courses["term"])
         own_term = term[self.data.offers[0][self.students]]
-        attends = _tally(group[self.students], own_term, (groups, len(terms)))
-        return attends @ _tally(term, course_code, (len(terms), width)), taken
+        attends = _count_cells(group[self.students], own_term, (groups, len(terms)))
+        return attends @ _count_cells(term, course_code, (len(terms), width)), taken
 
 
-def _tally(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> csr_array:
+def _count_cells(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> csr_array:
     return csr_array((np.ones(len(rows)), (rows, columns)), shape)

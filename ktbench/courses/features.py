@@ -10,16 +10,16 @@ import pandas as pd
 from ktbench.component import Stored
 from ktbench.courses.attributes import UNSEEN, Attribute
 from ktbench.courses.candidates import Pairs
-from ktbench.courses.woe import WoeEncoder, loss_saved, tally, weights_of_evidence
+from ktbench.courses.woe import WoeEncoder, count_by_fold, loss_saved, weights_of_evidence
 
-_LEAST_GAIN = 1e-4  # of the log loss, below which a cross is not worth proposing
-_LEAST_LEAD = 0.1  # in weight of evidence, below which a difference is not worth telling
+_MIN_GAIN = 1e-4  # the share of the log loss that a cross must save, to be proposed
+_MIN_LEAD = 0.1  # a smaller difference in weight of evidence is not given as a reason
 
 
 @dataclass(frozen=True)
 class Feature(Stored):
     name: str
-    parts: tuple[int, ...]  # attributes; of a cross, the student's and then the course's
+    parts: tuple[int, ...]  # indices of attributes; a cross has the student's, then the course's
 
     def codes(self, pairs: Pairs) -> np.ndarray:
         """(pairs,) UNSEEN if any part is."""
@@ -36,7 +36,7 @@ def first_order(attributes: Sequence[Attribute]) -> list[Feature]:
 
 
 def propose_crosses(pairs: Pairs, groups: np.ndarray, most: int, smoothing: float) -> list[Feature]:
-    """The crosses that tell most beyond their two parts, on `groups` that they were not fitted on.
+    """The crosses that save most log loss beyond their two parts, cross-validated by `groups`.
 
     Every student attribute's best cross comes before any second best, so that near copies of one
     strong cross do not take all the places.
@@ -50,7 +50,7 @@ def propose_crosses(pairs: Pairs, groups: np.ndarray, most: int, smoothing: floa
         codes = feature.codes(pairs)
         if codes.max() > len(codes):  # mostly empty cells
             codes = pd.factorize(codes)[0]
-        by_fold = tally(codes, codes.max() + 1, fold, folds, labels).swapaxes(0, 1)
+        by_fold = count_by_fold(codes, codes.max() + 1, fold, folds, labels).swapaxes(0, 1)
         others = by_fold.sum(axis=0) - by_fold
         weights = np.concatenate([weights_of_evidence(each, smoothing) for each in others])
         return loss_saved(by_fold.reshape(-1, 2), weights)
@@ -68,7 +68,7 @@ def propose_crosses(pairs: Pairs, groups: np.ndarray, most: int, smoothing: floa
         [(each.parts[0], gain(each) - sum(alone[at] for at in each.parts)) for each in crosses],
         columns=["student", "gain"],
     )
-    table = table[table["gain"] > _LEAST_GAIN].sort_values("gain", ascending=False, kind="stable")
+    table = table[table["gain"] > _MIN_GAIN].sort_values("gain", ascending=False, kind="stable")
     turn = table.groupby("student").cumcount().sort_values(kind="stable")
     return [crosses[at] for at in turn.index[:most]]
 
@@ -82,7 +82,7 @@ def evidence(
 ) -> np.ndarray:
     """(pairs, chosen) weights of evidence. `features` begins with all the first-order ones.
 
-    Where the student's half of a cross is new, as next term is, the course's half speaks alone.
+    If the student's half of a cross is unseen, as next term is, the course's half gives the weight.
     """
     weights = np.empty((len(pairs), len(chosen)), np.float32)
     for column, at in enumerate(chosen):
@@ -94,7 +94,7 @@ def evidence(
     return weights
 
 
-def borne_out(
+def supported_effects(
     woe: WoeEncoder,
     features: Sequence[Feature],
     chosen: Sequence[int],
@@ -114,12 +114,12 @@ def borne_out(
         if len(features[at].parts) == 1:
             kept[:, at] += effect
         else:
-            stands_out = weights[:, at] > weights[:, course_half].clip(min=0) + _LEAST_LEAD
+            stands_out = weights[:, at] > weights[:, course_half].clip(min=0) + _MIN_LEAD
             kept[:, at] += np.where(stands_out, effect, 0)
             kept[:, course_half] += np.where(stands_out, 0, effect)
     for at, attribute in enumerate(pairs.attributes):
         if attribute.side == "course":
-            kept[weights[:, at] < _LEAST_LEAD, at] = 0
+            kept[weights[:, at] < _MIN_LEAD, at] = 0
         else:
             kept[pairs.codes(at) == UNSEEN, at] = 0
     return kept

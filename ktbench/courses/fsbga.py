@@ -17,9 +17,11 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.model_selection import train_test_split
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ktbench.evaluation.metrics import row_losses
+
 Mask = tuple[bool, ...]
 _TRIES = 20  # at breeding one child that has not been eliminated
-_LEAST_GAIN = 1e-3  # in fitness, that counts as progress
+_MIN_GAIN = 1e-3  # in fitness, that counts as progress
 
 
 def orthogonal_array(features: int) -> np.ndarray:
@@ -86,7 +88,7 @@ class GeneticSelector(SelectorMixin, BaseEstimator):
     ) -> Self:
         """With no `validation` rows, a quarter of X is set aside.
 
-        The search is repeatable, so with the `losses_` of an interrupted one it catches up unfitted.
+        The search is deterministic, so given the `losses_` of an interrupted one it refits nothing.
         """
         X, y = validate_data(self, X, y)
         if validation is None:
@@ -102,29 +104,31 @@ class GeneticSelector(SelectorMixin, BaseEstimator):
         self.prior_loss_ = float(entr([rows[3].mean(), 1 - rows[3].mean()]).sum())
 
         everything = (True,) * X.shape[1]
-        # The array's empty row is repaired to the mask of all features.
+        # The mask of all features takes the place of the array's empty row.
         first = [tuple(row) for row in orthogonal_array(X.shape[1]).tolist() if any(row)]
-        newcomers = list(dict.fromkeys([everything, *first]))
+        new_masks = list(dict.fromkeys([everything, *first]))
         population: list[_Individual] = []
-        size, stale, record = len(newcomers), 0, -np.inf
+        size, stale, record = len(new_masks), 0, -np.inf
         for generation in range(self.max_generations + 1):
-            self._measure(newcomers, rows)
+            self._measure(new_masks, rows)
             if not generation:  # the floor keeps noise from being magnified where nothing predicts
-                best = min(self.losses_[mask] for mask in newcomers)
+                best = min(self.losses_[mask] for mask in new_masks)
                 self.scale_ = max(self.prior_loss_ - best, 0.01 * self.prior_loss_, 1e-12)
-            self.fitness_ |= {mask: self._fitness(mask) for mask in newcomers}
-            rivals = population + [_Individual(mask, self.fitness_[mask]) for mask in newcomers]
-            population = tools.selBest(rivals, size)
-            self.eliminated_ |= set(map(tuple, rivals)) - set(map(tuple, population))
+            self.fitness_ |= {mask: self._fitness(mask) for mask in new_masks}
+            pool = population + [_Individual(mask, self.fitness_[mask]) for mask in new_masks]
+            population = tools.selBest(pool, size)
+            self.eliminated_ |= set(map(tuple, pool)) - set(map(tuple, population))
             self.support_ = np.array(population[0])
-            self.history_.append(self._summary(generation, population, len(newcomers)))
+            self.history_.append(self._summary(generation, population, len(new_masks)))
             if on_generation:
                 on_generation(self)
             fittest = population[0].fitness.values[0]
-            stale, record = (0, fittest) if fittest > record + _LEAST_GAIN else (stale + 1, record)
+            stale += 1
+            if fittest > record + _MIN_GAIN:
+                stale, record = 0, fittest
             with _seeded(f"{self.random_state} {generation}"):
-                newcomers = self._breed(population)
-            if stale >= self.patience or not newcomers:
+                new_masks = self._breed(population)
+            if stale >= self.patience or not new_masks:
                 break
         return self
 
@@ -134,8 +138,7 @@ class GeneticSelector(SelectorMixin, BaseEstimator):
         def loss(mask: Mask) -> float:
             columns = np.flatnonzero(mask)
             fitted = clone(self.estimator).fit(X[:, columns], y)
-            probability = fitted.predict_proba(held_X[:, columns])[:, 1].clip(1e-7, 1 - 1e-7)
-            return float(-np.log(np.where(held_y, probability, 1 - probability)).mean())
+            return float(row_losses(held_y, fitted.predict_proba(held_X[:, columns])[:, 1]).mean())
 
         unknown = [mask for mask in masks if mask not in self.losses_]
         losses = Parallel(self.n_jobs, prefer="threads")(map(delayed(loss), unknown))

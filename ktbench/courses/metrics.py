@@ -1,59 +1,67 @@
-"""Scoring probabilities as decisions, and as each student's ranking of the courses on offer."""
+"""Scoring probabilities as decisions and as rankings, over all students and by protected group."""
+
+from collections.abc import Mapping
 
 import numpy as np
-from sklearn.metrics import precision_recall_fscore_support
+import pandas as pd
 
+from ktbench.courses.attributes import UNSEEN, Attribute
+from ktbench.courses.candidates import Candidates
 from ktbench.evaluation.metrics import Metrics, binary_metrics
+from ktbench.evaluation.panels import Panel
+from ktbench.evaluation.ranking import Ranking, flag_metrics
 
 TOP = (1, 3, 5, 10)
-
-
-class Ranking:
-    """Where the enrolments fall in the lists. Courses that tie share their places evenly."""
-
-    def __init__(self, student: np.ndarray, enrolled: np.ndarray, probability: np.ndarray) -> None:
-        order = np.lexsort([-probability, student])
-        student, probability = student[order], probability[order]
-        begins = np.append(True, student[1:] != student[:-1])
-        list_starts = np.append(np.flatnonzero(begins), len(order))
-        tie_starts = np.flatnonzero(begins | np.append(True, probability[1:] != probability[:-1]))
-        tie_starts = np.append(tie_starts, len(order))
-        hits = np.flatnonzero(enrolled[order])
-        self.lengths = np.diff(list_starts)
-        self.owner = np.searchsorted(list_starts, hits, side="right") - 1
-        tie = np.searchsorted(tie_starts, hits, side="right")
-        # (enrolments,) each is equally likely to have any place from `first` to before `end`.
-        self.first, self.end = (tie_starts[at] - list_starts[self.owner] for at in (tie - 1, tie))
-
-    def _gains(self, worth: np.ndarray) -> np.ndarray:
-        """(enrolments,) the expected worth of each one's place. Later places are worth nothing."""
-        total = np.append(0, np.cumsum(worth))
-        first, end = (np.minimum(place, len(worth)) for place in (self.first, self.end))
-        return (total[end] - total[first]) / (self.end - self.first)
-
-    def at(self, top: int) -> Metrics:
-        names = [f"{name}@{top}" for name in ("precision", "recall", "f1", "ndcg")]
-        if not len(self.owner):
-            return dict.fromkeys(names)
-        hits = self._gains(np.ones(top)).sum()
-        shown, enrolments = np.minimum(self.lengths, top).sum(), len(self.owner)
-        discount = 1 / np.log2(np.arange(top) + 2)
-        taken = np.bincount(self.owner)
-        ideal = np.cumsum(discount)[np.minimum(taken[self.owner], top) - 1]
-        ndcg = (self._gains(discount) / ideal).sum() / np.count_nonzero(taken)
-        values = hits / shown, hits / enrolments, 2 * hits / (shown + enrolments), ndcg
-        return dict(zip(names, map(float, values), strict=True))
+_MIN_STUDENTS = 20  # in a group, for its metrics to be given
+_GROUP_METRICS = ["auc", "log_loss", "recall@1", "recall@3"]
 
 
 def course_metrics(enrolled: np.ndarray, probability: np.ndarray, ranking: Ranking) -> Metrics:
-    metrics = binary_metrics(enrolled, probability)
-    # Four weighted cells stand for the rows, which saves passes over millions of them.
-    cells = np.bincount(2 * enrolled + (probability >= 0.5), minlength=4)
-    scores = precision_recall_fscore_support(
-        [0, 0, 1, 1], [0, 1, 0, 1], average="binary", sample_weight=cells, zero_division=np.nan
-    )
-    for name, value in zip(("precision", "recall", "f1"), scores[:3], strict=True):
-        metrics[name] = None if np.isnan(value) else float(value)
+    metrics = binary_metrics(enrolled, probability) | flag_metrics(enrolled, probability >= 0.5)
     for top in TOP:
         metrics |= ranking.at(top)
     return metrics
+
+
+def by_group(
+    cases: Candidates, protected: list[Attribute], probabilities: Mapping[str, np.ndarray]
+) -> pd.DataFrame:
+    """The table of by_group.csv. The keys of `probabilities` are "with", "without", or both."""
+    student, enrolled = cases.student, cases.enrolled
+    groups = [("all", "all", np.ones(len(cases), dtype=bool))]
+    for attribute in (each for each in protected if each.side == "student"):
+        codes = attribute.encode(cases.data.students)[student]
+        present = np.flatnonzero(np.bincount(codes[codes != UNSEEN]))
+        for code in present[attribute.values[present].argsort()]:
+            groups.append((attribute.column, attribute.label(code), codes == code))
+    rows = []
+    for by, value, own in groups:
+        count = len(pd.unique(cases.people[student[own]]))
+        for name, probability in probabilities.items():
+            row = {"by": by, "value": value, "students": count, "protected": name}
+            if count >= _MIN_STUDENTS:
+                ranking = Ranking(student[own], enrolled[own], probability[own])
+                row |= course_metrics(enrolled[own], probability[own], ranking)
+            rows.append(row)
+    table = pd.DataFrame(rows, columns=["by", "value", "students", "protected", *_GROUP_METRICS])
+    return table.astype(dict.fromkeys(_GROUP_METRICS, float))
+
+
+def group_panel(table: pd.DataFrame) -> Panel:
+    versions = dict(list(table.groupby("protected")))
+    shown = table.drop_duplicates(["by", "value"])[["by", "value", "students"]]
+    for metric, title in (("auc", "AUC"), ("recall@1", "recall@1")):
+        for name, rows in versions.items():
+            shown[f"{title} {name}"] = rows[metric].to_numpy()
+    caption = "This model uses none of the protected columns."
+    if len(versions) == 2:
+        caption = (
+            "This model is “with”. “Without” is a second fit, with the protected columns blank."
+        )
+    elif "with" in versions:
+        caption = "This model uses protected columns."
+    caption += (
+        f" A group of under {_MIN_STUDENTS} students is too small to judge. "
+        "tables/by_group.csv has more metrics."
+    )
+    return Panel("table", "Results by group, with and without protected columns", shown, caption)

@@ -1,13 +1,16 @@
-"""The contract of a courses model."""
+"""The base classes of a courses model, and of FOCoR's two swappable stages."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
 
+from ktbench.component import Component
 from ktbench.core.model import Model
 from ktbench.core.run import Run
 from ktbench.courses.candidates import Candidates, Pairs
+from ktbench.evaluation.panels import Panel
 
 
 class CoursesModel(Model):
@@ -15,7 +18,7 @@ class CoursesModel(Model):
 
     @abstractmethod
     def fit(self, train: Candidates, valid: Candidates, run: Run) -> None:
-        """Learn from `train`. `valid` may only choose among fits, such as which features to keep."""
+        """Learn from `train`. `valid` is only for choosing among fits, such as sets of features."""
 
     @abstractmethod
     def predict(self, pairs: Pairs) -> np.ndarray:
@@ -42,5 +45,42 @@ class CoursesModel(Model):
         return self.needs()
 
     def copy_to_compare(self) -> Self:
-        """An unfitted copy, to fit without the protected columns. It may skip slow searches."""
+        """An unfitted copy, to be fitted without the protected columns. It may skip slow searches."""
         return self.unfitted_copy()
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The rows that a selector or a classifier is given."""
+
+    features: np.ndarray  # (rows, features) weights of evidence
+    labels: np.ndarray  # (rows,) 0 or 1
+
+    def columns(self, chosen: np.ndarray) -> Self:
+        return type(self)(self.features[:, chosen], self.labels)
+
+    def sample(self, most: int, seed: int) -> Self:
+        """About `most` rows, with each label in its proportion, and at least once."""
+        rng, share = np.random.default_rng(seed), most / len(self.labels)
+        of_label = (rng.permutation(np.flatnonzero(self.labels == label)) for label in (0, 1))
+        rows = np.sort(np.concatenate([each[: int(share * len(each)) + 1] for each in of_label]))
+        return type(self)(self.features[rows], self.labels[rows])
+
+
+class Selector(Component, ABC):
+    @abstractmethod
+    def select(self, names: list[str], train: Evidence, valid: Evidence, run: Run) -> np.ndarray:
+        """(features,) booleans, at least one of them true."""
+
+    def panels(self) -> list[Panel]:
+        return []
+
+
+class Classifier(Component, ABC):
+    @abstractmethod
+    def fit(self, train: Evidence, valid: Evidence, run: Run) -> None:
+        """Learn from `train`. `valid` is only for early stopping."""
+
+    @abstractmethod
+    def logits(self, features: np.ndarray) -> np.ndarray:
+        """(rows,) the log odds of the label 1."""

@@ -55,7 +55,7 @@ class Newcomers:
         if self.reading["sides"] and has_pairs and courses is None:
             return self._listed(self._sheet(table, "enrolments"))
         sheet = self._sheet(table, "students")
-        students = _with_term(sheet.register(_keys(sheet, "student")))
+        students = _with_term(sheet.one_row_per(_keys(sheet, "student")))
         self._record(sheet, students)
         offerings = self._offerings(students["term"].drop_duplicates(), courses)
         rows = pd.DataFrame({"student": [], "course": []}, dtype=int).assign(enrolled=False)
@@ -85,7 +85,7 @@ class Newcomers:
             raise InputError(f"{sheet.table.name} has no usable rows: {sheet.account}.")
 
     def _offerings(self, terms: pd.Series, source: TableLike | None) -> pd.DataFrame:
-        """The courses of each of the students' terms, a term's together."""
+        """The courses on offer in each of the students' terms, sorted by term."""
         courses = self.catalogue if source is None else self._given_courses(source)
         known = terms.isin(courses["term"])
         dated = (courses["term"] != "").any()
@@ -107,7 +107,7 @@ class Newcomers:
 
     def _given_courses(self, source: TableLike) -> pd.DataFrame:
         sheet = self._sheet(self._table(source, "courses"), "courses")
-        courses = _with_term(sheet.register(_keys(sheet, "course")))
+        courses = _with_term(sheet.one_row_per(_keys(sheet, "course")))
         self._record(sheet, courses)
         self.source.limits.check("courses", courses["course"].nunique(), sheet.table.name)
         return self._completed(courses.sort_values(["course", "term"]))
@@ -115,10 +115,8 @@ class Newcomers:
     def _completed(self, courses: pd.DataFrame) -> pd.DataFrame:
         """Fill in the columns that are left out, from what training knew of the teacher or course."""
         courses = courses.reset_index(drop=True)
-        for key, names in (
-            ("teacher", self.reading["teacher_columns"]),
-            ("course", self.catalogue),
-        ):
+        columns_of = {"teacher": self.reading["teacher_columns"], "course": self.catalogue.columns}
+        for key, names in columns_of.items():
             present = set(map(plain, courses))
             if key in courses and key in self.catalogue:
                 absent = [name for name in names if plain(name) not in present]
@@ -135,19 +133,17 @@ class Newcomers:
         """A table of pairs, like the labelled one of training: just those pairs are ranked."""
         keys = ["student", *_keys(sheet, "course")]
         sheet = sheet.with_keys(keys)
+        side_of = {name: self.reading["sides"].get(plain(name)) for name in sheet.attributes}
         sides = {
-            side: [
-                name for name in sheet.attributes if self.reading["sides"].get(plain(name)) == side
-            ]
-            for side in ("course", "pair")
+            side: [name for name in side_of if side_of[name] == side]
+            for side in ("student", "course", "pair")
         }
         # Any other column describes the student, and is read only if the model knows it.
         others = [name for name in sheet.attributes if name not in sides["course"] + sides["pair"]]
         pairs = _with_term(sheet.distinct(keys, sides["pair"]))
         sheet.account.merged += len(sheet.frame) - len(pairs)
         self._record(sheet, pairs)
-        known = [name for name in others if self.reading["sides"].get(plain(name)) == "student"]
-        students = sheet.distinct(_keys(sheet, "student"), known)
+        students = sheet.distinct(_keys(sheet, "student"), sides["student"])
         students = _with_term(sheet.frame.loc[students.index, _keys(sheet, "student") + others])
         courses = _with_term(sheet.distinct(keys[1:], sides["course"]))
         courses = self._completed(courses.sort_values(["course", "term"]))

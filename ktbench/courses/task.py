@@ -13,14 +13,18 @@ from ktbench.config_files import group_config, options
 from ktbench.core.model import predicted
 from ktbench.core.run import Run
 from ktbench.core.task import Task
-from ktbench.courses.attributes import Attribute, fit_attributes
+from ktbench.courses.attributes import (
+    Attribute,
+    check_protected_names,
+    fit_attributes,
+    protected_among,
+    protected_warning,
+)
 from ktbench.courses.candidates import Candidates
-from ktbench.courses.metrics import TOP, Ranking, course_metrics
+from ktbench.courses.metrics import TOP, by_group, course_metrics, group_panel
 from ktbench.courses.model import CoursesModel
 from ktbench.courses.models.popularity import Popularity
-from ktbench.courses.predictor import CoursesPredictor
-from ktbench.courses.protected import by_group, check_named, group_panel, protected_among, warning
-from ktbench.courses.recommending import check_attributes
+from ktbench.courses.predictor import CoursesPredictor, check_attributes
 from ktbench.data.enrolments.tables import Enrolments, enrolment_source
 from ktbench.data.folds import TRAIN, VALID
 from ktbench.data.origin import Origin
@@ -30,6 +34,7 @@ from ktbench.errors import InputError, listing, suggest, warn
 from ktbench.evaluation.intervals import Scoring
 from ktbench.evaluation.outcome import Outcome, Scores
 from ktbench.evaluation.panels import Panel, probability_panels
+from ktbench.evaluation.ranking import Ranking
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +54,7 @@ class Courses(Task[Enrolments, EnrolmentPart, Candidates, CoursesPredictor]):
 
     def read(self, source: Source) -> Enrolments:
         data = enrolment_source(source).enrolments()
-        check_named(self.protected_columns, [*data.students.columns, *data.rows.columns[3:]])
+        check_protected_names(self.protected_columns, [*data.students, *data.by_side["pair"]])
         profile = data.profile()
         share = profile["share of pairs enrolled"]
         data.origin.note(f"There are {profile['pairs']:,} pairs, {share:.1%} of them enrolments.")
@@ -74,7 +79,7 @@ class Courses(Task[Enrolments, EnrolmentPart, Candidates, CoursesPredictor]):
                 "offer, so there is no choice to learn. Check the course and term columns, and list "
                 "all the courses on offer in data.courses."
             )
-        baseline, rivals = Popularity(), {name: _rival(name) for name in self.baselines}
+        baseline, rivals = Popularity(), {name: _packaged_model(name) for name in self.baselines}
         for each in (baseline, *rivals.values(), model):
             each.fit(train, valid, run)
         attended = np.bincount(train.pairs(train.positives).course, minlength=len(data.courses))
@@ -87,7 +92,7 @@ class Courses(Task[Enrolments, EnrolmentPart, Candidates, CoursesPredictor]):
             catalogue=data.courses.iloc[np.argsort(-attended, kind="stable")],
             reading=data.reading,
             fingerprint=data.origin.fingerprint,
-            seen=np.sort(_marks(train)[training.students | validation.students]),
+            seen=np.sort(_student_hashes(train)[training.students | validation.students]),
             protected=protected,
         )
         if self.compare_protected and predictor.protected_in_use():
@@ -100,14 +105,14 @@ class Courses(Task[Enrolments, EnrolmentPart, Candidates, CoursesPredictor]):
         return _candidates(part, predictor.attributes)
 
     def score(self, predictor: CoursesPredictor, model: CoursesModel, cases: Candidates) -> Scores:
-        enrolled, probability, ranking = _ranked(model, cases)
-        chunks = [(pairs.student, pairs.course) for pairs in cases.chunks()]
-        student, course = (np.concatenate(column) for column in zip(*chunks, strict=True))
+        student, enrolled, probability = cases.student, cases.enrolled, _probabilities(model, cases)
+        ranking = Ranking(student, enrolled, probability)
+        course = np.concatenate([pairs.course for pairs in cases.chunks()])
         predictions = pd.DataFrame(
             {
-                "student": _repeated(cases.data.students["student"], student),
-                "term": _repeated(cases.data.students["term"], student),
-                "course": _repeated(cases.data.courses["course"], course),
+                "student": _categorical(cases.data.students["student"], student),
+                "term": _categorical(cases.data.students["term"], student),
+                "course": _categorical(cases.data.courses["course"], course),
                 "enrolled": enrolled.astype(np.int8),
                 "probability": probability,
             }
@@ -117,10 +122,11 @@ class Courses(Task[Enrolments, EnrolmentPart, Candidates, CoursesPredictor]):
     def examine(
         self, predictor: CoursesPredictor, cases: Candidates, outcome: Outcome, seed: int
     ) -> None:
-        enrolled = outcome.predictions["enrolled"].to_numpy(dtype=bool)
+        student, enrolled = cases.student, cases.enrolled
         probability = outcome.predictions["probability"].to_numpy()
-        rankings = {"this model": Ranking(cases.owners, enrolled, probability)}
-        rankings |= {name: _ranked(each, cases)[2] for name, each in predictor.rivals.items()}
+        rankings = {"this model": Ranking(student, enrolled, probability)}
+        for name, rival in predictor.rivals.items():
+            rankings[name] = Ranking(student, enrolled, _probabilities(rival, cases))
         longest = min(max(TOP), rankings["this model"].lengths.max())
         recall = pd.DataFrame(
             [
@@ -140,7 +146,7 @@ class Courses(Task[Enrolments, EnrolmentPart, Candidates, CoursesPredictor]):
         data = enrolment_source(source).enrolments(predictor.reading)
         everyone = Candidates.of(data, predictor.attributes)
         check_attributes(everyone, predictor.model.needs())
-        seen = np.isin(_marks(everyone), predictor.seen)
+        seen = np.isin(_student_hashes(everyone), predictor.seen)
         if data.origin.fingerprint == predictor.fingerprint:
             data.origin.note("These tables were trained on: only their test students are scored.")
             return data.origin, EnrolmentPart(data, ~seen)
@@ -167,7 +173,7 @@ def _examine_protected(predictor: CoursesPredictor, cases: Candidates, outcome: 
         blank = cases.blanked(protected)
         probabilities["without"] = _probabilities(predictor.without_protected, blank)
     if used:
-        outcome.warnings.append(warning(used))
+        outcome.warnings.append(protected_warning(used))
     outcome.tables["by_group"] = by_group(cases, protected, probabilities)
     outcome.panels.append(group_panel(outcome.tables["by_group"]))
 
@@ -176,7 +182,7 @@ def _probabilities(model: CoursesModel, candidates: Candidates) -> np.ndarray:
     return np.concatenate([predicted(model, pairs) for pairs in candidates.chunks()])
 
 
-def _rival(name: str) -> CoursesModel:
+def _packaged_model(name: str) -> CoursesModel:
     """A packaged model with its default settings."""
     if name not in options("model"):
         raise InputError(
@@ -185,21 +191,14 @@ def _rival(name: str) -> CoursesModel:
     return build(group_config("model", name), CoursesModel, f"task.baselines.{name}")
 
 
-def _ranked(model: CoursesModel, candidates: Candidates) -> tuple[np.ndarray, np.ndarray, Ranking]:
-    """Whether each pair is an enrolment, its probability, and the lists that these make."""
-    probability = _probabilities(model, candidates)
-    enrolled = np.zeros(len(candidates), dtype=bool)
-    enrolled[candidates.positives] = True
-    return enrolled, probability, Ranking(candidates.owners, enrolled, probability)
-
-
-def _repeated(names: pd.Series, rows: np.ndarray) -> pd.Categorical:
+def _categorical(names: pd.Series, rows: np.ndarray) -> pd.Categorical:
+    """`names[rows]`, without a string for each row."""
     codes, distinct = pd.factorize(names)
     return pd.Categorical.from_codes(codes[rows], distinct).remove_unused_categories()
 
 
-def _marks(candidates: Candidates) -> np.ndarray:
-    """(students,) a hash of each one's id and attributes, by which to know them again."""
+def _student_hashes(candidates: Candidates) -> np.ndarray:
+    """(students,) a hash of each one's id and attributes, to recognise them in other tables."""
     codes = {
         f"attribute {at}": candidates.side_codes[at]
         for at, each in enumerate(candidates.attributes)

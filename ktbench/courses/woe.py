@@ -34,7 +34,9 @@ def loss_saved(counts: np.ndarray, weights: np.ndarray) -> float:
     return float(1 - loss / (totals @ np.logaddexp(0, [prior, -prior])))
 
 
-def tally(codes: np.ndarray, size: int, fold: np.ndarray, folds: int, y: np.ndarray) -> np.ndarray:
+def count_by_fold(
+    codes: np.ndarray, size: int, fold: np.ndarray, folds: int, y: np.ndarray
+) -> np.ndarray:
     """(categories, folds, 2) counts of 0 and 1."""
     cells = (codes.astype(np.int64) * folds + fold) * 2 + y
     return np.bincount(cells, minlength=size * folds * 2).reshape(size, folds, 2)
@@ -70,7 +72,9 @@ class WoeEncoder(Component, OneToOneFeatureMixin, TransformerMixin, BaseEstimato
         self.information_values_, self.loss_saved_ = np.zeros((2, frame.shape[1]))
         for at, name in enumerate(self.get_feature_names_out()):
             codes, categories = pd.factorize(frame.iloc[:, at], use_na_sentinel=False)
-            by_fold = tally(codes, len(categories), fold, self.folds, labels.astype(np.int8))
+            by_fold = count_by_fold(
+                codes, len(categories), fold, self.folds, labels.astype(np.int8)
+            )
             counts = by_fold.sum(axis=1)
             weights = weights_of_evidence(counts, self.smoothing)
             of_others = np.column_stack(
@@ -113,7 +117,7 @@ class WoeEncoder(Component, OneToOneFeatureMixin, TransformerMixin, BaseEstimato
         return pd.DataFrame(X)
 
     def fitted(self) -> dict[str, Any]:
-        # As arrays, since a cross may have a million categories; names are text, so not an array.
+        # Integer categories are saved as arrays, since a cross may have a million of them.
         return super().fitted() | {
             "feature_names_in_": list(self.get_feature_names_out()),
             "categories_": [

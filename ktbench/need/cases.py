@@ -4,7 +4,7 @@ Cases are the rows of a frame, with the columns
   learner, concept   indices into the log's learners and skills
   end                the log's first row that the case may not read
   seen               how many answers on the concept come before `end`
-  draw               0 at the task's own cut-off; 1, 2, ... for each draw of other cut-offs
+  draw               0 at the task's own cut-off; 1, 2, ... for each draw of random cut-offs
   need               the label, where there is one
 """
 
@@ -15,13 +15,13 @@ import pandas as pd
 
 from ktbench.data.log import ResponseLog
 
-# Of the concepts that a learner has yet to begin, the share that make a case at a drawn moment.
-# `predict` is asked about those only with concept=, and they would outnumber the others.
+# At a random moment, only this share of the concepts that a learner has yet to begin make a case.
+# They would outnumber the others, and `predict` scores them only when it is given concept=.
 _NOT_BEGUN_SHARE = 0.1
 
 
 class PracticeByConcept:
-    """A log's answers by concept, then learner, then order. Each is an entry.
+    """A log's answers as entries sorted by concept, then learner, then order of answering.
 
     An answer with two skills has two entries.
     """
@@ -43,7 +43,7 @@ class PracticeByConcept:
                 "answers": np.diff(first, append=len(learner)),
             }
         )
-        # By name, since the order of cases decides which neighbours a draw picks.
+        # Sorted by the learner's name, so that the file's order cannot change the sampled neighbours.
         rank = np.argsort(log.learner_names.argsort())
         self.pairs = pairs.iloc[np.argsort(rank[pairs["learner"]], kind="stable")]
         self._right = np.append(0, np.cumsum(log.correct[self.rows] == 1))
@@ -62,9 +62,10 @@ class PracticeByConcept:
 
 @dataclass(frozen=True)
 class Label:
-    """Need: under `threshold` of the next `horizon` answers (`min_answers` at least) are right."""
+    """Makes labelled cases. A learner needs help if under `threshold` of their next answers on
+    the concept are right. The label takes from `min_answers` to `max_answers` of those."""
 
-    horizon: int
+    max_answers: int
     min_answers: int
     threshold: float
 
@@ -79,9 +80,9 @@ class Label:
         cases = pairs.assign(seen=cutoff, draw=draw)
         cases = cases[cases["answers"] - cases["seen"] >= self.min_answers]
         following = (cases["first"] + cases["seen"]).to_numpy()
-        count = np.minimum(cases["answers"] - cases["seen"], self.horizon).to_numpy()
+        count = np.minimum(cases["answers"] - cases["seen"], self.max_answers).to_numpy()
         need = practice.right(following, count) / count < self.threshold
-        return _columns(cases.assign(end=practice.rows[following], need=need))
+        return _case_columns(cases.assign(end=practice.rows[following], need=need))
 
     def after_a_moment(
         self,
@@ -90,7 +91,7 @@ class Label:
         earlier: np.ndarray,
         not_begun: np.ndarray | bool = False,
     ) -> pd.DataFrame:
-        """The cases that read just the `earlier` answers (a mask), on the concepts begun in those.
+        """The cases that read only the `earlier` answers (a mask), one for each concept begun by then.
 
         `not_begun` marks the pairs that make a case even with no earlier answer on their concept.
         """
@@ -105,15 +106,15 @@ class Label:
     def at_drawn_moments(
         self, practice: PracticeByConcept, pairs: pd.DataFrame, draw: int
     ) -> pd.DataFrame:
-        """The cases that `predict` would meet, had each learner's log been exported at some point.
+        """The cases that `predict` would meet, had each learner's log ended at a random moment.
 
-        The points are log-uniform up to the longest log, whatever the length of the learner's own.
+        The moments are log-uniform up to the longest log, whatever the length of the learner's own.
         """
         log = practice.log
-        chance = uniform_from(name_hashes(log.learner_names) + np.uint64(draw))
-        answers = ((np.diff(log.starts).max() + 1) ** chance).astype(np.int64)  # (learners,)
+        uniform = uniform_from(name_hashes(log.learner_names) + np.uint64(draw))
+        answers = ((np.diff(log.starts).max() + 1) ** uniform).astype(np.int64)  # (learners,)
         earlier = log.position < answers[log.learner]
-        not_begun = _chances(log, pairs, draw) < _NOT_BEGUN_SHARE
+        not_begun = _uniform_by_pair(log, pairs, draw) < _NOT_BEGUN_SHARE
         return self.after_a_moment(practice, pairs, earlier, not_begun).assign(draw=draw)
 
     def same_window(self, practice: PracticeByConcept, pairs: pd.DataFrame) -> pd.DataFrame:
@@ -126,19 +127,19 @@ class Label:
 def at_the_end(log: ResponseLog, pairs: pd.DataFrame) -> pd.DataFrame:
     """Unlabelled cases that read all of their learner's log."""
     end = log.starts[pairs["learner"].to_numpy() + 1]
-    return _columns(pairs.assign(end=end, seen=pairs["answers"], draw=0))
+    return _case_columns(pairs.assign(end=end, seen=pairs["answers"], draw=0))
 
 
 def drawn_cutoffs(log: ResponseLog, pairs: pd.DataFrame, latest: int, draw: int) -> np.ndarray:
     """(pairs,) cut-offs from 0 to `latest`, log-uniform, and the same for every model and seed.
 
-    They come from the names alone. A draw among the answers that a learner went on to give would
-    favour those who stopped soon, and so depend on the future.
+    They are hashed from the names alone. Drawing among the answers that a learner went on to give
+    would give early cut-offs to those who stopped soon, and so leak the future.
     """
-    return ((latest + 2) ** _chances(log, pairs, draw)).astype(np.int64) - 1
+    return ((latest + 2) ** _uniform_by_pair(log, pairs, draw)).astype(np.int64) - 1
 
 
-def _chances(log: ResponseLog, pairs: pd.DataFrame, draw: int) -> np.ndarray:
+def _uniform_by_pair(log: ResponseLog, pairs: pd.DataFrame, draw: int) -> np.ndarray:
     """(pairs,) uniform numbers, from the draw and the names of the learner and the concept."""
     learner, concept = name_hashes(log.learner_names), name_hashes(log.skill_names)
     key = pd.util.hash_array(learner[pairs["learner"]]) ^ concept[pairs["concept"]]
@@ -154,5 +155,5 @@ def uniform_from(keys: np.ndarray) -> np.ndarray:
     return (pd.util.hash_array(keys.ravel()) >> np.uint64(32)).reshape(keys.shape) / 2**32
 
 
-def _columns(cases: pd.DataFrame) -> pd.DataFrame:
+def _case_columns(cases: pd.DataFrame) -> pd.DataFrame:
     return cases.filter(["learner", "concept", "end", "seen", "draw", "need"])

@@ -1,4 +1,4 @@
-"""The contract of a need model."""
+"""The base class of a need model."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -18,14 +18,14 @@ class NeedProblem:
     """What a model learns from."""
 
     train: LabelledSnapshots
-    valid: LabelledSnapshots  # may only choose among fits, such as which epoch to keep
+    valid: LabelledSnapshots  # only for choosing among fits, such as which epoch to keep
     concept_count: int  # of codes in `Snapshots.target`, the unknown one included
     threshold: float  # a learner whose share of right answers will be under it needs help
 
 
 class NeedModel(Model):
     task_name: ClassVar[str] = "need"
-    needs_calibration: ClassVar[bool] = True  # False for a rule whose probabilities must stay put
+    needs_calibration: ClassVar[bool] = True  # False leaves its probabilities as they are
 
     @abstractmethod
     def fit(self, problem: NeedProblem, run: Run) -> None: ...

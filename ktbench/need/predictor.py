@@ -3,11 +3,14 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import minimize
+from scipy.special import expit, logit
 
+from ktbench.component import Stored
 from ktbench.core.model import predicted
 from ktbench.core.predictor import Predictor, Settings, Table
 from ktbench.data.log import ResponseLog
@@ -17,23 +20,56 @@ from ktbench.data.training_data import TrainingData
 from ktbench.data.vocabulary import UNKNOWN, Vocabulary, warn_of_unknown
 from ktbench.errors import InputError, listing, warn
 from ktbench.io.reader import TableLike
-from ktbench.need.attributes import Attributes
-from ktbench.need.calibration import Calibration
 from ktbench.need.cases import PracticeByConcept, at_the_end
-from ktbench.need.concepts import find_concept, with_known_concepts
-from ktbench.need.flags import (
-    check_wanted,
+from ktbench.need.concepts import find_concept, read_materials, with_known_concepts
+from ktbench.need.model import NeedModel
+from ktbench.need.results import (
+    check_flags,
     choose_flags,
-    in_order_of_use,
+    flagged_first,
     most_urgent_first,
-    warn_of_leavers,
+    warn_of_inactive_learners,
     without_guesses,
 )
-from ktbench.need.materials import read_materials
-from ktbench.need.model import NeedModel
-from ktbench.need.snapshots import Snapshots
+from ktbench.need.snapshots import Attributes, Snapshots
 
 logger = logging.getLogger(__name__)
+
+_UNCHANGED = np.array([1.0, 0.0, 0.0])
+_PENALTY = 25  # L2, towards _UNCHANGED: a normal prior with a standard deviation of 0.2
+_MIN_SLOPE = 0.1  # keeps the order among learners who have the same number of answers
+_CLIP = 1e-7
+
+
+@dataclass(frozen=True)
+class Calibration(Stored):
+    """Makes a probability mean the same at every length of history, by a logistic regression on
+    the model's logit and the log of the number of answers seen."""
+
+    weights: np.ndarray  # (3,) of the columns of `_design`
+
+    @classmethod
+    def fit(cls, probability: np.ndarray, cases: pd.DataFrame) -> Self:
+        design, need = _design(probability, cases["seen"].to_numpy()), cases["need"].to_numpy()
+        # A learner's cases on one concept share their answers, so together they count as one.
+        case_weight = 1 - cases.duplicated(["learner", "concept"]).mean()
+
+        def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+            logits, change = design @ weights, weights - _UNCHANGED
+            total = case_weight * (np.logaddexp(0, logits) - need * logits).sum()
+            gradient = case_weight * design.T @ (expit(logits) - need)
+            return total + _PENALTY * change @ change / 2, gradient + _PENALTY * change
+
+        bounds = [(_MIN_SLOPE, None), (None, None), (None, None)]
+        return cls(minimize(loss, _UNCHANGED, jac=True, bounds=bounds).x)
+
+    def apply(self, probability: np.ndarray, seen: np.ndarray) -> np.ndarray:
+        return expit((_design(probability, seen) * self.weights).sum(axis=1))
+
+
+def _design(probability: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    logits = logit(np.asarray(probability, dtype=float).clip(_CLIP, 1 - _CLIP))
+    return np.column_stack([logits, np.log1p(seen), np.ones(len(seen))])
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -49,9 +85,9 @@ class NeedPredictor(Predictor):
     steps: int  # snapshots of a history
     flag_from: float = 0.5  # the probability at which F1, precision and recall are taken
     calibration: Calibration | None = None
-    # (codes of concepts,) True where the run had cases enough. If None, every known concept counts.
+    # (codes of concepts,) True where training had enough cases. If None, every known concept counts.
     tested: np.ndarray | None = None
-    withholds_guesses: bool = False  # a model of an earlier format keeps all its probabilities
+    withholds_guesses: bool = False  # whether `predict` applies `without_guesses`
 
     def predict(
         self,
@@ -77,16 +113,18 @@ class NeedPredictor(Predictor):
         materials: TableLike | None = None,
         flags: float | None = None,
     ) -> Iterator[tuple[str, pd.DataFrame]]:
-        check_wanted(flags)
+        check_flags(flags)
         data = log_file(source).load(self.data.reading)
         practice = PracticeByConcept(self.aligned(data.log))
         log = practice.log
         cases = at_the_end(log, self._asked_pairs(practice, concept))
         snapshots = self.snapshots(practice, cases)
         need = self.with_evidence(self.scored(self.model, log, cases, snapshots), snapshots)
-        need = most_urgent_first(without_guesses(need) if self.withholds_guesses else need)
+        if self.withholds_guesses:
+            need = without_guesses(need)
+        need = most_urgent_first(need)
         need["flag"] = choose_flags(need, flags)
-        need = in_order_of_use(need)
+        need = flagged_first(need)
         logger.info("%s of %s rows are flagged.", f"{need['flag'].sum():,}", f"{len(need):,}")
         if len(untested := need.loc[need["tested"] == 0, "concept"].unique()):
             warn(
@@ -94,14 +132,14 @@ class NeedPredictor(Predictor):
                 "with them: %s.",
                 listing(untested),
             )
-        warn_of_leavers(log)
+        warn_of_inactive_learners(log)
         if materials is not None:
             separator = data.reading["skill_separator"] or None
             offered = read_materials(source.reader(), materials, log, separator, data.origin)
             listed = offered.reindex(need["concept"], fill_value="").to_numpy()
             need["materials"] = pd.Series(listed, dtype="str").where(need["flag"] == 1, "")
-            if len(bare := need.loc[(need["flag"] == 1) & (listed == ""), "concept"].unique()):
-                warn("There are no materials for these flagged concepts: %s.", listing(bare))
+            if len(lacking := need.loc[(need["flag"] == 1) & (listed == ""), "concept"].unique()):
+                warn("There are no materials for these flagged concepts: %s.", listing(lacking))
         yield "need", need
 
     def _asked_pairs(self, practice: PracticeByConcept, name: str | None) -> pd.DataFrame:
@@ -126,15 +164,14 @@ class NeedPredictor(Predictor):
 
     def aligned(self, log: ResponseLog) -> ResponseLog:
         """A new log with the concepts of training, and warnings where the two differ."""
-        self.attributes.warn_of_missing(log)
-        self.attributes.warn_of_other_scales(log)
+        self.attributes.warn_of_differences(log)
         new = (self.concepts.skill_codes(log) == UNKNOWN) & (log.skills.sum(axis=0) > 0)
         rows = int(np.count_nonzero(log.skills @ new))
         warn_of_unknown("concepts", log.skill_names[new], rows, "They count as average ones.")
         return with_known_concepts(log, self.concepts)
 
     def own_concept(self, log: ResponseLog) -> int | None:
-        """Where the log has the one concept that this model serves; None if it serves all."""
+        """The log's index of the one concept that this model serves; None if it serves all."""
         if self.only_concept is None:
             return None
         if self.only_concept in log.skill_names:
@@ -147,7 +184,7 @@ class NeedPredictor(Predictor):
         return Snapshots.of(practice, cases, values, self.concepts, self.steps)
 
     def probabilities(self, cases: pd.DataFrame, snapshots: Snapshots) -> np.ndarray:
-        """(cases,) the model's, calibrated."""
+        """(cases,) the model's probabilities, calibrated."""
         probability = predicted(self.model, snapshots)
         if self.calibration is None:
             return probability

@@ -8,12 +8,63 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, vstack
 
-from ktbench.data.log import ranges
+from ktbench.component import Stored
+from ktbench.data.log import AFFECT, BEHAVIOUR, ResponseLog, ranges
 from ktbench.data.vocabulary import Vocabulary
+from ktbench.errors import listing, warn
 from ktbench.need.cases import PracticeByConcept, name_hashes
 
 _FIXED_POINT = 2**20
 _ENTRIES_AT_ONCE = 2_000_000
+_CLIP = 5  # standard deviations, so that a question left open overnight does not swamp its step
+
+
+@dataclass(frozen=True)
+class Attributes(Stored):
+    """Standardises each answer's attributes, by their mean and spread in the training log."""
+
+    names: list[str]  # `correct`, and the behaviour columns that the training log has
+    centre: np.ndarray
+    spread: np.ndarray
+
+    @classmethod
+    def fit(cls, log: ResponseLog) -> Self:
+        present = [name for name in BEHAVIOUR if name in log.frame]
+        names = ["correct", *(name for name in present if log.frame[name].notna().any())]
+        values = _unscaled(log, names)
+        spread = np.nanstd(values, axis=0)
+        return cls(names, np.nanmean(values, axis=0), np.where(spread > 1e-9, spread, 1))
+
+    def of(self, log: ResponseLog) -> np.ndarray:
+        """(answers, names) in standard units. A missing value counts as the training mean."""
+        values = np.nan_to_num((_unscaled(log, self.names) - self.centre) / self.spread)
+        return values.clip(-_CLIP, _CLIP)
+
+    def warn_of_differences(self, log: ResponseLog) -> None:
+        """Warn if a new log lacks an attribute, or seems to have it in another unit."""
+        if missing := [name for name in self.names if name not in log.frame]:
+            warn(
+                "The model was trained with %s, which this log lacks. The training average stands "
+                "in, so the probabilities are less sure. If the column is there, name it with "
+                "data.columns.%s=NAME.",
+                listing(missing),
+                missing[0],
+            )
+        shifts = np.abs(self.of(log).mean(axis=0))
+        for name, shift in zip(self.names, shifts, strict=True):
+            if shift > 3 and name != "correct":
+                warn(
+                    "'%s' is typically %g here, far from its values in training. Is it in another unit?",
+                    name,
+                    log.frame[name].median(),
+                )
+
+
+def _unscaled(log: ResponseLog, names: list[str]) -> np.ndarray:
+    values = log.frame.reindex(columns=names).to_numpy(dtype=float, copy=True)
+    skewed = ~np.isin(names, ["correct", *AFFECT])
+    values[:, skewed] = np.log1p(values[:, skewed].clip(min=0))
+    return values
 
 
 @dataclass(frozen=True)
@@ -30,8 +81,8 @@ class Snapshots:
     target: np.ndarray  # (N,) the concept's code in the training vocabulary
     worked: csr_array  # (N T, concepts) 1 where the step has an answer on the concept
     concept_codes: np.ndarray  # (concepts,) the code of each column of `worked`
-    graph: np.ndarray  # (N,) only cases of one graph may be linked; a learner has one at most in it
-    key: np.ndarray  # (N,) a hash of the learner's name, for sampling that repeats itself
+    graph: np.ndarray  # (N,) the case's graph, in which its learner has no other case
+    learner_hash: np.ndarray  # (N,) of the learner's name; it seeds the sampling of neighbours
 
     def __len__(self) -> int:
         return len(self.target)
@@ -63,7 +114,7 @@ class Snapshots:
         scopes = [_summaries(values, bounds), _summaries(values[practice.rows], own_bounds)]
         recent, so_far = (np.concatenate(spans, axis=2) for spans in zip(*scopes, strict=True))
         right = practice.right(own_bounds[:, 0], seen)
-        # A log numbers its skills as they first appear, which a later answer can change.
+        # Concepts go by name: the log numbers them as they first appear, which later answers affect.
         by_name = log.skill_names.argsort()
         codes = concepts.skill_codes(log)
         # Learners who have not begun the concept get a graph of their own, so that asking about
@@ -85,7 +136,7 @@ class Snapshots:
 class LabelledSnapshots:
     snapshots: Snapshots
     labels: np.ndarray  # (N,) True where the learner needs help
-    at_own_cutoff: np.ndarray  # (N,) False for the further cases that only training has
+    at_own_cutoff: np.ndarray  # (N,) False for the extra training cases at random cut-offs
 
 
 def step_bounds(start: np.ndarray, end: np.ndarray, steps: int) -> np.ndarray:
@@ -99,7 +150,7 @@ def step_bounds(start: np.ndarray, end: np.ndarray, steps: int) -> np.ndarray:
 
 
 def _summaries(values: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Within each step, and up to its end: (N, T, 1 + attributes) twice."""
+    """(N, T, 1 + attributes) twice: the count and the means within each step, and up to its end."""
     # The running sums are integers. As floats, their rounding would let one learner's answers move
     # the last digits of the next learner's features.
     sums = np.zeros((len(values) + 1, values.shape[1]), dtype=np.int64)

@@ -23,23 +23,21 @@ from ktbench.data.splits import LogPart, LogSplit
 from ktbench.data.vocabulary import Vocabulary
 from ktbench.errors import InputError, listing
 from ktbench.evaluation.intervals import Scoring
-from ktbench.evaluation.leaks import add_audit
+from ktbench.evaluation.leaks import Findings, add_audit, beyond_rounding, scrambled, tolerance_for
 from ktbench.evaluation.outcome import Outcome, Scores
-from ktbench.need.attributes import Attributes
-from ktbench.need.audit import audit
-from ktbench.need.calibration import Calibration
 from ktbench.need.cases import Label, PracticeByConcept, drawn_cutoffs
 from ktbench.need.concepts import find_concept
-from ktbench.need.flags import LEAST_LEARNERS
 from ktbench.need.model import NeedModel, NeedProblem
 from ktbench.need.models.need_rule import Rule
-from ktbench.need.predictor import NeedPredictor
+from ktbench.need.predictor import Calibration, NeedPredictor
 from ktbench.need.results import by_answers_seen, by_concept, by_flags, need_metrics, need_panels
-from ktbench.need.snapshots import LabelledSnapshots, Snapshots
+from ktbench.need.snapshots import Attributes, LabelledSnapshots, Snapshots
 
 logger = logging.getLogger(__name__)
 
-_MOMENTS_A_DRAW = 8  # one moment gives far fewer cases than a cut-off on every concept does
+_MIN_ROUNDS, _MAX_ROUNDS = 2, 8  # of the audit
+_MIN_LEARNERS = 10  # with a training case on a concept, for it to count as tested
+_MOMENTS_PER_DRAW = 8  # one moment gives far fewer cases than a cut-off on every concept does
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,7 @@ class Need(Task[LogData, LogPart, NeedCases, NeedPredictor]):
     concept: str | None = None
     label: Literal["forward", "same_window"] = "forward"
     cutoff: NonNegativeInt = 5
-    horizon: Limit = 10
+    horizon: Limit = 10  # the most answers that make a label
     min_answers: PositiveInt = 2
     threshold: Probability = 0.6
     steps: Size = 10
@@ -102,8 +100,9 @@ class Need(Task[LogData, LogPart, NeedCases, NeedPredictor]):
             concept = find_concept(self.concept, log, "task.concept")
             subject, count = f"'{log.skill_names[concept]}'", counts.iloc[concept]
             enough = counts[counts >= self.min_cases].sort_values(ascending=False, kind="stable")
-            others = f" These have enough: {listing(enough.index, most=100)}."
-            others = others if len(enough) else " No single concept has enough."
+            others = " No single concept has enough."
+            if len(enough):
+                others = f" These have enough: {listing(enough.index, most=100)}."
         if count < self.min_cases:
             raise InputError(
                 f"{subject} has too few cases: {count}, and task.min_cases is {self.min_cases}. A case "
@@ -139,7 +138,7 @@ class Need(Task[LogData, LogPart, NeedCases, NeedPredictor]):
         split.data.origin.note(note)
 
         own = self._labelled(predictor, train, None, "training")
-        held_out = self._cases(predictor, split.part(VALID), "validation")
+        held_out = self.cases(predictor, split.part(VALID), "validation")
         if own["need"].nunique() < 2:
             raise InputError(
                 f"{'Every' if own['need'].all() else 'No'} training case needs help, so there "
@@ -154,30 +153,26 @@ class Need(Task[LogData, LogPart, NeedCases, NeedPredictor]):
         rule.fit(problem, run)
         model.fit(problem, run)
         if model.needs_calibration and self.latest_cutoff is None and others:
-            predictor.calibration = self._calibration(predictor, held_out)
+            both = pd.concat([held_out.table, *self._held_out_others(predictor, held_out)])
+            snapshots = predictor.snapshots(held_out.practice, both)
+            predictor.calibration = Calibration.fit(predicted(model, snapshots), both)
         probabilities = predictor.probabilities(held_out.table, held_out.snapshots)
         predictor.flag_from = model.flag_from(valid.labels, probabilities)
         predictor.tested = _tested(cases, examples.snapshots, len(predictor.concepts))
         return predictor
 
-    def _calibration(self, predictor: NeedPredictor, valid: NeedCases) -> Calibration:
-        cases = pd.concat([valid.table, *self._held_out_others(predictor, valid)])
-        snapshots = predictor.snapshots(valid.practice, cases)
-        return Calibration.fit(predicted(predictor.model, snapshots), cases)
-
-    def cases(self, predictor: NeedPredictor, part: LogPart) -> NeedCases:
-        return self._cases(predictor, part, "held-out")
-
-    def _cases(self, predictor: NeedPredictor, part: LogPart, who: str) -> NeedCases:
+    def cases(self, predictor: NeedPredictor, part: LogPart, who: str = "held-out") -> NeedCases:
         practice = PracticeByConcept(part.log)
-        # Where a learner's earlier answers are in another part, they are cut off where this begins.
+        # Under a split by time, each learner's cut-off is where this part begins.
         earlier = None if part.chosen.all() else ~part.chosen
         table = self._labelled(predictor, practice, earlier, who)
         return NeedCases(part, practice, table, predictor.snapshots(practice, table))
 
     @property
     def _label(self) -> Label:
-        return Label(self.horizon, self.min_answers, self.threshold)
+        return Label(
+            max_answers=self.horizon, min_answers=self.min_answers, threshold=self.threshold
+        )
 
     def _labelled(
         self,
@@ -188,18 +183,18 @@ class Need(Task[LogData, LogPart, NeedCases, NeedPredictor]):
     ) -> pd.DataFrame:
         """The cases at the task's own cut-off, or at the end of each learner's `earlier` answers."""
         pairs = practice.pairs_of(predictor.own_concept(practice.log))
-        cure = "Give more learners, or train with a lower task.cutoff."
+        hint = "Give more learners, or train with a lower task.cutoff."
         if self.label == "same_window":
             cases = self._label.same_window(practice, pairs)
         elif earlier is None:
             cases = self._label.after(practice, pairs, self.cutoff)
         else:
             cases = self._label.after_a_moment(practice, pairs, earlier)
-            cure = "It takes answers on both sides of the cut. Try another task.test_from."
+            hint = "It takes answers on both sides of the cut. Try another task.test_from."
         if cases.empty:
             concept = f"'{predictor.only_concept}'" if predictor.only_concept else "any concept"
             raise InputError(
-                f"No {who} learner has enough answers on {concept} to make a case. {cure}"
+                f"No {who} learner has enough answers on {concept} to make a case. {hint}"
             )
         logger.info(
             "%s %s cases, %.0f%% in need.", f"{len(cases):,}", who, 100 * cases["need"].mean()
@@ -214,7 +209,7 @@ class Need(Task[LogData, LogPart, NeedCases, NeedPredictor]):
             return []
         pairs = practice.pairs_of(predictor.own_concept(practice.log))
         if self.latest_cutoff is None:
-            draws *= _MOMENTS_A_DRAW
+            draws *= _MOMENTS_PER_DRAW
         parts: list[pd.DataFrame] = []
         for draw in range(1, draws + 1):
             if self.latest_cutoff is None:
@@ -240,22 +235,12 @@ class Need(Task[LogData, LogPart, NeedCases, NeedPredictor]):
         self, predictor: NeedPredictor, cases: NeedCases, outcome: Outcome, seed: int
     ) -> None:
         model, practice, scored = predictor.model, cases.practice, outcome.predictions
-
-        def predict(log: ResponseLog, table: pd.DataFrame) -> np.ndarray:
-            return predictor.probabilities(
-                table, predictor.snapshots(PracticeByConcept(log), table)
-            )
-
         outcome.extra |= {
             "attributes": predictor.attributes.names,
             "flag_from": predictor.flag_from,
         }
         before = scored["probability"].to_numpy()
-        add_audit(
-            outcome,
-            self.audit,
-            lambda: audit(predict, practice.log, cases.table, before, self.audit, seed),
-        )
+        add_audit(outcome, self.audit, lambda: _audit(predictor, cases, before, self.audit, seed))
         if self.label == "same_window":
             outcome.leaks.append("same_window_label")
 
@@ -285,7 +270,46 @@ def _examples(snapshots: Snapshots, cases: pd.DataFrame) -> LabelledSnapshots:
 
 
 def _tested(cases: pd.DataFrame, snapshots: Snapshots, concepts: int) -> np.ndarray:
-    """(concepts,) whether enough training learners show what follows some answers on each."""
+    """(concepts,) whether enough training learners have a case on each, after beginning it."""
     begun = cases.assign(code=snapshots.target)[(cases["seen"] > 0) | (cases["draw"] == 0)]
     codes = begun.drop_duplicates(["learner", "code"])["code"]
-    return np.bincount(codes, minlength=concepts) >= LEAST_LEARNERS
+    return np.bincount(codes, minlength=concepts) >= _MIN_LEARNERS
+
+
+def _audit(
+    predictor: NeedPredictor, held_out: NeedCases, scored: np.ndarray, samples: int, seed: int
+) -> Findings:
+    """Check that changing the answers after a cut-off moves none of the `scored` probabilities.
+
+    A round takes one concept, whose cases are one another's neighbours, and changes all of its
+    learners' answers from their cut-off on. The cases on that concept must not move. Those on other
+    concepts have other cut-offs and may, so a model that reads them is caught. The first round also
+    removes those other cases, since their number alone tells how much work is to come.
+    """
+
+    def predict(log: ResponseLog, table: pd.DataFrame) -> np.ndarray:
+        return predictor.probabilities(table, predictor.snapshots(PracticeByConcept(log), table))
+
+    log, cases = held_out.practice.log, held_out.table
+    rng, found = np.random.default_rng(seed), Findings(tolerance_for(scored))
+    concept, learner, end = (cases[name].to_numpy() for name in ("concept", "learner", "end"))
+    concepts = pd.unique(rng.permutation(concept))  # those with many cases tend to come first
+    # Under a split by time all of a learner's cases share a cut-off, so a round can take them all.
+    has_one_cutoff = bool(cases.groupby("learner")["end"].nunique().max() == 1)
+    for number in range(_MAX_ROUNDS):
+        watched = has_one_cutoff | (concept == concepts[number % len(concepts)])
+        cutoffs = np.full(len(log.learner_names), len(log))
+        cutoffs[learner[watched]] = end[watched]
+        hidden = np.arange(len(log)) >= cutoffs[log.learner]
+        # Flipping them all would hide a model that reads whether two answers agree.
+        flipped = hidden & (rng.random(len(log)) < 0.5) if number % 2 else hidden
+        frame = scrambled(log.frame, BEHAVIOUR, hidden, rng)
+        frame["correct"] = np.where(flipped, 1 - log.correct, log.correct)
+        changes = np.abs(predict(replace(log, frame=frame), cases) - scored)[watched]
+        if number == 0:
+            alone = np.abs(predict(log, cases[watched]) - scored[watched])
+            changes = np.maximum(changes, beyond_rounding(alone))
+        found.add(changes)
+        if number + 1 >= _MIN_ROUNDS and found.checked >= samples:
+            break
+    return found

@@ -8,8 +8,8 @@ import pytest
 from sklearn.metrics import log_loss, roc_auc_score
 
 import ktbench
+from ktbench.courses.attributes import looks_protected
 from ktbench.courses.models.popularity import Popularity
-from ktbench.courses.protected import looks_protected
 from ktbench.errors import InputError
 
 WITH_PROTECTED = {"task.use_protected": True}

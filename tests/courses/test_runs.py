@@ -7,7 +7,7 @@ from lightgbm import LGBMClassifier
 
 import ktbench
 from ktbench.config_files import options
-from ktbench.courses.classifiers.scikit import Logistic
+from ktbench.courses.classifiers import Logistic
 from ktbench.courses.models.popularity import Popularity
 from ktbench.data.folds import TEST, TRAIN, VALID
 from tests.support import command, read_json, refuse, source, succeed, train

@@ -41,7 +41,7 @@ class SameLearnersOtherCases(OwnScore):
 
     def evidence(self, snapshots):
         own = pd.Series(super().evidence(snapshots))
-        return own.groupby(snapshots.key).transform("mean").to_numpy()
+        return own.groupby(snapshots.learner_hash).transform("mean").to_numpy()
 
 
 class CentredOnAllCases(OwnScore):
@@ -59,7 +59,7 @@ class WorkToCome(OwnScore):
 
     def evidence(self, snapshots):
         count = pd.Series(snapshots.so_far[:, -1, 0])
-        return (count.groupby(snapshots.key).transform("max") - count).to_numpy()
+        return (count.groupby(snapshots.learner_hash).transform("max") - count).to_numpy()
 
 
 def one_answer_late(practice, cases, values, *rest):

@@ -4,13 +4,12 @@ import pytest
 
 from ktbench.data.vocabulary import Vocabulary
 from ktbench.need import snapshots as snapshots_module
-from ktbench.need.attributes import Attributes
 from ktbench.need.cases import Label, PracticeByConcept, drawn_cutoffs
-from ktbench.need.snapshots import Snapshots, step_bounds
+from ktbench.need.snapshots import Attributes, Snapshots, step_bounds
 from tests.need.logs import log_of, named, written
 from tests.support import demo_frame, real_data, source
 
-LABEL = Label(horizon=10, min_answers=2, threshold=0.6)
+LABEL = Label(max_answers=10, min_answers=2, threshold=0.6)
 
 
 def test_cases_and_labels_worked_by_hand():
@@ -22,7 +21,7 @@ def test_cases_and_labels_worked_by_hand():
         )
     )
     practice = PracticeByConcept(log)
-    cases = Label(horizon=3, min_answers=2, threshold=0.5).after(practice, practice.pairs, 2)
+    cases = Label(max_answers=3, min_answers=2, threshold=0.5).after(practice, practice.pairs, 2)
     cases["end"] -= log.starts[cases["learner"]]
     assert named(log, cases)[["learner", "concept", "end", "need"]].to_numpy().tolist() == [
         ["ann", "A", 4, True],

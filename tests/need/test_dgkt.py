@@ -65,8 +65,10 @@ def test_no_training_input_carries_a_learners_later_answers_back_to_their_case(m
         train(name, "model=need_majority", *data)
 
     first, second = (problem.train.snapshots for problem in problems)
-    assert not pd.DataFrame({"graph": first.graph, "learner": first.key}).duplicated().any()
-    own = first.key == pd.util.hash_array(np.array(["learner-0002"], dtype=object))
+    assert (
+        not pd.DataFrame({"graph": first.graph, "learner": first.learner_hash}).duplicated().any()
+    )
+    own = first.learner_hash == pd.util.hash_array(np.array(["learner-0002"], dtype=object))
     answers = np.expm1(2 * first.so_far[:, -1, 0]).round()
     early, late = own & (answers <= 25), own & (answers > 25)
     assert early.sum() > 3 and (first.recent[late] != second.recent[late]).any()

@@ -5,9 +5,9 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 import ktbench
-from ktbench.need.calibration import Calibration
-from ktbench.need.flags import choose_flags
 from ktbench.need.model import NeedModel
+from ktbench.need.predictor import Calibration
+from ktbench.need.results import choose_flags
 from tests.need.logs import written
 from tests.support import demo_frame, real_data
 

@@ -4,9 +4,8 @@ import pytest
 import torch
 from torch.nn import functional
 
-from ktbench.need.batches import Nodes
-from ktbench.need.graph import Graph
-from ktbench.need.layers import AttentionWeights, AttributeGRU, Neighbourhood
+from ktbench.need.graph import Graph, Nodes
+from ktbench.need.models.dgkt import AttentionWeights, AttributeGRU, Neighbourhood
 from tests.need.logs import final_snapshots, log_of
 from tests.support import demo_frame
 

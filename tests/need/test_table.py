@@ -30,8 +30,8 @@ def predictor(log):
 
 def test_flagged_rows_come_first_and_those_that_show_little_last(log, predictor):
     need = predictor.predict(log.replace({"skill": {"Fractions": "Juggling"}}))
-    shows_little = (need["tested"] == 0) | (need["share_right"] == 1)
-    place = np.select([need["flag"] == 1, shows_little], [0, 2], 1)
+    is_uninformative = (need["tested"] == 0) | (need["share_right"] == 1)
+    place = np.select([need["flag"] == 1, is_uninformative], [0, 2], 1)
     assert set(place) == {0, 1, 2} and (np.diff(place) >= 0).all()
     assert (need["probability"].groupby(place).diff().dropna() <= 0).all()
     assert need.loc[need["share_right"] == 1, "probability"].max() < 0.5

@@ -7,28 +7,73 @@ from typing import Annotated, Self
 import numpy as np
 import pandas as pd
 from pydantic import Field, NonNegativeInt, PositiveInt
+from scipy.optimize import minimize
 from scipy.special import expit
 
-from ktbench.component import Probability, Rate
+from ktbench.component import Component, Probability, Rate
 from ktbench.core.run import Run
 from ktbench.courses.attributes import UNSEEN
 from ktbench.courses.candidates import COURSE, Candidates, Pairs
-from ktbench.courses.classifiers.lightgbm import LightGBM
-from ktbench.courses.features import borne_out, code_table, evidence, first_order, propose_crosses
-from ktbench.courses.model import CoursesModel
-from ktbench.courses.new_courses import Scorecard
-from ktbench.courses.selectors.filters import Named
-from ktbench.courses.selectors.genetic import Fsbga
-from ktbench.courses.stages import Classifier, Evidence, Selector
+from ktbench.courses.classifiers import LightGBM
+from ktbench.courses.features import (
+    code_table,
+    evidence,
+    first_order,
+    propose_crosses,
+    supported_effects,
+)
+from ktbench.courses.model import Classifier, CoursesModel, Evidence, Selector
+from ktbench.courses.selectors import Fsbga, Named
 from ktbench.courses.woe import WoeEncoder
 from ktbench.evaluation.panels import Panel
 
 logger = logging.getLogger(__name__)
 
 
+class Scorecard(Component):
+    """Scores unseen courses, by logistic regression on weights of evidence cross-fitted by course.
+
+    The main classifier relies on the course's id, which says nothing of a new one. Here a course's
+    weights come from the other courses alone, so only what carries over to a new one counts.
+    """
+
+    rows: PositiveInt = 50_000
+    crosses: NonNegativeInt | None = None  # for these two, None takes FOCoR's own
+    smoothing: Rate | None = None
+
+    def fit(self, pairs: Pairs, rng: np.random.Generator) -> None:
+        assert self.crosses is not None and self.smoothing is not None
+        pairs = pairs.take(np.sort(rng.permutation(len(pairs))[: self.rows]))
+        course, labels = pairs.codes(COURSE), pairs.enrolled
+        self.features_ = first_order(pairs.attributes)
+        self.features_ += propose_crosses(pairs, course, self.crosses, self.smoothing)
+        self.woe_ = WoeEncoder(smoothing=self.smoothing, folds=10, giveaway=None)
+        weights = self.woe_.fit_transform(code_table(self.features_, pairs), labels, course)
+        design = np.column_stack([weights, np.ones(len(pairs))])
+
+        def loss(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
+            logits, slopes = design @ coefficients, np.append(coefficients[:-1], 0)
+            total = (np.logaddexp(0, logits) - labels * logits).sum() + slopes @ slopes / 2
+            return total, design.T @ (expit(logits) - labels) + slopes
+
+        # Leaving a course out pushes its weights against its own rate. A negative coefficient would
+        # learn that artefact, and scikit-learn's regression cannot forbid one.
+        bounds = [(0, None)] * weights.shape[1] + [(None, None)]
+        best = minimize(loss, np.zeros(design.shape[1]), jac=True, bounds=bounds).x
+        self.coefficients_, self.intercept_ = best[:-1], float(best[-1])
+
+    def effects(self, pairs: Pairs) -> np.ndarray:
+        """(pairs, features) what each adds to the logit."""
+        every = range(len(self.features_))
+        return evidence(self.woe_, self.features_, every, pairs) * self.coefficients_
+
+    def logits(self, pairs: Pairs) -> np.ndarray:
+        return self.effects(pairs).sum(axis=1) + self.intercept_
+
+
 class Focor(CoursesModel):
     """Ours: the weights are smoothed and cross-fitted by student, negatives are sampled when they
-    are many, crosses are proposed beside the attributes, and a scorecard takes the new courses.
+    are many, crosses of two attributes are features too, and a `Scorecard` scores new courses.
     """
 
     negatives: PositiveInt = 400_000
@@ -110,8 +155,8 @@ class Focor(CoursesModel):
         card = self.new_courses
         of_known, of_new = np.hsplit(self.effects(pairs)[1], [len(self.chosen_)])
         both = [
-            borne_out(self.woe_, self.features_, self.chosen_.tolist(), of_known, pairs),
-            borne_out(card.woe_, card.features_, range(len(card.features_)), of_new, pairs),
+            supported_effects(self.woe_, self.features_, self.chosen_.tolist(), of_known, pairs),
+            supported_effects(card.woe_, card.features_, range(len(card.features_)), of_new, pairs),
         ]
         return [each.name for each in self.features_ + card.features_], np.hstack(both)
 

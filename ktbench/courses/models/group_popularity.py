@@ -27,19 +27,14 @@ class GroupPopularity(Popularity):
 
     def fit(self, train: Candidates, valid: Candidates, run: Run) -> None:
         super().fit(train, valid, run)
-        offered = {
-            each.name: at for at, each in enumerate(train.attributes) if each.side == "student"
-        }
-        chosen = self._search(train, valid, [*offered.values()]) if self.group_by is None else []
+        own = {at: each for at, each in enumerate(train.attributes) if each.side == "student"}
+        names = [each.name for each in own.values()]
+        chosen = self._search(train, valid, list(own)) if self.group_by is None else []
         for name in [self.group_by] if isinstance(self.group_by, str) else self.group_by or []:
-            alike = [
-                at for at in offered.values() if plain(train.attributes[at].column) == plain(name)
-            ]
+            alike = [at for at, each in own.items() if plain(each.column) == plain(name)]
             if not alike:
-                cure = (
-                    suggest(name, offered) if offered else "Give their table with data.students=."
-                )
-                raise InputError(f"model.group_by: students are not told apart by '{name}'. {cure}")
+                hint = suggest(name, names) if names else "Give their table with data.students=."
+                raise InputError(f"model.group_by: students are not told apart by '{name}'. {hint}")
             chosen += alike
         self._count(train, chosen)
         self.names_ = [train.attributes[at].name for at in chosen]
@@ -65,10 +60,8 @@ class GroupPopularity(Popularity):
         return pd.Index(self.groups_).get_indexer(self._keys(source)) % (len(self.groups_) + 1)
 
     def _rates(self, group: np.ndarray, course: np.ndarray) -> np.ndarray:
-        prior = self.smoothing * self.rates_[course]
-        return (self.taken_[group, course] + prior) / (
-            self.offered_[group, course] + self.smoothing
-        )
+        cells = group, course
+        return self.smoothed(self.taken_[cells], self.offered_[cells], prior=self.rates_[course])
 
     def _search(self, train: Candidates, valid: Candidates, attributes: list[int]) -> list[int]:
         def loss(chosen: list[int]) -> float:
@@ -88,9 +81,8 @@ class GroupPopularity(Popularity):
         return chosen
 
     def predict(self, pairs: Pairs) -> np.ndarray:
-        return self._rates(
-            self._group(pairs)[pairs.student], pairs.codes(COURSE) % len(self.rates_)
-        )
+        course = pairs.codes(COURSE) % len(self.rates_)  # UNSEEN becomes the last column
+        return self._rates(self._group(pairs)[pairs.student], course)
 
     def needs(self) -> set[int]:
         return {COURSE, *self.attributes_}
@@ -101,7 +93,7 @@ class GroupPopularity(Popularity):
         return [*names, " × ".join([*self.names_, *names])], np.column_stack([effects, of_group])
 
     def reasons(self, pairs: Pairs) -> tuple[list[str], np.ndarray]:
-        """The course's own rate is smoothed, so a group can be above it and yet not above average."""
+        """A group is a reason only if it is above the course's plain rate, not just the smoothed one."""
         names, effects = self.effects(pairs)
         average = self.taken_.sum(axis=0) / np.maximum(self.offered_.sum(axis=0), 1)
         effects[self.predict(pairs) <= average[pairs.codes(COURSE)], -1] = 0

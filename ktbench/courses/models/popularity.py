@@ -20,8 +20,10 @@ class Popularity(CoursesModel):
     def fit(self, train: Candidates, valid: Candidates, run: Run) -> None:
         everyone = np.zeros(len(train.data.students), dtype=int)
         offered, taken = (counts.toarray()[0] for counts in train.counts(everyone, 1))
-        overall = taken.sum() / offered.sum()
-        self.rates_ = (taken + self.smoothing * overall) / (offered + self.smoothing)
+        self.rates_ = self.smoothed(taken, offered, prior=taken.sum() / offered.sum())
+
+    def smoothed(self, taken: np.ndarray, offered: np.ndarray, prior: np.ndarray) -> np.ndarray:
+        return (taken + self.smoothing * prior) / (offered + self.smoothing)
 
     def predict(self, pairs: Pairs) -> np.ndarray:
         return self.rates_[pairs.codes(COURSE)]  # UNSEEN is -1, the rate of all courses

@@ -19,6 +19,7 @@ _YEARS, _INTERESTS = 4, 6
 
 
 def _named(prefix: str, numbers: np.ndarray, digits: int = 1) -> pd.Series:
+    """A name such as "C007" for each number."""
     names = pd.Series([f"{prefix}{at + 1:0{digits}}" for at in range(numbers.max() + 1)])
     return pd.Series(names.array.take(numbers))
 
@@ -52,48 +53,35 @@ def simulate_university(
     np.put_along_axis(appeal, core, appeal.max() + 1, axis=-1)
     utility = appeal[programme, year] + 1.2 * (interest[:, None] == topic) + 0.5 * rating[teacher]
     best = np.argsort(-utility - rng.gumbel(size=utility.shape))[:, : load + 1]
-    student, place = np.nonzero(
-        np.arange(load + 1) < rng.integers(load - 1, load + 2, (students, 1))
-    )
+    own_load = rng.integers(load - 1, load + 2, (students, 1))
+    student, place = np.nonzero(np.arange(load + 1) < own_load)
 
-    student_ids, course_ids = (
-        _named(prefix, np.arange(students), 4),
-        _named("C", np.arange(courses), 3),
-    )
-    return {
-        "enrolments": _table(
-            "the enrolments",
-            {
-                "student": student_ids.array[student],
-                "course": course_ids.array[best[student, place]],
-            },
-        ),
-        "students": _table(
-            "the students",
-            {
-                "student": student_ids,
-                "programme": _named("programme ", programme),
-                "year": year + 1,
-                "interest": _named("topic ", interest),
-                "region": _named("region ", rng.integers(0, 8, students)),
-                "age": 18 + rng.geometric(0.2, students),
-            },
-        ),
-        "courses": _table(
-            "the courses",
-            {
-                "course": course_ids,
-                "department": _named("department ", department),
-                "level": level + 1,
-                "topic": _named("topic ", topic),
-                "credits": rng.choice([10, 15, 30], courses),
-                "teacher": _named("T", teacher, 3),
-            },
-        ),
-        "teachers": _table(
-            "the teachers", {"teacher": _named("T", np.arange(len(rating)), 3), "rating": rating}
-        ),
+    student_ids = _named(prefix, np.arange(students), 4)
+    course_ids = _named("C", np.arange(courses), 3)
+    tables: dict[Kind, dict[str, object]] = {
+        "enrolments": {
+            "student": student_ids.array[student],
+            "course": course_ids.array[best[student, place]],
+        },
+        "students": {
+            "student": student_ids,
+            "programme": _named("programme ", programme),
+            "year": year + 1,
+            "interest": _named("topic ", interest),
+            "region": _named("region ", rng.integers(0, 8, students)),
+            "age": 18 + rng.geometric(0.2, students),
+        },
+        "courses": {
+            "course": course_ids,
+            "department": _named("department ", department),
+            "level": level + 1,
+            "topic": _named("topic ", topic),
+            "credits": rng.choice([10, 15, 30], courses),
+            "teacher": _named("T", teacher, 3),
+        },
+        "teachers": {"teacher": _named("T", np.arange(len(rating)), 3), "rating": rating},
     }
+    return {kind: _table(f"the {kind}", columns) for kind, columns in tables.items()}
 
 
 class University(TableSource):
@@ -129,11 +117,8 @@ class PlantedTable(TableSource):
         course = np.argsort(rng.random((self.student_count, courses)))[:, :shown].ravel()
         cells = {"student": _named("student-", student, 4), "course": _named("C", course, 3)}
         logit, firsts = np.full(len(student), -1.8), []
-        for side, row in {
-            "student": student,
-            "course": course,
-            "pair": np.arange(len(course)),
-        }.items():
+        rows = {"student": student, "course": course, "pair": np.arange(len(course))}
+        for side, row in rows.items():
             count = row.max() + 1
             for number, (size, strength) in enumerate([(6, 0.7), (9, 0.55), (12, 0.4)], 1):
                 values = rng.integers(0, size, count)
@@ -144,9 +129,8 @@ class PlantedTable(TableSource):
                 if number == 1:
                     firsts.append(values[row])
             for number in range(1, 8):
-                cells[f"{side}_noise_{number}"] = _named(
-                    "v", rng.integers(0, 2 * number, count)[row]
-                )
+                noise = rng.integers(0, 2 * number, count)
+                cells[f"{side}_noise_{number}"] = _named("v", noise[row])
         logit += rng.normal(0, 0.6, (6, 6))[firsts[0], firsts[1]]
         cells["label"] = pd.Series(pd.array(["0", "1"], "str").take(rng.binomial(1, expit(logit))))
         return {"enrolments": _table("the planted table", cells)}

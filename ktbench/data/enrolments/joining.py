@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ktbench.data.enrolments.order import canonical_order
-from ktbench.data.enrolments.sheets import Kind, Sheet, row_numbers
-from ktbench.data.enrolments.sides import columns_by_side
+from ktbench.data.columns import plain
+from ktbench.data.enrolments.sheets import NO, YES, Kind, Sheet, differs, group_numbers, row_numbers
 from ktbench.data.enrolments.tables import Enrolments
 from ktbench.data.origin import Origin, fingerprint
 from ktbench.errors import InputError, listing, warn
+
+_STRAY_SHARE = 0.05  # of the mismatches that chance would give; fewer are taken as typing errors
 
 
 @dataclass
@@ -30,31 +31,31 @@ class Join:
         taken = taken.with_keys(["student", "course", *self.terms])
         if not self.terms:
             taken = replace(taken, frame=taken.frame.assign(term=""))
-        tables = {"student": self._register("students", "student"), "course": self._catalogue()}
+        tables = {"student": self._keyed_table("students", "student"), "course": self._catalogue()}
         for role, table in tables.items():
             if table is not None:
-                taken = self._without_strangers(taken, role, table)
+                taken = self._without_unlisted(taken, role, table)
         if not taken.frame["enrolled"].any():
             raise InputError(
                 f"{taken.table.name} has no usable enrolment: {taken.account}. Check that the "
                 "tables write their ids and terms alike."
             )
-        columns = columns_by_side(taken, listed, self.sides, self.origin)
+        columns = _columns_by_side(taken, listed, self.sides, self.origin)
         rows = taken.distinct(keys, [*(["label"] if listed else []), *columns["pair"]])
         taken.account.merged += len(taken.frame) - len(rows)
         students, courses = (
             self._attributes(taken, role, columns[role], tables[role], listed) for role in tables
         )
-        self._count_idle(tables["student"], students)
+        self._count_unenrolled(tables["student"], students)
 
         enrolled = taken.frame["enrolled"][rows.index].to_numpy()
         student = row_numbers(students, rows, ["student", "term"])
         course = row_numbers(courses, rows, ["course", "term"])
         links = student[enrolled], course[enrolled]
-        # The students' order deals the folds, so what they took must not bear on it.
+        # The students' order decides the folds, so it must not depend on what they took.
         own, theirs = links if self.first_rules else (student[:0], course[:0])
-        student_order = canonical_order(students, ["student", "term"], own, courses, theirs)
-        course_order = canonical_order(courses, ["term", "course"], links[1], students, links[0])
+        student_order = _canonical_order(students, ["student", "term"], own, courses, theirs)
+        course_order = _canonical_order(courses, ["term", "course"], links[1], students, links[0])
         pairs = pd.DataFrame(
             {
                 "student": np.argsort(student_order)[student],
@@ -80,16 +81,16 @@ class Join:
         taken = replace(taken, frame=frame)
         return taken.without(np.isnan(labels), "with no label"), bool((labels == 0).any())
 
-    def _register(self, kind: Kind, role: str) -> pd.DataFrame | None:
+    def _keyed_table(self, kind: Kind, role: str) -> pd.DataFrame | None:
         if (sheet := self.sheets.get(kind)) is None:
             return None
         if "term" in sheet.mapping and not self.terms:
             self.origin.note(f"The enrolments have no term, so that of the {kind} is left out.")
-        return sheet.register([role, *(term for term in self.terms if term in sheet.mapping)])
+        return sheet.one_row_per([role, *(term for term in self.terms if term in sheet.mapping)])
 
     def _catalogue(self) -> pd.DataFrame | None:
         """The course table, with the attributes of each course's teacher."""
-        courses, sheet = self._register("courses", "course"), self.sheets.get("teachers")
+        courses, sheet = self._keyed_table("courses", "course"), self.sheets.get("teachers")
         if sheet is None:
             return courses
         if courses is None:
@@ -105,26 +106,26 @@ class Join:
         if "term" in sheet.mapping and "term" not in courses and self.terms:
             terms = self.sheets["enrolments"].frame[["term"]].drop_duplicates()
             courses = courses.merge(terms, how="cross")
-        teachers = self._register("teachers", shared[-1])
+        teachers = self._keyed_table("teachers", shared[-1])
         assert teachers is not None
         keys = [shared[-1], *(["term"] if "term" in teachers else [])]
         teachers = teachers.drop(columns=[role for role in shared if role not in keys])
         if missing := (row_numbers(teachers, courses, keys) < 0).sum():
             self.origin.note(f"{missing:,} courses have no row in the teacher table.")
-        idle = row_numbers(courses.drop_duplicates(keys), teachers, keys) < 0
-        sheet.account.drop("with no course", idle.sum())
+        unused = row_numbers(courses.drop_duplicates(keys), teachers, keys) < 0
+        sheet.account.drop("with no course", unused.sum())
         return courses.merge(teachers, "left", keys, suffixes=("", " (teacher)")).fillna("")
 
-    def _without_strangers(self, taken: Sheet, role: str, table: pd.DataFrame) -> Sheet:
+    def _without_unlisted(self, taken: Sheet, role: str, table: pd.DataFrame) -> Sheet:
         keys = [key for key in (role, "term") if key in table]
-        strangers = row_numbers(table, taken.frame, keys) < 0
-        if strangers.any():
+        unlisted = row_numbers(table, taken.frame, keys) < 0
+        if unlisted.any():
             warn(
                 "%s enrolments are left out, as their %s is not in the %s table (%s).",
-                *(f"{strangers.sum():,}", " and ".join(keys), role),
-                listing(taken.frame[role][strangers].unique(), most=3),
+                *(f"{unlisted.sum():,}", " and ".join(keys), role),
+                listing(taken.frame[role][unlisted].unique(), most=3),
             )
-        return taken.without(strangers, f"not in the {role} table")
+        return taken.without(unlisted, f"not in the {role} table")
 
     def _attributes(
         self, taken: Sheet, role: str, own: list[str], table: pd.DataFrame | None, listed: bool
@@ -145,7 +146,97 @@ class Join:
         table = table.drop(columns=[name for name in own if name in table])
         return frame.merge(table, "left", [key for key in (role, "term") if key in table])
 
-    def _count_idle(self, table: pd.DataFrame | None, students: pd.DataFrame) -> None:
+    def _count_unenrolled(self, table: pd.DataFrame | None, students: pd.DataFrame) -> None:
         if table is not None:
             active = students.drop_duplicates([key for key in ("student", "term") if key in table])
             self.sheets["students"].account.drop("with no enrolment", len(table) - len(active))
+
+
+def _columns_by_side(
+    taken: Sheet, listed: bool, sides: dict[str, str], origin: Origin
+) -> dict[str, list[str]]:
+    """Which further columns of the enrolments describe the student, the course and the pair.
+
+    `sides` is by plain name. The columns of a labelled table that it lacks are added to it.
+    """
+    firsts = {}
+    for role in ("course", "student") if listed else ():
+        group = group_numbers(taken.frame, [role, "term"])
+        firsts[role] = np.unique(group, return_index=True)[1][group]
+    columns: dict[str, list[str]] = {"student": [], "course": [], "pair": []}
+    outcomes: list[str] = []
+    unused: list[str] = []
+    for name in taken.attributes:
+        if listed and plain(name) not in sides:
+            sides[plain(name)] = _side(taken.frame[name], taken.frame["enrolled"], firsts)
+        side = sides.get(plain(name), "")
+        (outcomes if side == "outcome" else columns.get(side, unused)).append(name)
+    for side, names in columns.items():
+        if names:
+            origin.note(f"Columns that describe the {side}: {listing(names)}.")
+    if outcomes:
+        origin.note(
+            f"These are filled in only where the student enrolled, so they would give the label "
+            f"away, and are left out: {listing(outcomes)}."
+        )
+    if unused:
+        origin.note(
+            f"Further columns of the enrolments are not features: {listing(unused)}. "
+            "Attributes belong in data.students and data.courses."
+        )
+    for name in unused if "label" not in taken.mapping else []:
+        words = {word.lower() for word in taken.frame[name].unique()} - {""}
+        if len(words) == 2 and words <= {"0", "1", *YES, *NO}:
+            warn(
+                "Every row is taken as an enrolment. If '%s' says whether the student enrolled, "
+                "name it with data.columns.label=.",
+                name,
+            )
+    return columns
+
+
+def _side(cells: pd.Series, enrolled: pd.Series, firsts: dict[str, np.ndarray]) -> str:
+    """What a column describes. `firsts` has, by side, the first row of each row's group."""
+    mismatches = {side: differs(cells, first).sum() for side, first in firsts.items()}
+    side = min(mismatches, key=mismatches.__getitem__)
+    if not mismatches[side]:
+        return side
+    if (cells[~enrolled] == "").all():
+        return "outcome"
+    # A few stray cells must not change what a column means. Joining then names their line.
+    later_rows = (firsts[side] != np.arange(len(cells))).sum()
+    by_chance = later_rows * (1 - (cells.value_counts(normalize=True) ** 2).sum())
+    return side if mismatches[side] < _STRAY_SHARE * by_chance else "pair"
+
+
+def _canonical_order(
+    frame: pd.DataFrame, by: list[str], own: np.ndarray, partners: pd.DataFrame, partner: np.ndarray
+) -> np.ndarray:
+    """The order of `frame` `by` its keys, whatever the order and the encoding of the files.
+
+    Names outside ASCII are ordered by their attributes and their partners', and only then by name.
+    Enrolment i joins row own[i] to partners[partner[i]].
+    """
+    keys = []
+    for key in by:
+        codes, names = pd.factorize(frame[key], sort=True)
+        if not names.str.isascii().all():
+            of_rows, hashes = _row_hashes(frame), np.zeros(len(names), np.uint64)
+            np.add.at(of_rows, own, _row_hashes(partners)[partner])
+            np.add.at(hashes, codes, of_rows)
+            keys += [pd.factorize(_ascii_only(frame[key]), sort=True)[0], hashes[codes]]
+        keys.append(codes)
+    return np.lexsort(keys[::-1])
+
+
+def _ascii_only(names: pd.Series) -> pd.Series:
+    """Blank the names outside ASCII, since a wrongly guessed encoding would reorder them."""
+    return names.where(names.str.isascii(), "")
+
+
+def _row_hashes(frame: pd.DataFrame) -> np.ndarray:
+    """(rows,) a hash of each row's ASCII cells, whatever the order of the columns."""
+    hashes = np.zeros(len(frame), np.uint64)
+    for _, column in frame.items():
+        hashes += pd.util.hash_pandas_object(_ascii_only(column), index=False).to_numpy()
+    return hashes

@@ -1,4 +1,4 @@
-"""One of the user's tables, with its ids and term told from its attributes."""
+"""One of the user's tables, with its id and term columns told apart from its attributes."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -22,7 +22,7 @@ ROLES = {
     "teacher": "(id)?(teacher|instructor|lecturer)(id|number|no|code)?",
     "label": "label|target|y|(is)?(enroll?ed|chosen|selected|taken)",
 }
-_VAGUER = {
+_LAST_RESORT = {
     "student": "(student|learner|pupil|user)name",
     "course": "(course|module)(name|title)|(class|subject|unit)(id|code|name)?",
     "teacher": "(teacher|instructor|lecturer)name",
@@ -32,12 +32,12 @@ YES, NO = ["true", "t", "yes", "y"], ["false", "f", "no", "n"]
 
 
 def _schema(required: list[str], optional: list[str], own: str = "") -> Schema:
-    """In the table of one role, its `own`, a bare "id" or "code" will do."""
+    """`own` is the role that the table is about. Its column may be called just "id" or "code"."""
     roles = required + optional
-    vaguer = {role: _VAGUER[role] for role in roles if role in _VAGUER}
+    last_resort = {role: _LAST_RESORT[role] for role in roles if role in _LAST_RESORT}
     if own:
-        vaguer[own] = "id|code"
-    return Schema({role: ROLES[role] for role in roles}, required, vaguer)
+        last_resort[own] = "id|code"
+    return Schema({role: ROLES[role] for role in roles}, required, last_resort)
 
 
 _SCHEMAS: dict[Kind, Schema] = {
@@ -78,7 +78,7 @@ class Sheet:
     ) -> Self:
         """`columns` are used where this table has them, since tables may name one role differently.
 
-        `codes` are columns whose digits are no numbers.
+        `codes` are columns that are read as text even if they look like numbers.
         """
         schema = _SCHEMAS[kind]
         named = {role: choice for role, choice in columns.items() if role in schema.usual}
@@ -87,7 +87,7 @@ class Sheet:
             ignored = [*ignored, mapping.pop("term")]
         for note in [*table.notes, f"Columns of the {kind}: {describe_mapping(mapping)}"]:
             origin.note(note)
-        cells = {role: _text(table.text(column)) for role, column in mapping.items()}
+        cells = {role: _normalised(table.text(column)) for role, column in mapping.items()}
         parts = [name for choice in named.values() if isinstance(choice, list) for name in choice]
         left_out = {plain(name) for name in [*ignored, *parts]}
         for column in table.columns:
@@ -95,7 +95,7 @@ class Sheet:
             if column not in mapping.values() and plain(column) not in left_out | {"column1"}:
                 name = f"{column} (attribute)" if column in _RESERVED else column
                 is_code = plain(column) in map(plain, codes)
-                cells[name] = _text(
+                cells[name] = _normalised(
                     table.text(column) if is_code else without_thousands_marks(table, column)
                 )
         account = Account(len(table) + table.empty_rows)
@@ -133,8 +133,8 @@ class Sheet:
                 )
         return frame.iloc[first]
 
-    def register(self, keys: Sequence[str]) -> pd.DataFrame:
-        """The keys and all else but an unused term, with repeated rows merged and counted."""
+    def one_row_per(self, keys: Sequence[str]) -> pd.DataFrame:
+        """A row for each value of `keys`, with every column but an unused term. Repeats are counted."""
         sheet = self.with_keys(keys)
         frame = sheet.distinct(keys, [name for name in self.frame if name not in (*keys, "term")])
         self.account.merged += len(sheet.frame) - len(frame)
@@ -159,7 +159,7 @@ class Sheet:
         self.table.reject(given, self.table.frame.index.isin(self.frame.index[wrong]), reason)
 
 
-def _text(text: pd.Series) -> pd.Series:
+def _normalised(text: pd.Series) -> pd.Series:
     """Accents in one form, as tables from different systems must agree on their ids."""
     return text if text.str.isascii().all() else text.str.normalize("NFC")
 
@@ -169,6 +169,7 @@ def group_numbers(frame: pd.DataFrame, keys: Sequence[str]) -> np.ndarray:
 
 
 def differs(column: pd.Series, other_rows: np.ndarray) -> np.ndarray:
+    """(rows,) whether cell i differs from cell other_rows[i]."""
     codes = pd.factorize(column)[0]
     return codes != codes[other_rows]
 

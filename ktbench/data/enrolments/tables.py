@@ -1,4 +1,4 @@
-"""The validated enrolment tables, and the contract of a source of them."""
+"""The validated enrolment tables, and the base class of their sources."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -20,14 +20,19 @@ class Enrolments:
     """Every cell of an attribute is text, and "" when empty. So is the term, where there is none."""
 
     students: pd.DataFrame  # student, term and attributes: a row for each student and term
-    courses: pd.DataFrame  # course, term and attributes: a row for each offering, a term's together
-    # `student` and `course` number the rows above; `enrolled`; attributes of the pair. Sorted.
+    courses: pd.DataFrame  # course, term and attributes: a row for each offering, grouped by term
+    # Sorted by `student` and `course`, which index the tables above; `enrolled`; the pair's attributes.
     rows: pd.DataFrame
     listed: bool  # only `rows` are candidates; otherwise every course of a student's term is one
     origin: Origin
     fold: int = 0
     # How the tables were read, for a saved model to read the next ones the same way.
     reading: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def by_side(self) -> dict[str, pd.DataFrame]:
+        """The table that holds the attributes of each of the student, the course and the pair."""
+        return {"student": self.students, "course": self.courses, "pair": self.rows.iloc[:, 3:]}
 
     @cached_property
     def offers(self) -> tuple[np.ndarray, np.ndarray]:

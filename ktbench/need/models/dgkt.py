@@ -1,4 +1,7 @@
-"""Dynamic graph-based knowledge tracing (Chanaa and El Faddouli 2020, after AdaNN, Xu et al. 2019)."""
+"""Dynamic graph-based knowledge tracing (Chanaa and El Faddouli 2020, after AdaNN, Xu et al. 2019).
+
+Steps come first in the layers' tensors: T steps, B cases, H for the size of a state.
+"""
 
 from typing import NamedTuple
 
@@ -13,16 +16,14 @@ from ktbench.component import Fraction, Probability, Size, SizeOrZero, Weight, W
 from ktbench.core.run import Run
 from ktbench.data.vocabulary import UNKNOWN
 from ktbench.evaluation.panels import Panel
-from ktbench.need.batches import GraphBatch, Nodes, ScoringBatches, TrainingBatches
-from ktbench.need.graph import Graph
-from ktbench.need.layers import AttentionWeights, AttributeGRU, Neighbourhood
+from ktbench.need.graph import Graph, GraphBatch, Nodes, ScoringBatches, TrainingBatches
 from ktbench.need.model import NeedModel, NeedProblem
 from ktbench.need.snapshots import Snapshots
 from ktbench.training.batches import HeldOut
 from ktbench.training.neural import NeuralModel
 
 
-class Reading(NamedTuple):
+class Output(NamedTuple):
     logits: Tensor  # (B, 2)
     topology_weight: Tensor  # (B, T) β_T; the attributes have the rest
     step_weights: Tensor  # (B, T, heads) α
@@ -32,9 +33,10 @@ class DGKT(NeedModel, NeuralModel):
     """Two GRUs read a case's snapshots: one its place in the graph, one its own and its neighbours'
     attributes. Attention weighs the two at each step, and then the steps.
 
-    Ours: the paper's walk has an entry for each learner. Here it is reduced to a fixed width, by a
-    random projection of the concepts that the learners it reaches work on, so that memory is linear
-    and new learners can be scored. The target concept is embedded, so that one model serves all.
+    Ours: the paper's random walk has an entry for each learner. Here each learner that it reaches
+    adds a random projection of the concepts that they work on. The width is then fixed, so memory is
+    linear and new learners can be scored.
+    The target concept is embedded, so that one model serves all concepts.
     """
 
     hidden_size: Width = 16
@@ -76,8 +78,8 @@ class DGKT(NeedModel, NeuralModel):
         nn.init.zeros_(self.concepts.weight)  # so a concept that was never trained on is average
         if self.neighbours:
             self.around = Neighbourhood(shown, self.neighbour_size, self.neighbours, self.hops)
-        heard = self.neighbour_size if self.neighbours else 0
-        self.a_gru = AttributeGRU(2 * shown + self.concept_size, size, heard)
+        message_size = self.neighbour_size if self.neighbours else 0
+        self.a_gru = AttributeGRU(2 * shown + self.concept_size, size, message_size)
         if self.topology:
             self.t_gru = nn.GRU(self.walk_width, size)
             self.view_attention = AttentionWeights(size, self.attention_size, heads=1)
@@ -91,9 +93,9 @@ class DGKT(NeedModel, NeuralModel):
         graph = Graph(snapshots)
         context = np.empty((graph.nodes, 0), dtype=np.float32)
         if self.topology:
-            marks = snapshots.worked @ self.projection_[snapshots.concept_codes]
-            marks /= np.maximum(graph.hubs_of, 1)[:, None]
-            context = graph.walk(marks, self.walk_length, self.walk_onward) / self.walk_length
+            features = snapshots.worked @ self.projection_[snapshots.concept_codes]
+            features /= np.maximum(graph.hub_counts, 1)[:, None]
+            context = graph.walk(features, self.walk_length, self.walk_onward) / self.walk_length
         recent, so_far = (
             torch.from_numpy(each).flatten(0, 1) for each in (snapshots.recent, snapshots.so_far)
         )
@@ -107,12 +109,12 @@ class DGKT(NeedModel, NeuralModel):
             hops=self.hops,
         )
 
-    def forward(self, batch: GraphBatch) -> Reading:
+    def forward(self, batch: GraphBatch) -> Output:
         steps, cases, _ = batch.attributes.shape
         concept = self.concepts(batch.target).expand(steps, -1, -1)
-        heard = self.around(batch.tree) if self.neighbours else batch.tree[:, :0]
+        messages = self.around(batch.tree) if self.neighbours else batch.tree[:, :0]
         states = self.a_gru(
-            torch.cat([batch.attributes, concept], -1), heard.unflatten(0, (steps, cases))
+            torch.cat([batch.attributes, concept], -1), messages.unflatten(0, (steps, cases))
         )  # (T, B, H)
 
         topology_weight = states.new_zeros(steps, cases)
@@ -128,7 +130,7 @@ class DGKT(NeedModel, NeuralModel):
         else:
             step_weights, summary = states[..., :0], states[-1]
         logits = self.classifier(functional.dropout(summary, self.dropout, self.training))
-        return Reading(logits, topology_weight.T, step_weights.transpose(0, 1))
+        return Output(logits, topology_weight.T, step_weights.transpose(0, 1))
 
     def labels_and_logits(self, labelled: tuple[GraphBatch, Tensor]) -> tuple[Tensor, Tensor]:
         return labelled[1], self(labelled[0]).logits.diff(dim=1)[:, 0]
@@ -142,24 +144,24 @@ class DGKT(NeedModel, NeuralModel):
         return loss
 
     @torch.no_grad()
-    def _read(self, nodes: Nodes) -> Reading:
+    def _forward_all(self, nodes: Nodes) -> Output:
         batches = HeldOut(ScoringBatches(nodes, torch.zeros_like(nodes.target)))
-        readings = [
+        outputs = [
             self(GraphBatch(*(each.to(self.device) for each in batch))) for batch, _ in batches
         ]
-        return Reading(*(torch.cat(each).float().cpu() for each in zip(*readings, strict=True)))
+        return Output(*(torch.cat(each).float().cpu() for each in zip(*outputs, strict=True)))
 
     def predict(self, snapshots: Snapshots) -> np.ndarray:
-        return self._read(self.nodes(snapshots)).logits.softmax(1)[:, 1].numpy()
+        return self._forward_all(self.nodes(snapshots)).logits.softmax(1)[:, 1].numpy()
 
     def explain(self, snapshots: Snapshots) -> list[Panel]:
-        reading, panels = self._read(self.nodes(snapshots)), []
+        output, panels = self._forward_all(self.nodes(snapshots)), []
         if self.temporal_attention:
-            by_head = reading.step_weights.mean(0).T.numpy()
+            by_head = output.step_weights.mean(0).T.numpy()
             heads = {f"head {number}": weights for number, weights in enumerate(by_head, 1)}
             panels.append(_weights_panel("Temporal attention", heads))
         if self.topology:
-            topology = reading.topology_weight.mean(0).numpy()
+            topology = output.topology_weight.mean(0).numpy()
             views = {"attributes": 1 - topology, "topology": topology}
             panels.append(_weights_panel("Attribute-topology attention", views))
         return panels
@@ -171,3 +173,87 @@ def _weights_panel(title: str, weights: dict[str, np.ndarray]) -> Panel:
     frame = by_step.melt("step", var_name="series", value_name="mean weight")
     caption = "Averaged over the scored cases. The last step ends at the cut-off."
     return Panel("lines", title, frame[["series", "step", "mean weight"]], caption)
+
+
+class NeighbourAttention(nn.Module):
+    """e_v = Σ β_u V g_u, with β = softmax_u LeakyReLU(w · [V g_u; V g_v])."""
+
+    def __init__(self, inputs: int, size: int) -> None:
+        super().__init__()
+        self.project = nn.Linear(inputs, size, bias=False)  # V
+        self.score = nn.Linear(size, 2, bias=False)  # the halves of w, for u and for v
+
+    def forward(self, own: Tensor, around: Tensor) -> Tensor:
+        """(nodes, size) from (nodes, inputs) and (neighbours, nodes, inputs)."""
+        # V is linear, so it is applied once to the weighted sum and not to every neighbour.
+        for_neighbour, for_own = self.score.weight @ self.project.weight
+        weights = functional.leaky_relu(around @ for_neighbour + own @ for_own, 0.2).softmax(0)
+        return self.project((weights[..., None] * around).sum(0))
+
+
+class Neighbourhood(nn.Module):
+    """Attention over sampled neighbours, hop by hop from the farthest inwards.
+
+    It has no bias, so a node with no link, whose neighbours are all padding, gets e = 0.
+    """
+
+    def __init__(self, inputs: int, size: int, neighbours: int, hops: int) -> None:
+        super().__init__()
+        self.neighbours = neighbours
+        widths = [inputs] + [size] * (hops - 1)
+        self.attend = nn.ModuleList(NeighbourAttention(width, size) for width in widths)
+        self.keep = nn.ModuleList(nn.Linear(width, size, bias=False) for width in widths[:-1])
+
+    def forward(self, tree: Tensor) -> Tensor:
+        """(nodes, size) from ((1 + neighbours)^hops nodes, inputs).
+
+        At each hop, `tree` is some nodes, then each one's first neighbour, its second, and so on.
+        """
+        for hop, attend in enumerate(self.attend):
+            own, around = tree.unflatten(0, (1 + self.neighbours, -1)).split([1, self.neighbours])
+            tree = attend(own.squeeze(0), around)
+            if hop < len(self.keep):
+                tree = torch.tanh(self.keep[hop](own.squeeze(0)) + tree)
+        return tree
+
+
+class AttributeGRU(nn.Module):
+    """The A-GRU: a GRU with a third gate, s, for the neighbours' message e.
+
+    z, r, s = σ(W [x; h; e] + b), and h ← (1 − z) h + z tanh(W' [x; r h; s e] + b').
+    """
+
+    def __init__(self, inputs: int, size: int, neighbour_size: int) -> None:
+        super().__init__()
+        self.sizes = [size, size + neighbour_size]  # of z, and of r and s together
+        # W and W' are each held in two parts, so that the inputs of all steps are read at once.
+        self.gates_from_inputs = nn.Linear(inputs + neighbour_size, sum(self.sizes))
+        self.gates_from_state = nn.Linear(size, sum(self.sizes), bias=False)
+        self.new_from_inputs = nn.Linear(inputs, size)
+        self.new_from_gated = nn.Linear(size + neighbour_size, size, bias=False)
+
+    def forward(self, attributes: Tensor, messages: Tensor) -> Tensor:
+        """(T, B, H) from x (T, B, inputs) and e (T, B, neighbour_size)."""
+        gate_inputs = self.gates_from_inputs(torch.cat([attributes, messages], -1))
+        new_inputs = self.new_from_inputs(attributes)
+        from_state, from_gated = self.gates_from_state.weight.T, self.new_from_gated.weight.T
+        state, states = torch.zeros_like(new_inputs[0]), []
+        for gate_input, new_input, message in zip(gate_inputs, new_inputs, messages, strict=True):
+            update, gates = gate_input.addmm(state, from_state).sigmoid().split(self.sizes, -1)
+            new = new_input.addmm(gates * torch.cat([state, message], -1), from_gated).tanh()
+            state = torch.lerp(state, new, update)
+            states.append(state)
+        return torch.stack(states)
+
+
+class AttentionWeights(nn.Module):
+    """For each head, softmax(w · tanh(V h)) over the first axis."""
+
+    def __init__(self, inputs: int, size: int, heads: int) -> None:
+        super().__init__()
+        self.project = nn.Linear(inputs, size, bias=False)
+        self.score = nn.Linear(size, heads, bias=False)
+
+    def forward(self, states: Tensor) -> Tensor:
+        """(choices, ..., heads) from (choices, ..., inputs)."""
+        return self.score(self.project(states).tanh()).softmax(0)

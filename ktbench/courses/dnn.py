@@ -1,4 +1,4 @@
-"""A feed-forward network."""
+"""A feed-forward network as FOCoR's classifier. It stands apart so that the others need no torch."""
 
 from dataclasses import field
 from functools import partial
@@ -11,12 +11,12 @@ from torch import Tensor, nn
 
 from ktbench.component import Size
 from ktbench.core.run import Run
-from ktbench.courses.stages import Classifier, Evidence
+from ktbench.courses.model import Classifier, Evidence
 from ktbench.training.batches import HeldOut, RowBatches
 from ktbench.training.neural import NeuralModel
 
 _SCORED_AT_ONCE = 16_384
-_LEAST_STEPS = 24  # in an epoch; a small table gets smaller batches
+_MIN_BATCHES = 24  # in an epoch; a small table gets smaller batches
 
 
 class DNN(Classifier, NeuralModel):
@@ -33,15 +33,14 @@ class DNN(Classifier, NeuralModel):
         # A feature with next to no evidence is mostly the noise of cross-fitting: do not magnify it.
         self.centre_, self.spread_ = train.features.mean(0), train.features.std(0).clip(0.05)
         count = len(train.labels)
-        size = min(self.batch_size, max(16, count // _LEAST_STEPS))
+        size = min(self.batch_size, max(16, count // _MIN_BATCHES))
         batches = RowBatches(count, size, partial(self._batch, train))
         held_out = RowBatches(len(valid.labels), _SCORED_AT_ONCE, partial(self._batch, valid))
         self.train_on(run.at("dnn"), batches, HeldOut(held_out), monitor="log_loss")
 
     def _inputs(self, features: np.ndarray) -> Tensor:
-        return torch.from_numpy(
-            (features - self.centre_) / self.spread_
-        ).float()  # (rows, features)
+        """(rows, features) standardised."""
+        return torch.from_numpy((features - self.centre_) / self.spread_).float()
 
     def _batch(self, rows: Evidence, chosen: np.ndarray) -> tuple[Tensor, Tensor]:
         return self._inputs(rows.features[chosen]), torch.from_numpy(rows.labels[chosen]).float()

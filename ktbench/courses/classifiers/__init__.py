@@ -1,1 +1,0 @@
-"""The classifiers that FOCoR can end in; configs/classifier chooses one."""

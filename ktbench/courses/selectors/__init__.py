@@ -1,1 +1,0 @@
-"""The ways that FOCoR can choose its features; configs/selector chooses one."""
