@@ -3,18 +3,17 @@ import pandas as pd
 import pytest
 
 import ktbench
-from tests.contract.floors import of_the_same_rows, probability_shortfalls
+from ktbench.data.folds import TRAIN
+from tests.contract.floors import of_the_same_rows, probability_shortfalls, scored_rows
 from tests.contract.models import every_model
-from tests.support import read_json, source, succeed
-
-pytestmark = every_model("courses")
+from tests.support import read_json, source
 
 MUST_BEAT = {"group_popularity": "popularity"}  # any other model must beat group_popularity
 SCHOOL = "data.learners=200"
 
 
 def overrides(model):
-    return [SCHOOL, *(["model.selector.max_generations=2"] if model == "focor" else [])]
+    return [SCHOOL, *(["model.selector.max_generations=1"] if model == "focor" else [])]
 
 
 def shortfalls(rows, model, trained):
@@ -51,16 +50,15 @@ def task(run):
     return ktbench.load(run)
 
 
-def test_the_saved_model_gives_the_scores_of_training(run):
-    succeed("evaluate", f"run={run}", "data=demo", SCHOOL, "out=again")
-    first, again = (pd.read_parquet(f"{each}/predictions.parquet") for each in (run, "again"))
-    pd.testing.assert_frame_equal(first, again)
+@every_model("courses")
+def test_the_saved_model_gives_the_scores_of_training(run, task):
+    again = task.evaluate("demo", {"learners": 200}).predictions
+    pd.testing.assert_frame_equal(scored_rows(run), again)
 
 
+@every_model("courses")
 def test_a_test_student_is_scored_from_attributes_alone(run, task):
-    scored = pd.read_parquet(run / "predictions.parquet").astype(
-        {"student": "str", "course": "str"}
-    )
+    scored = scored_rows(run).astype({"student": "str", "course": "str"})
     students = source("demo", learners=200).enrolments().students.drop(columns="term")
     students = students[students["student"].isin(scored["student"])]
     renamed = task.predict(students.assign(student="new " + students["student"]), top=32)
@@ -71,14 +69,22 @@ def test_a_test_student_is_scored_from_attributes_alone(run, task):
     np.testing.assert_allclose(both["probability_x"], both["probability_y"])
 
 
-def test_the_top_three_hold_more_enrolments_than_the_most_popular_do(run, model, trained):
-    ours, popular = (
-        read_json(each / "metrics.json")["test"]["recall@3"]
-        for each in (run, trained("popularity"))
-    )
-    assert ours > 3 * popular or model == "popularity"
+@every_model("courses", but=("popularity",))
+def test_the_top_three_hold_more_enrolments_than_the_most_popular_do(run):
+    metrics = read_json(run / "metrics.json")
+    assert metrics["test"]["recall@3"] > 3 * metrics["baseline"]["recall@3"] > 0
 
 
+@pytest.mark.xdist_group("popularity")
+def test_popularity_recommends_the_courses_that_most_training_students_took(trained):
+    data = source("demo", learners=200).enrolments()
+    training = data.rows[data.student_parts()[data.rows["student"]] == TRAIN]
+    counts = data.courses["course"].iloc[training["course"]].value_counts()
+    top = ktbench.load(trained("popularity")).predict(new_students(), top=3)
+    assert counts[top["course"]].tolist() == counts[:3].tolist() * 8
+
+
+@every_model("courses", but=("popularity",))  # which group_popularity extends
 def test_a_list_is_the_same_whoever_else_is_in_the_table(task):
     students = new_students()
     together = task.predict(students)
@@ -86,6 +92,7 @@ def test_a_list_is_the_same_whoever_else_is_in_the_table(task):
     pd.testing.assert_frame_equal(task.predict(students[3:4]), own)
 
 
+@every_model("courses", but=("popularity", "group_popularity"))  # the predictor does the ranking
 def test_lists_are_ranked_and_leave_out_what_is_taken(task):
     before = task.predict(new_students(), top=4)
     assert list(before) == ["student", "rank", "course", "probability", "reasons"]

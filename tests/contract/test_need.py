@@ -5,13 +5,13 @@ from sklearn.metrics import f1_score, roc_auc_score
 
 import ktbench
 from ktbench.data.log import BEHAVIOUR
-from tests.contract.floors import of_the_same_rows, probability_shortfalls
+from tests.contract.floors import of_the_same_rows, probability_shortfalls, scored_rows
 from tests.contract.models import every_model
 from tests.need.logs import JOINED
-from tests.support import demo_frame, read_json, succeed
+from tests.support import demo_frame, read_json
 
-pytestmark = every_model("need")
-
+# These read only a case's own snapshots, as need_gbdt does.
+LIKE_GBDT = ("need_logistic", "need_majority", "need_rule")
 MUST_BEAT = {"need_rule": "need_majority"}  # any other model must beat need_rule
 
 
@@ -46,7 +46,9 @@ def predict_new(task):
 
 @pytest.fixture
 def task(run):
-    return ktbench.load(run)
+    predictor = ktbench.load(run)
+    predictor.task.audit = 0  # the run has had its audit
+    return predictor
 
 
 @pytest.fixture
@@ -54,6 +56,7 @@ def frame():
     return demo_frame(learners=12, answers=80)
 
 
+@every_model("need")
 def test_the_metrics_are_those_of_the_predictions(run):
     metrics, rows = read_json(run / "metrics.json"), pd.read_parquet(run / "predictions.parquet")
     assert metrics["attributes"] == ["correct", *BEHAVIOUR]
@@ -62,12 +65,13 @@ def test_the_metrics_are_those_of_the_predictions(run):
     assert metrics["test"]["f1"] == pytest.approx(f1_score(rows["need"], rows["flag"]))
 
 
-def test_the_saved_model_gives_the_scores_of_training(run):
-    succeed("evaluate", f"run={run}", "data=demo", *overrides(None)[:2], "out=again")
-    first, again = (pd.read_parquet(f"{each}/predictions.parquet") for each in (run, "again"))
-    pd.testing.assert_frame_equal(first, again, atol=1e-5)
+@every_model("need")
+def test_the_saved_model_gives_the_scores_of_training(run, task):
+    again = task.evaluate("demo", {"learners": 200, "answers": 80}).predictions
+    pd.testing.assert_frame_equal(scored_rows(run), again, atol=1e-5)
 
 
+@every_model("need", but=(*LIKE_GBDT, "need_gbdt"))  # DGKT reads all of the snapshots
 def test_a_prediction_ignores_its_learners_answers_after_the_cutoff(task, frame):
     def probabilities(log):
         scored = task.evaluate(log, JOINED).predictions
@@ -89,6 +93,7 @@ def test_a_prediction_ignores_its_learners_answers_after_the_cutoff(task, frame)
         assert after[learner, concept] == pytest.approx(before[learner, concept], abs=1e-6)
 
 
+@every_model("need", but=LIKE_GBDT)
 def test_a_class_gets_the_same_scores_in_any_order_and_concept_by_concept(task, frame):
     need = task.predict(frame, data=JOINED)
     assert need["flag"].is_monotonic_decreasing
@@ -105,6 +110,7 @@ def test_a_class_gets_the_same_scores_in_any_order_and_concept_by_concept(task, 
     )
 
 
+@every_model("need")
 def test_a_learner_with_one_answer_and_no_neighbour_is_scored(task, frame):
     (probability,) = task.predict(frame[:1].assign(skill="Area"))["probability"]
     assert 0 < probability < 1

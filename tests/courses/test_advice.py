@@ -47,7 +47,12 @@ def focor():
     return ktbench.train("focor", PAIRS, QUICK | WITH_PROTECTED)
 
 
-def test_a_reason_speaks_for_the_course_and_gives_the_students_value(focor):
+@pytest.fixture(scope="module")
+def unprotected():
+    return ktbench.train("focor", PAIRS, QUICK)
+
+
+def test_a_reason_favours_the_course_and_gives_the_students_value(focor):
     table = focor.predictor.predict(NEW).set_index(["student", "course"])["reasons"]
     first = table.str.split("; ").str[0]
     assert first["ann", "Biology"] == "students whose Gender is F take it more often than others"
@@ -97,7 +102,7 @@ def test_which_names_look_protected():
     assert [name for name in yes + no if looks_protected(name)] == yes
 
 
-def test_using_a_protected_column_draws_a_warning_and_a_comparison(focor, caplog):
+def test_using_a_protected_column_draws_a_warning_and_a_comparison(focor, unprotected, caplog):
     assert any("'Gender'" in each and "use_protected=false" in each for each in focor.warnings)
     assert "with and without protected columns" in focor.report()
     table = focor.tables["by_group"].set_index(["by", "value", "protected"]).sort_index()
@@ -110,9 +115,8 @@ def test_using_a_protected_column_draws_a_warning_and_a_comparison(focor, caplog
     assert table.loc["Gender", "X", "with"].drop("students").isna().all()
     assert table.loc["age"].query("protected == 'with'")["students"].sum() == 120
 
-    left_out = ktbench.train("focor", PAIRS, QUICK)
     without = table.loc[("all", "all", "without"), "auc"]
-    assert without == pytest.approx(left_out.metrics["test"]["auc"], abs=0.01)
+    assert without == pytest.approx(unprotected.metrics["test"]["auc"], abs=0.01)
     assert without < focor.metrics["test"]["auc"] - 0.02
 
     caplog.clear()
@@ -120,13 +124,12 @@ def test_using_a_protected_column_draws_a_warning_and_a_comparison(focor, caplog
     assert "look protected" in caplog.text
 
 
-def test_one_setting_leaves_them_out_even_for_new_courses(caplog):
-    result = ktbench.train("focor", PAIRS, QUICK)
-    assert not any("protected" in each for each in result.warnings)
-    assert set(result.tables["by_group"]["protected"]) == {"without"}
+def test_by_default_protected_columns_change_no_list_even_of_new_courses(unprotected, caplog):
+    assert not any("protected" in each for each in unprotected.warnings)
+    assert set(unprotected.tables["by_group"]["protected"]) == {"without"}
     offer = pd.DataFrame({"course": ["Biology", "Chess", "New"]})
     lists = [
-        result.predictor.predict(students, courses=offer)
+        unprotected.predictor.predict(students, courses=offer)
         for students in (NEW, NEW.assign(Gender="X", age=50), NEW[["student", "campus"]])
     ]
     assert lists[0].equals(lists[1]) and lists[0].equals(lists[2])
@@ -142,10 +145,3 @@ def test_the_user_may_name_the_protected_columns():
     assert table.query("by == 'all' and protected == 'without'")["auc"].item() == popularity
     with pytest.raises(InputError, match="Did you mean 'campus'"):
         ktbench.train("popularity", PAIRS, {"task.protected_columns": ["campsu"]})
-
-
-def test_by_default_students_who_differ_only_in_protected_columns_get_the_same_courses():
-    result = ktbench.train("focor", PAIRS, QUICK)
-    women, men = (result.predictor.predict(NEW.assign(Gender=each)) for each in "FM")
-    pd.testing.assert_frame_equal(women, men)
-    assert not any("protected" in warning for warning in result.warnings)

@@ -11,8 +11,8 @@ from tests.support import source
     ("settings", "expected"),
     [
         ({"decimal": "."}, "1250"),
-        ({"decimal": "."}, "1250"),
-        ({"decimal": ",", "category_columns": ["income"]}, "1,250"),
+        ({"decimal": ","}, "1.250"),
+        ({"decimal": ".", "category_columns": ["income"]}, "1,250"),
     ],
 )
 def test_a_number_is_read_with_the_decimal_mark_and_the_codes_of_training(settings, expected):

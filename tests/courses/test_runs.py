@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -7,18 +8,17 @@ from lightgbm import LGBMClassifier
 
 import ktbench
 from ktbench.config_files import options
-from ktbench.courses.classifiers import Logistic
+from ktbench.courses.classifiers import Logistic, XGBoost
 from ktbench.courses.models.popularity import Popularity
 from ktbench.data.folds import TEST, TRAIN, VALID
+from ktbench.storage.state import load_state, save_state
 from tests.support import command, read_json, refuse, source, succeed, train
 
-SMALL = ["model=focor", "data.learners=150"]
-FILES = [
-    "data=enrolments",
-    "data.path=taken.csv",
-    "data.students=students.csv",
-    "data.courses=courses.csv",
-]
+pytestmark = pytest.mark.usefixtures("no_figures")
+
+QUICK = {"selector": "none", "task.baselines": []}
+SMALL = QUICK | {"data.learners": 150}
+FILES = {"data.students": "students.csv", "data.courses": "courses.csv"}
 
 
 def write_school(learners=300):
@@ -42,43 +42,40 @@ def of_groups():
 
 @pytest.mark.parametrize("classifier", options("classifier"))
 def test_every_classifier_learns_and_is_saved(classifier, of_groups):
-    test = train(
-        "run", *SMALL, "selector=none", f"classifier={classifier}", "trainer.max_epochs=3"
-    )["test"]
+    settings = SMALL | {"classifier": classifier, "trainer.max_epochs": 3}
+    result = ktbench.train("focor", settings=settings)
+    test = result.metrics["test"]
     # The log loss counts too: trees that have all but stopped learning still rank well.
     assert test["auc"] > 0.85 and test["log_loss"] < of_groups["log_loss"]
-    succeed("evaluate", "run=run", "data=demo", SMALL[1], "out=again")
-    assert read_json("again/metrics.json")["test"] == pytest.approx(test)
+    trained = result.predictor.model.classifier
+    save_state(Path("saved.npz"), trained)
+    rows = np.random.default_rng(0).normal(size=(50, len(result.tables["features"]))).astype("f")
+    logits = load_state(Path("saved.npz")).logits(rows)
+    assert logits.std() > 0 and logits == pytest.approx(trained.logits(rows))
 
 
 @pytest.mark.parametrize("selector", ["f_test", "mutual_information"])
 def test_a_filter_keeps_its_share_and_the_strongest_feature(selector):
-    train("run", *SMALL, f"selector={selector}", "model.selector.share=0.25")
-    features = pd.read_csv("run/tables/features.csv").sort_values("loss_saved_alone")
-    assert features["chosen"].sum() == round(len(features) / 4) and features["chosen"].iloc[-1]
+    settings = SMALL | {"selector": selector, "model.selector.share": 0.25, "test": False}
+    features = ktbench.train("focor", settings=settings).tables["features"]
+    chosen = features.sort_values("loss_saved_alone")["chosen"]
+    assert chosen.sum() == round(len(features) / 4) and chosen.iloc[-1]
 
 
 def test_the_papers_pipeline_has_no_crosses():
-    train("run", "experiment=focor_paper", SMALL[1], "model.selector.max_generations=1")
-    assert not pd.read_csv("run/tables/features.csv")["feature"].str.contains("×").any()
-    page = Path("run/report.html").read_text(encoding="utf-8")
-    for title in (
-        "Fitness by generation",
-        "Chosen features",
-        "ROC",
-        "Recall by N",
-        "group_popularity",
-    ):
-        assert title in page
+    settings = {"experiment": "focor_paper", "data.learners": 60, "task.compare_protected": False}
+    settings |= {"model.selector.max_generations": 1, "model.selector.trees": 3}
+    result = ktbench.train("focor", settings=settings)
+    assert not result.tables["features"]["feature"].str.contains("×").any()
+    titles = {panel.title for panel in result.panels}
+    assert {"Fitness by generation", "Chosen features", "ROC", "Recall by N"} <= titles
+    assert "group_popularity" in set(result.tables["recall"]["model"])
 
 
-@pytest.mark.usefixtures("no_figures")
 def test_an_interrupted_search_resumes_to_the_same_result_and_refits_nothing(monkeypatch):
-    settings = [
-        *SMALL,
-        "model.crosses=3",
-        "model.selector.max_generations=3",
-        "model.selector.trees=5",
+    settings = ["model=focor", "data.learners=60", "task.baselines=[]", "model.crosses=3"]
+    settings += [
+        f"model.selector.{each}" for each in ("max_generations=3", "trees=3", "children=4")
     ]
     whole = train("whole", *settings)
     history = pd.read_csv("whole/history.csv")
@@ -99,25 +96,26 @@ def test_an_interrupted_search_resumes_to_the_same_result_and_refits_nothing(mon
     assert len(fits) == history["new_masks"].sum() + 1
 
 
-@pytest.mark.usefixtures("no_figures")
-def test_probabilities_are_corrected_for_sampled_negatives():
-    train("run", "model=focor", "selector=none", "model.negatives=2000")
-    assert "of the other pairs" in Path("run/train.log").read_text(encoding="utf-8")
-    scored = pd.read_parquet("run/predictions.parquet")
+def test_probabilities_are_corrected_for_sampled_negatives(caplog):
+    with caplog.at_level("INFO", "ktbench"):
+        scored = ktbench.train("focor", settings=QUICK | {"model.negatives": 2000}).predictions
+    assert "of the other pairs" in caplog.text
     assert len(scored) == 120 * 32
     assert scored["probability"].mean() == pytest.approx(scored["enrolled"].mean(), rel=0.1)
 
 
-@pytest.mark.usefixtures("no_figures")
 def test_nothing_that_is_fitted_depends_on_what_test_students_took():
-    write_school(150)
-    settings = ["model=focor", *FILES, "test=false", "model.selector.max_generations=0"]
-    before = train("before", *settings)
+    write_school(60)
+    settings = FILES | {"test": False, "task.baselines": [], "model.crosses": 3}
+    settings |= {"model.selector.max_generations": 0, "model.selector.trees": 3}
+    before = ktbench.train("focor", "taken.csv", settings)
     data = source("enrolments", path="taken.csv").enrolments()
     taken = pd.read_csv("taken.csv")
     tested = taken["student"].isin(data.students["student"][data.student_parts() == TEST])
     taken.assign(course=taken["course"].mask(tested, "C001"))[::-1].to_csv("taken.csv", index=False)
-    assert train("after", *settings) == before and before["test"] == {}
+    after = ktbench.train("focor", "taken.csv", settings)
+    assert after.metrics == before.metrics and before.metrics["test"] == {}
+    pd.testing.assert_frame_equal(after.history, before.history)
 
 
 def test_a_model_is_handed_no_enrolment_of_a_held_out_student():
@@ -137,28 +135,23 @@ def test_a_model_is_handed_no_enrolment_of_a_held_out_student():
         pd.testing.assert_frame_equal(candidates.data.rows, own)
 
 
-@pytest.mark.usefixtures("no_figures")
 def test_group_popularity_is_the_smoothed_rate_of_the_group():
-    train("run", "model=group_popularity", "model.group_by=[programme,year]", SMALL[1])
+    settings = {"model.group_by": ["programme", "year"], "data.learners": 150, "task.baselines": []}
+    scored = ktbench.train("group_popularity", settings=settings).predictions
     data = source("demo", learners=150).enrolments()
     grid = np.zeros((150, 32))
     grid[data.rows["student"], data.rows["course"]] = 1
-    training, group = (
-        data.student_parts() == TRAIN,
-        data.students["programme"] + data.students["year"],
-    )
+    training = data.student_parts() == TRAIN
+    group = data.students["programme"] + data.students["year"]
     overall = (grid[training].sum(0) + 10 * grid[training].mean()) / (training.sum() + 10)
     peers = [grid[training & (group == own)] for own in group[data.student_parts() == TEST]]
     expected = [(each.sum(0) + 10 * overall) / (len(each) + 10) for each in peers]
-    np.testing.assert_allclose(
-        pd.read_parquet("run/predictions.parquet")["probability"], np.ravel(expected)
-    )
+    np.testing.assert_allclose(scored["probability"], np.ravel(expected))
 
 
-@pytest.mark.usefixtures("no_figures")
 def test_recommends_for_next_term_and_scores_new_courses_from_their_attributes():
     students, _ = write_school()
-    train("run", "model=focor", "selector=none", *FILES)
+    ktbench.train("focor", "taken.csv", QUICK | FILES, out="run")
     student = students[(students["programme"] == "programme 2") & (students["year"] == "3")][:1]
     student.assign(term="T2").rename(columns={"student": "who"}).to_csv("new.csv", index=False)
     Path("offer.csv").write_text(
@@ -175,7 +168,7 @@ def test_recommends_for_next_term_and_scores_new_courses_from_their_attributes()
     succeed(*predict, "top=3", "out=known")
     assert len(pd.read_csv("known/recommendations.csv")) == 3
     assert "does not read data.students" in refuse(
-        *predict[:3], "data=enrolments", FILES[2], "out=no"
+        *predict[:3], "data=enrolments", "data.students=students.csv", "out=no"
     )
     taken = student[["student"]].merge(pd.read_csv("courses.csv")[["course"]], "cross")
     taken.assign(label=taken.index > 0).to_csv("done.csv", index=False)
@@ -187,38 +180,28 @@ def test_recommends_for_next_term_and_scores_new_courses_from_their_attributes()
 
 def test_a_labelled_table_trains_evaluates_and_ranks_its_own_pairs():
     flat = source("planted", student_count=120).tables({}, None)["enrolments"].frame
-    flat[:4800].to_csv("flat.csv", index=False)
-    flat[4800:].to_csv("other.csv", index=False)
-    own = ["data=enrolments", "data.path=flat.csv"]
-    assert train("run", "model=focor", "selector=f_test", *own)["test"]["auc"] > 0.7
-    succeed("evaluate", "run=run", own[0], "data.path=other.csv", "out=other")
-    assert read_json("other/metrics.json")["leaks"] == []
-    scored = pd.read_parquet("other/predictions.parquet")
-    ranked = ktbench.load("run").predict(flat[4800:].drop(columns="label"), top=48)
-    np.testing.assert_allclose(np.sort(ranked["probability"]), np.sort(scored["probability"]))
+    own, other = flat[:4800], flat[4800:]
+    result = ktbench.train("focor", own, QUICK | {"selector": "f_test", "model.crosses": 0})
+    assert result.metrics["test"]["auc"] > 0.7
+    predictor, tested = result.predictor, result.predictions["student"]
+    scored = predictor.evaluate(other)
+    assert scored.leaks == []
+    ranked = predictor.predict(other.drop(columns="label"), top=48)
+    np.testing.assert_allclose(
+        np.sort(ranked["probability"]), np.sort(scored.predictions["probability"])
+    )
 
-    flat[:2400].to_csv("part.csv", index=False)
-    succeed("evaluate", "run=run", own[0], "data.path=part.csv", "out=part")
-    part, run = (pd.read_parquet(f"{each}/predictions.parquet") for each in ("part", "run"))
-    assert set(part["student"]) < set(run["student"])
-    flat[:4800][~flat["student"][:4800].isin(run["student"])].to_csv("seen.csv", index=False)
-    succeed("evaluate", "run=run", own[0], "data.path=seen.csv", "out=seen")
-    assert read_json("seen/metrics.json")["leaks"] == ["training_learners"]
+    assert set(predictor.evaluate(own[:960]).predictions["student"]) < set(tested)
+    seen = own[~own["student"].isin(tested)][:960]
+    assert predictor.evaluate(seen).leaks == ["training_learners"]
 
 
-@pytest.mark.usefixtures("no_figures")
 def test_an_outcome_column_is_marked_and_warned_of():
-    write_school(150)
-    pd.read_csv("taken.csv").assign(grade="pass").to_csv("taken.csv", index=False)
-    leaky = [
-        "model=focor",
-        "selector=none",
-        *FILES,
-        "data.outcome_columns=grade",
-        "hydra.run.dir=run",
-    ]
-    assert "'grade' all but gives the label away" in succeed("train", *leaky).err
-    assert read_json("run/metrics.json")["leaks"] == ["outcome_columns"]
+    write_school(60)
+    taken = pd.read_csv("taken.csv").assign(grade="pass")
+    result = ktbench.train("focor", taken, QUICK | FILES | {"data.outcome_columns": ["grade"]})
+    assert any("'grade' all but gives the label away" in each for each in result.warnings)
+    assert result.leaks == ["outcome_columns"]
 
 
 @pytest.mark.parametrize(
@@ -230,9 +213,15 @@ def test_an_outcome_column_is_marked_and_warned_of():
         (["model=focor", "data=enrolments", "data.path=one.csv"], "no choice to learn"),
     ],
 )
-def test_a_wrong_setting_gets_its_cure(settings, message):
+def test_a_wrong_setting_gets_a_hint(settings, message):
     pd.DataFrame({"student": range(9), "course": "a"}).to_csv("one.csv", index=False)
-    assert message in refuse("train", *settings, "hydra.run.dir=run")
+    assert message in refuse("train", *settings, "task.baselines=[]", "hydra.run.dir=run")
+
+
+def test_a_missing_xgboost_is_named_before_any_work(monkeypatch):
+    monkeypatch.setitem(sys.modules, "xgboost", None)
+    with pytest.raises(ktbench.InputError, match="needs the package xgboost"):
+        XGBoost()
 
 
 def test_a_classifier_that_scikit_learn_cannot_open_is_not_called_damaged():

@@ -6,7 +6,8 @@ from sklearn import metrics
 from ktbench.courses import candidates
 from ktbench.courses.attributes import UNSEEN, fit_attributes
 from ktbench.courses.candidates import Candidates
-from ktbench.courses.metrics import Ranking, course_metrics
+from ktbench.courses.metrics import course_metrics
+from ktbench.evaluation.ranking import Ranking
 from tests.support import source
 
 
@@ -35,6 +36,14 @@ def test_matches_scikit_learn_with_ties():
     for name in ("precision", "recall", "f1"):
         score = getattr(metrics, f"{name}_score")(enrolled.ravel(), probability.ravel() >= 0.5)
         assert scores[name] == pytest.approx(score)
+
+
+def test_each_lists_share_of_a_metric_can_be_traced_to_its_rows():
+    lists, relevant = np.array([7, 3, 7, 3, 5]), np.array([0, 1, 1, 1, 0], dtype=bool)
+    ranking = Ranking(lists, relevant, np.array([0.5, 0.2, 0.5, 0.9, 0.1]))
+    hits, wanted = ranking.fractions(1)["recall@1"]
+    found = zip(lists[ranking.top_rows], hits, wanted, strict=True)
+    assert list(found) == [(3, 1, 2), (5, 0, 0), (7, 0.5, 1)]
 
 
 def test_undefined_metrics_are_none():

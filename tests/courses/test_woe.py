@@ -7,7 +7,6 @@ from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from ktbench.courses import woe
 from ktbench.courses.woe import WoeEncoder
 
 # Of 4 positives and 6 negatives, a has 3 and 1, b has 0 and 4, and the missing value 1 and 1.
@@ -44,13 +43,12 @@ def test_a_students_own_labels_never_reach_their_rows():
     assert (after != before).any() and not before[:, 1].any()
 
 
-def test_warns_of_a_giveaway_but_not_of_a_strong_feature_or_an_id(monkeypatch):
-    warned = []
-    monkeypatch.setattr(woe, "warn", lambda text, name, share: warned.append(name))
+def test_warns_of_a_giveaway_but_not_of_a_strong_feature_or_an_id(caplog):
     labels, rows = np.arange(1000) % 2, np.arange(1000)
     table = pd.DataFrame({"grade": labels, "strong": labels ^ (rows % 9 == 0), "id": rows})
     encoder().fit(table, labels)
-    assert warned == ["grade"]
+    (warning,) = caplog.messages
+    assert "'grade' all but gives the label away" in warning
 
 
 def test_works_in_a_pipeline():

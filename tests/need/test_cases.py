@@ -15,7 +15,7 @@ LABEL = Label(max_answers=10, min_answers=2, threshold=0.6)
 def test_cases_and_labels_worked_by_hand():
     log = log_of(
         written(
-            ann="A1 B0 A1 B0 A0 A0 A1 A1",  # the horizon's three are 0 0 1; the last is beyond it
+            ann="A1 B0 A1 B0 A0 A0 A1 A1",  # the label takes three, 0 0 1, and not the last
             bob="A0 A;B0 B1 A1 B1 A1 B0",  # A: 1 1. B: 1 0, which is not under one half
             cy="A0 A0 A0",  # one answer after the cut-off is too few
         )

@@ -6,63 +6,62 @@ import ktbench
 from ktbench.data.log import BEHAVIOUR
 from ktbench.need.models.dgkt import DGKT
 from ktbench.need.models.need_majority import Majority
-from ktbench.storage.folder import RunFolder
 from tests.need.logs import JOINED
 from tests.support import command, demo_frame, read_json, real_data, succeed, train
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
-SMALL = ["model=dgkt", "data.learners=60", "data.answers=50", "task.other_cutoffs=1"]
-SHORT = [*SMALL, "trainer.max_epochs=1"]
-
-
-def titles(folder):
-    return {panel.title for panel in RunFolder(folder).panels()}
+BRIEF = {"task.other_cutoffs": 0, "task.audit": 0, "trainer.max_epochs": 1, "model.min_batches": 2}
+SMALL = BRIEF | {"data.learners": 60, "data.answers": 50, "test": False}
 
 
 @pytest.mark.parametrize(
     ("settings", "linked", "figures"),
     [
-        ([], True, 2),
-        (["model.topology=false"], True, 1),
-        (["model.neighbours=0"], True, 2),
-        (["model.topology=false", "model.neighbours=0"], False, 1),
-        (["model.walk_onward=0", "model.neighbours=0"], False, 2),
-        (["model.temporal_attention=false"], True, 1),
-        (["task.steps=1"], True, 2),
+        ({"model.topology": False, "task.steps": 1}, True, {"Temporal"}),
+        ({"model.neighbours": 0, "model.temporal_attention": False}, True, {"Attribute-topology"}),
+        ({"model.neighbours": 0, "model.topology": False}, False, {"Temporal"}),
+        (
+            {"model.neighbours": 0, "model.walk_onward": 0},
+            False,
+            {"Temporal", "Attribute-topology"},
+        ),
     ],
 )
-def test_classmates_matter_just_when_the_graph_is_on(settings, linked, figures, tmp_path):
-    train(tmp_path / "run", *SHORT, *settings)
-    task, frame = ktbench.load("run"), demo_frame(learners=10)
+def test_classmates_matter_just_when_the_graph_is_on(settings, linked, figures):
+    result, frame = ktbench.train("dgkt", settings=SMALL | settings), demo_frame(learners=10)
     together, alone = (
-        task.predict(rows, data=JOINED).query("learner == 'learner-0001'").set_index("concept")
+        result.predictor.predict(rows, data=JOINED)
+        .query("learner == 'learner-0001'")
+        .set_index("concept")
         for rows in (frame, frame[frame["learner"] == "learner-0001"])
     )
     assert ((together["probability"] - alone["probability"]).abs().max() > 1e-5) == linked
-    found = titles(tmp_path / "run")
-    assert len(found & {"Temporal attention", "Attribute-topology attention"}) == figures
-    assert {"ROC", "Precision against recall", "Calibration", "Results by concept"} <= found
+    titles = {panel.title for panel in result.panels}
+    assert {title.split()[0] for title in titles if title.endswith("attention")} == figures
+    assert {"ROC", "Precision against recall", "Calibration", "Results by concept"} <= titles
 
 
-def test_no_training_input_carries_a_learners_later_answers_back_to_their_case(monkeypatch):
+def test_no_training_input_carries_a_learners_later_answers_back_to_their_case():
     """Over all concepts and drawn cut-offs, through the walk and both hops of neighbours."""
-    train("run", *SHORT)
-    dgkt, problems = ktbench.load("run").model, []
-    fit = Majority.fit
-    monkeypatch.setattr(
-        Majority, "fit", lambda self, *given: (problems.append(given[0]), fit(self, *given))
-    )
+    problems = []
+
+    class Spy(Majority):
+        def fit(self, problem, run):
+            problems.append(problem)
+            super().fit(problem, run)
+
     frame = demo_frame(learners=60, answers=50)
     later = (frame["learner"] == "learner-0002") & (frame.groupby("learner").cumcount() >= 25)
     changed = frame.copy()
     # Reordered, so that the attributes' scales, which are fitted as the weights are, stay put.
     behaviour = ["correct", *BEHAVIOUR]
     changed.loc[later, behaviour] = frame.loc[later, behaviour].to_numpy()[::-1]
-    for name, rows in (("first", frame), ("second", changed)):
-        rows.to_csv("log.csv", index=False)
-        data = ["data=file", "data.path=log.csv", "data.skill_separator=;"]
-        train(name, "model=need_majority", *data)
+    for rows in (frame, changed):
+        ktbench.train(Spy(), rows, {"data.skill_separator": ";", "task.audit": 0, "test": False})
+    dgkt = DGKT()
+    shape = (problems[0].concept_count, dgkt.walk_width)
+    dgkt.projection_ = np.random.default_rng(0).standard_normal(shape, dtype=np.float32)
 
     first, second = (problem.train.snapshots for problem in problems)
     assert (
@@ -81,12 +80,13 @@ def test_no_training_input_carries_a_learners_later_answers_back_to_their_case(m
 
 
 def test_an_interrupted_run_resumes_to_the_same_metrics(monkeypatch):
-    settings = [*SMALL, "trainer.max_epochs=3"]
+    changed = {"trainer.max_epochs": 2, "model.min_batches": 3}
+    settings = ["model=dgkt", *(f"{key}={value}" for key, value in (SMALL | changed).items())]
     unbroken = train("unbroken", *settings)
     step = DGKT.training_step
 
     def interrupted(self, batch, index):
-        if (self.current_epoch, index) == (1, 3):
+        if (self.current_epoch, index) == (1, 1):
             raise KeyboardInterrupt
         return step(self, batch, index)
 
@@ -100,21 +100,18 @@ def test_an_interrupted_run_resumes_to_the_same_metrics(monkeypatch):
 
 
 def test_the_papers_settings_run_and_its_penalty_adds_to_the_loss():
-    paper = ["experiment=dgkt_paper", "data=demo", *SHORT[1:3], "trainer.max_epochs=1"]
-    losses = []
-    for name, settings in (("with", []), ("without", ["model.l2=0"])):
-        train(name, *paper, "task.concept=Counting", "task.min_cases=10", *settings)
-        losses.append(pd.read_csv(f"{name}/history.csv")["train_loss"][0])
-    weights = ktbench.load("with").model.named_parameters()
+    paper = SMALL | {"experiment": "dgkt_paper", "task.concept": "Counting", "task.min_cases": 10}
+    paper |= {"model.min_batches": 1}
+    penalised, plain = (ktbench.train("dgkt", "demo", paper | own) for own in ({}, {"model.l2": 0}))
+    weights = penalised.predictor.model.named_parameters()
     squares = sum(each.detach().square().sum() for name, each in weights if "bias" not in name)
-    assert losses[0] - losses[1] == pytest.approx(0.001 * float(squares), rel=0.02)
+    penalty = penalised.history["train_loss"][0] - plain.history["train_loss"][0]
+    assert penalty == pytest.approx(0.001 * float(squares), rel=0.02)
 
 
 def test_one_real_concept_is_learned():
     real_data("assist2009")
-    concept = "task.concept=Addition and Subtraction Integers"
-    ours, rule = (
-        train(model, f"model={model}", "data=assist2009", concept, "test=false")["valid"]
-        for model in ("dgkt", "need_rule")
-    )
+    settings = {"task.concept": "Addition and Subtraction Integers", "task.audit": 0, "test": False}
+    metrics = ktbench.train("dgkt", "assist2009", settings).metrics
+    ours, rule = metrics["valid"], metrics["baseline"]
     assert ours["auc"] > max(0.75, rule["auc"]) and ours["log_loss"] < rule["log_loss"]

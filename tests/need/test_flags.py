@@ -1,3 +1,5 @@
+"""The flags, the order and the probabilities of need.csv."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +13,43 @@ from ktbench.need.results import choose_flags
 from tests.need.logs import written
 from tests.support import demo_frame, real_data
 
-JOINED = {"data.skill_separator": ";"}
+QUICK = {"task.audit": 0, "test": False}
+JOINED = QUICK | {"data.skill_separator": ";"}
+
+
+class Alarmist(NeedModel):
+    needs_calibration = False
+
+    def fit(self, problem, run):
+        pass
+
+    def predict(self, snapshots):
+        return np.where(snapshots.score < 1, 0.9, 0.95)
+
+
+@pytest.fixture(scope="module")
+def alarmist():
+    return ktbench.train(Alarmist(), demo_frame(80, 80), JOINED).predictor
+
+
+@pytest.fixture(scope="module")
+def need(alarmist):
+    frame = demo_frame(20, 80).replace({"skill": {"Fractions": "Juggling"}})
+    return alarmist.predict(frame, {"skill_separator": ";"})
+
+
+def test_flagged_rows_come_first_and_uninformative_ones_last(need):
+    is_uninformative = (need["tested"] == 0) | (need["share_right"] == 1)
+    place = np.select([need["flag"] == 1, is_uninformative], [0, 2], 1)
+    assert set(place) == {0, 1, 2} and (np.diff(place) >= 0).all()
+    assert (need["probability"].groupby(place).diff().dropna() <= 0).all()
+    assert need.loc[need["share_right"] == 1, "probability"].max() < 0.5
+
+
+def test_an_untested_concept_gets_no_probability(need):
+    assert need["probability"].isna().equals(need["tested"] == 0)
+    assert "Juggling" in set(need.loc[need["tested"] == 0, "concept"])
+    assert (need.loc[need["concept"] == "Counting", "tested"] == 1).all()
 
 
 @pytest.mark.parametrize(
@@ -50,10 +88,9 @@ def test_a_concept_that_few_learners_went_on_with_flags_nobody(caplog):
     assert "Nobody is flagged on these concepts" in caplog.text
 
 
-def test_learners_who_are_long_gone_draw_a_warning(caplog):
-    predictor = ktbench.train("need_rule", settings={"data.learners": 60}).predictor
+def test_learners_who_are_long_gone_draw_a_warning(alarmist, caplog):
     for first, warned in (("2024-03-01", False), ("2023-06-01", True)):
-        predictor.predict(written(ann="Area0", bob="Area0").assign(time=[first, "2024-06-01"]))
+        alarmist.predict(written(ann="Area0", bob="Area0").assign(time=[first, "2024-06-01"]))
         assert ("1 of the 2 learners have no answer" in caplog.text) == warned
 
 
@@ -78,10 +115,9 @@ def test_a_run_corrects_a_model_that_is_too_gloomy_unless_it_draws_cutoffs_by_co
 
     gaps = []
     for latest in (None, 60):
-        result = ktbench.train(
-            Gloomy, settings={"data.learners": 300, "task.latest_cutoff": latest}
-        )
-        table = result.tables["by_answers_seen"]
+        settings = {"data.learners": 300, "task.latest_cutoff": latest, "task.audit": 0}
+        settings |= {"task.other_cutoffs": 1}
+        table = ktbench.train(Gloomy, settings=settings).tables["by_answers_seen"]
         gaps.append((table["mean_probability"] - table["in_need"]).abs().mean())
     assert gaps[0] < 0.12 and gaps[1] > 0.3
 
@@ -90,9 +126,7 @@ def test_a_real_class_gets_few_flags_and_they_come_true():
     answers = pd.read_csv(real_data("samples/dbe_kt22_answers.csv.gz"), dtype={"student_id": str})
     is_earlier = answers["answered_at"] < "2021-11-01"
     earlier = answers[is_earlier]
-    need = ktbench.train("need_gbdt", earlier, JOINED | {"task.audit": 0}).predictor.predict(
-        earlier
-    )
+    need = ktbench.train("need_gbdt", earlier, JOINED).predictor.predict(earlier)
     later = answers[~is_earlier].rename(columns={"student_id": "learner"})
     later = later.assign(concept=later["concepts"].str.split(";")).explode("concept")
     pair = ["learner", "concept"]

@@ -1,24 +1,22 @@
-import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import f1_score
 
 import ktbench
 from ktbench.data.folds import TEST
 from ktbench.errors import InputError
 from tests.need.logs import JOINED, written
-from tests.support import demo_frame, refuse, source, succeed, train
+from tests.support import demo_frame, refuse, source, succeed
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
-SCHOOL = ["data.learners=100", "data.answers=60"]
-FILE = ["data=file", "data.path=log.csv", "data.skill_separator=;"]
+SCHOOL = {"data.learners": 100, "data.answers": 60, "task.audit": 0}
+FILE = {"data.skill_separator": ";", "task.audit": 0, "task.other_cutoffs": 1}
 
 
 @pytest.fixture(scope="module")
 def rule(tmp_path_factory):
     folder = tmp_path_factory.mktemp("rule")
-    train(folder, "model=need_rule", *SCHOOL)
+    ktbench.train("need_rule", settings=SCHOOL, out=folder)
     return folder
 
 
@@ -79,87 +77,84 @@ def test_unusable_materials_are_refused(rule, pupils, materials, message):
 
 
 def test_predict_takes_a_concept_that_nobody_has_begun_but_not_a_misspelt_one(rule, pupils):
-    task = ktbench.load(rule)
-    need = task.predict(pupils, concept="Fractions")
+    predictor = ktbench.load(rule)
+    need = predictor.predict(pupils, concept="Fractions")
     assert need[["learner", "answers_seen"]].to_numpy().tolist() == [["ann", 0], ["bob", 0]]
     with pytest.raises(InputError, match="Did you mean 'Fractions'"):
-        task.predict(pupils, concept="Fractoins")
+        predictor.predict(pupils, concept="Fractoins")
 
 
 def test_a_model_of_one_concept_is_named_by_id_and_serves_no_other(pupils):
     frame = demo_frame(learners=100, answers=60)
     frame = frame[~frame["skill"].str.contains(";")]
     frame = frame.assign(skill_id=pd.factorize(frame["skill"])[0] + 7, title=frame.pop("skill"))
-    frame.to_csv("log.csv", index=False)
-    named = ["data.columns.skill=skill_id", "data.columns.skill_name=title"]
-    train("run", "model=need_rule", *FILE, *named, "task.concept=7")
-    assert set(pd.read_parquet("run/predictions.parquet")["concept"]) == {"Counting"}
+    named = {"data.columns.skill": "skill_id", "data.columns.skill_name": "title"}
+    result = ktbench.train("need_rule", frame, FILE | named | {"task.concept": 7}, out="run")
+    assert set(result.predictions["concept"]) == {"Counting"}
 
-    task = ktbench.load("run")
+    predictor = ktbench.load("run")
     by_id = pd.DataFrame({"learner": ["ann", "bob"], "skill_id": [8, 7], "correct": 0})
     for name in (None, "Counting", 7):
-        need = task.predict(by_id, concept=name)
+        need = predictor.predict(by_id, concept=name)
         assert need[["learner", "answers_seen"]].to_numpy().tolist() == [["bob", 1], ["ann", 0]]
-    assert task.predict(pupils)["concept"].tolist() == ["Counting"] * 2
+    assert predictor.predict(pupils)["concept"].tolist() == ["Counting"] * 2
     with pytest.raises(InputError, match="trained for 'Counting' alone"):
-        task.predict(pupils, concept="Area")
+        predictor.predict(pupils, concept="Area")
 
 
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        (["task.concept=Adition"], "Did you mean 'Addition'"),
-        (["task.concept=Percentages"], "These have enough: 'Counting'"),
-        (["task.cutoff=500"], "too few cases: 0"),
-        (["task.min_answers=11"], "more than task.horizon=10"),
-        (["task.threshold=0"], "No training case needs help"),
+        ({"task.concept": "Adition"}, "Did you mean 'Addition'"),
+        ({"task.concept": "Percentages"}, "These have enough: 'Counting'"),
+        ({"task.cutoff": 500}, "too few cases: 0"),
+        ({"task.min_answers": 11}, "more than task.horizon=10"),
+        ({"task.threshold": 0}, "No training case needs help"),
     ],
 )
 def test_a_task_that_cannot_be_learned_is_refused(settings, message):
-    assert message in " ".join(refuse("train", "model=need_rule", *SCHOOL, *settings).split())
+    with pytest.raises(InputError, match=message):
+        ktbench.train("need_rule", settings=SCHOOL | settings)
 
 
 def test_the_same_window_label_is_marked_and_gives_itself_away():
-    metrics = train("run", "model=need_rule", *SCHOOL, "task.label=same_window")
+    metrics = ktbench.train("need_rule", settings=SCHOOL | {"task.label": "same_window"}).metrics
     assert metrics["leaks"] == ["same_window_label"] and metrics["test"]["acc"] == 1
 
 
 def test_nothing_is_fitted_or_chosen_on_test_learners_and_the_flag_has_the_best_validation_f1():
     frame = demo_frame(learners=100, answers=60).drop(columns=["boredom", "confusion"])
-    frame.to_csv("log.csv", index=False)
-    first = train("first", "model=need_logistic", *FILE, "test=false")
-    assert first["attributes"][1:] == [
-        "duration",
-        "hints",
-        "attempts",
-        "frustration",
-        "concentration",
-    ]
-    valid = pd.read_parquet("first/predictions.parquet")
-    cuts = np.unique(valid["probability"])
-    best = max(f1_score(valid["need"], valid["probability"] >= cut) for cut in cuts)
-    assert first["valid"]["f1"] == pytest.approx(best) and first["test"] == {}
+    first = ktbench.train("need_logistic", frame, FILE | {"test": False})
+    used = ["correct", "duration", "hints", "attempts", "frustration", "concentration"]
+    assert first.metrics["attributes"] == used and first.metrics["test"] == {}
+    need, probability = (first.predictions[name].to_numpy() for name in ("need", "probability"))
+    flags = probability >= probability[:, None]  # a row for each threshold
+    best = (2 * (flags @ need.astype(int)) / (flags.sum(axis=1) + need.sum())).max()
+    assert first.metrics["valid"]["f1"] == pytest.approx(best)
 
     data = source(path=frame, **JOINED).load()
     held_out = data.log.learner_names[data.learner_parts() == TEST]
     frame.loc[frame["learner"].isin(held_out), ["correct", "hints"]] = [0, 9]
-    frame.to_csv("log.csv", index=False)
-    second = train("second", "model=need_logistic", *FILE)
-    assert (second["valid"], second["flag_from"]) == (first["valid"], first["flag_from"])
-    weights = [ktbench.load(run).calibration.weights.tolist() for run in ("first", "second")]
+    second = ktbench.train("need_logistic", frame, FILE)
+    for key in ("valid", "flag_from"):
+        assert second.metrics[key] == first.metrics[key]
+    weights = [each.predictor.calibration.weights.tolist() for each in (first, second)]
     assert weights[0] == weights[1] != [1, 0, 0]
-    assert set(pd.read_parquet("second/predictions.parquet")["learner"]) <= set(held_out)
+    assert set(second.predictions["learner"]) <= set(held_out)
 
 
-def test_a_class_file_in_another_letter_case_scores_the_same_and_another_unit_is_noticed(rule):
+def test_a_class_file_in_another_letter_case_scores_the_same_and_another_unit_is_noticed(
+    rule, caplog
+):
     frame = demo_frame(learners=5)
-    task = ktbench.load(rule)
-    as_trained = task.predict(frame, concept="Counting", data=JOINED)
-    lowered = task.predict(
+    predictor = ktbench.load(rule)
+    as_trained = predictor.predict(frame, concept="Counting", data=JOINED)
+    lowered = predictor.predict(
         frame.assign(skill=frame["skill"].str.lower()), concept="Counting", data=JOINED
     )
     pd.testing.assert_frame_equal(
         lowered.drop(columns="concept"), as_trained.drop(columns="concept")
     )
-    frame.assign(duration=frame["duration"] * 1000).to_csv("log.csv", index=False)
-    assert "'duration' is typically" in succeed("predict", f"run={rule}", *FILE).err
+    assert "is typically" not in caplog.text
+    predictor.predict(frame.assign(duration=frame["duration"] * 1000), data=JOINED)
+    assert "'duration' is typically" in caplog.text

@@ -11,6 +11,7 @@ SETTINGS = {
     "task.cutoff": 1,
     "task.horizon": 3,
     "task.min_cases": 1,
+    "task.other_cutoffs": 1,
 }
 
 
@@ -52,7 +53,7 @@ def test_the_scores_are_those_of_predict_at_the_cut_whatever_came_later():
     )
     assert second.predictions["need"].tolist() == [0, 1]
     assert first.predictions["probability"].equals(second.predictions["probability"])
-    first.predictor.withholds_guesses = False  # so few learners test no concept
+    first.predictor.withholds_guesses = False  # with so few learners, every concept is untested
     at_the_cut = first.predictor.predict(school().query("time < '2024-03-01'"))
     both = first.predictions.merge(at_the_cut, on=["learner", "concept"])
     assert both["probability_y"].tolist() == pytest.approx(
