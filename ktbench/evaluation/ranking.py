@@ -11,7 +11,7 @@ def ratio(part: float, whole: float) -> float | None:
 
 def flag_metrics(relevant: np.ndarray, flagged: np.ndarray) -> Metrics:
     """Precision, recall and F1, from two masks."""
-    hits, flags, wanted = map(np.count_nonzero, (relevant & flagged, flagged, relevant))
+    hits, flags, wanted = (relevant & flagged).sum(), flagged.sum(), relevant.sum()
     return {
         "precision": ratio(hits, flags),
         "recall": ratio(hits, wanted),

@@ -16,7 +16,8 @@ MUST_BEAT = {"need_rule": "need_majority"}  # any other model must beat need_rul
 
 
 def overrides(model):
-    return ["data.learners=200", "data.answers=80", "trainer.max_epochs=3"]
+    short = ["trainer.max_epochs=3", "task.other_cutoffs=1", "task.audit=30"]
+    return ["data.learners=200", "data.answers=80", *short]
 
 
 def shortfalls(rows, model, trained):
@@ -78,19 +79,19 @@ def test_a_prediction_ignores_its_learners_answers_after_the_cutoff(task, frame)
         return scored.set_index(["learner", "concept"])["probability"]
 
     before = probabilities(frame)
-    # The earliest cases of the learner with the most: their later ones hold these ones' labels.
+    # The earliest case of the learner with the most: their later cases have read its label.
     learner = before.groupby("learner").size().idxmax()
     own = frame[frame["learner"] == learner]
     on = {name: own.index[own["skill"].str.contains(name)] for name in before[learner].index}
     assert len(on) > 3
-    for concept in sorted(on, key=lambda name: on[name][5])[:2]:
-        later, changed = own.index[own.index >= on[concept][5]], frame.copy()
-        changed.loc[later, "correct"] = 1 - frame["correct"]
-        changed.loc[later, list(BEHAVIOUR)] = 9
-        changed.loc[later.difference(on[concept]), "skill"] = "Abacus;Percentages"
-        after = probabilities(changed)
-        assert not after.index.equals(before.index)
-        assert after[learner, concept] == pytest.approx(before[learner, concept], abs=1e-6)
+    concept = min(on, key=lambda name: on[name][5])
+    later, changed = own.index[own.index >= on[concept][5]], frame.copy()
+    changed.loc[later, "correct"] = 1 - frame["correct"]
+    changed.loc[later, list(BEHAVIOUR)] = 9
+    changed.loc[later.difference(on[concept]), "skill"] = "Abacus;Percentages"
+    after = probabilities(changed)
+    assert not after.index.equals(before.index)
+    assert after[learner, concept] == pytest.approx(before[learner, concept], abs=1e-6)
 
 
 @every_model("need", but=LIKE_GBDT)

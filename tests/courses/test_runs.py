@@ -179,8 +179,8 @@ def test_recommends_for_next_term_and_scores_new_courses_from_their_attributes()
 
 
 def test_a_labelled_table_trains_evaluates_and_ranks_its_own_pairs():
-    flat = source("planted", student_count=120).tables({}, None)["enrolments"].frame
-    own, other = flat[:4800], flat[4800:]
+    flat = source("planted", student_count=90).tables({}, None)["enrolments"].frame
+    own, other = flat[: 80 * 48], flat[80 * 48 :]
     result = ktbench.train("focor", own, QUICK | {"selector": "f_test", "model.crosses": 0})
     assert result.metrics["test"]["auc"] > 0.7
     predictor, tested = result.predictor, result.predictions["student"]

@@ -29,7 +29,9 @@ class Alarmist(NeedModel):
 
 @pytest.fixture(scope="module")
 def alarmist():
-    return ktbench.train(Alarmist(), demo_frame(80, 80), JOINED).predictor
+    return ktbench.train(
+        Alarmist(), demo_frame(80, 80), JOINED | {"task.other_cutoffs": 0}
+    ).predictor
 
 
 @pytest.fixture(scope="module")

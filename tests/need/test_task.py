@@ -9,7 +9,7 @@ from tests.support import demo_frame, refuse, source, succeed
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
-SCHOOL = {"data.learners": 100, "data.answers": 60, "task.audit": 0}
+SCHOOL = {"data.learners": 100, "data.answers": 60, "task.audit": 0, "task.other_cutoffs": 1}
 FILE = {"data.skill_separator": ";", "task.audit": 0, "task.other_cutoffs": 1}
 
 
