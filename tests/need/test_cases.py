@@ -4,25 +4,24 @@ import pytest
 
 from ktbench.data.vocabulary import Vocabulary
 from ktbench.need import snapshots as snapshots_module
-from ktbench.need.attributes import Attributes
 from ktbench.need.cases import Label, PracticeByConcept, drawn_cutoffs
-from ktbench.need.snapshots import Snapshots, step_bounds
+from ktbench.need.snapshots import Attributes, Snapshots, step_bounds
 from tests.need.logs import log_of, named, written
 from tests.support import demo_frame, real_data, source
 
-LABEL = Label(horizon=10, min_answers=2, threshold=0.6)
+LABEL = Label(max_answers=10, min_answers=2, threshold=0.6)
 
 
 def test_cases_and_labels_worked_by_hand():
     log = log_of(
         written(
-            ann="A1 B0 A1 B0 A0 A0 A1 A1",  # the horizon's three are 0 0 1; the last is beyond it
+            ann="A1 B0 A1 B0 A0 A0 A1 A1",  # the label takes three, 0 0 1, and not the last
             bob="A0 A;B0 B1 A1 B1 A1 B0",  # A: 1 1. B: 1 0, which is not under one half
             cy="A0 A0 A0",  # one answer after the cut-off is too few
         )
     )
     practice = PracticeByConcept(log)
-    cases = Label(horizon=3, min_answers=2, threshold=0.5).after(practice, practice.pairs, 2)
+    cases = Label(max_answers=3, min_answers=2, threshold=0.5).after(practice, practice.pairs, 2)
     cases["end"] -= log.starts[cases["learner"]]
     assert named(log, cases)[["learner", "concept", "end", "need"]].to_numpy().tolist() == [
         ["ann", "A", 4, True],
