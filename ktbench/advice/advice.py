@@ -1,29 +1,36 @@
-"""All the advice for one class, and its tables."""
+"""All the advice for one class, with the parts that a trained `need` or `paths` model may supply."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from ktbench.advice.course import Course
-from ktbench.advice.practice import next_steps
-from ktbench.advice.priorities import prioritised
-from ktbench.advice.questions import judge_questions
-from ktbench.advice.standing import DISAGREEMENTS, LEVEL_NAMES, standings
-from ktbench.advice.trained import along_paths, flagged_by
-from ktbench.advice.trust import Trust, judge_trust
+from ktbench.advice.diagnosis import (
+    DISAGREEMENTS,
+    LEVEL_NAMES,
+    Trust,
+    judge_questions,
+    judge_trust,
+    standings,
+)
+from ktbench.advice.practice import ON_PATH, SOME_WRONG, next_steps, prioritised
 from ktbench.advice.week import Week, plan_week
+from ktbench.data.logs.frames import as_frame
+from ktbench.errors import InputError, listing
 from ktbench.tutor.roster import Roster
 
 if TYPE_CHECKING:
     from ktbench.need.predictor import NeedPredictor
     from ktbench.paths.predictor import PathsPredictor
 
+_TARGETS = 2  # skills of each learner that a paths model plans for
+
 
 @dataclass(frozen=True, eq=False)
 class Advice:
-    """Learners, skills and items go by the course's numbers, and in `tables` by the user's ids."""
+    """Learners, skills and items are the course's numbers here, and the user's ids in `tables`."""
 
     course: Course
     standing: pd.DataFrame
@@ -59,10 +66,10 @@ class Advice:
 
 def advise(
     course: Course,
-    need: "NeedPredictor | None" = None,
-    paths: "PathsPredictor | None" = None,
-    top: int = 3,
-    see: int = 5,
+    need: "NeedPredictor | None",
+    paths: "PathsPredictor | None",
+    top: int,
+    see: int,
 ) -> Advice:
     """`top` is the most steps for a learner, and `see` the most learners to see this week."""
     roster = Roster()
@@ -70,10 +77,70 @@ def advise(
     learner, correct = course.answers[["learner", "correct"]].to_numpy().T
     standing = prioritised(course, standings(course, roster.mastery()))
     questions = judge_questions(course, roster.difficulty())
-    flags = None if need is None else flagged_by(need, course)
+    flags = None if need is None else _flagged_by(need, course)
     week = plan_week(course, standing, questions, see, flags)
     if paths is not None:
-        standing = along_paths(paths, course, standing)
+        standing = _along_paths(paths, course, standing)
     steps = next_steps(course, roster, standing, questions, top)
     trust = judge_trust(learner, correct, forecast)
     return Advice(course, standing, questions, steps, week, trust, used_need=need is not None)
+
+
+def _flagged_by(need: "NeedPredictor", course: Course) -> pd.DataFrame:
+    """The `learner` and `skill` of each of the model's flags, the likeliest need first."""
+    _require_shared_skills(need.concepts.lookup(course.skills), need.concepts.names, course, "need")
+    table = need.predict(_frame_of(course, course.members[course.is_current]))
+    table = table[table["flag"] == 1].sort_values("probability", ascending=False, kind="stable")
+    learner = course.learners.get_indexer(table["learner"])
+    return pd.DataFrame({"learner": learner, "skill": course.skills.get_indexer(table["concept"])})
+
+
+def _along_paths(paths: "PathsPredictor", course: Course, standing: pd.DataFrame) -> pd.DataFrame:
+    """`standing`, with the model's path to each learner's weakest skills made the most urgent.
+
+    The new column `path_to` names those skills.
+    """
+    codes = paths.graph.skills.lookup(course.skills)
+    _require_shared_skills(codes, paths.graph.names, course, "paths")
+    troubled = standing[
+        (standing["urgency"] >= SOME_WRONG)
+        & (standing["answers"] > 0)
+        & (codes[standing["skill"]] > 0)
+    ]
+    targets = troubled.sort_values("urgency", ascending=False).groupby("learner").head(_TARGETS)
+    if targets.empty:
+        return standing
+    named = pd.DataFrame(
+        {"learner": course.learners[targets["learner"]], "skill": course.skills[targets["skill"]]}
+    )
+    frame = _frame_of(course, course.members[targets["learner"].unique()])
+    path = paths.predict(frame, targets=named).drop_duplicates(["learner", "skill"])
+
+    number_in_log = np.full(len(paths.graph) + 1, -1)
+    number_in_log[codes] = np.arange(len(codes))
+    skill = number_in_log[paths.graph.skills.lookup(pd.Index(path["skill"], dtype="str"))]
+    rows = course.learners.get_indexer(path["learner"]) * len(course.skills) + skill
+    urgency = standing["urgency"].to_numpy(copy=True)
+    urgency[rows[skill >= 0]] = ON_PATH + 1 / path["step"].to_numpy()[skill >= 0]
+    path_to = named.groupby(targets["learner"].to_numpy())["skill"].agg(list).map(_quoted_list)
+    return standing.assign(urgency=urgency, path_to=standing["learner"].map(path_to))
+
+
+def _frame_of(course: Course, learners: np.ndarray) -> pd.DataFrame:
+    """The answers of some of the log's learners, as a predictor takes them."""
+    log = course.data.log.take(np.isin(course.log.learner, learners))
+    return as_frame(replace(course.data, log=log, answer_folds=None))
+
+
+def _require_shared_skills(codes: np.ndarray, known: pd.Index, course: Course, task: str) -> None:
+    if not codes.any():
+        raise InputError(
+            f"The {task} run knows no skill of this log. It has {listing(known, 3)}, and the log has "
+            f"{listing(course.skills, 3)}. Give a run that was trained on this course, or leave "
+            f"{task}= out."
+        )
+
+
+def _quoted_list(names: list[str]) -> str:
+    quoted = [f"“{name}”" for name in names]
+    return quoted[0] if len(quoted) == 1 else f"{', '.join(quoted[:-1])} and {quoted[-1]}"

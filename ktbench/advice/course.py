@@ -1,25 +1,38 @@
-"""What advice is given from: a log, the class within it, and what is known of its questions."""
+"""What advice is given from: a log, the class list that picks its learners, and the question texts."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
-from ktbench.advice.lists import read_class_list, read_question_texts
+from ktbench.data.answers import comparable
+from ktbench.data.columns import find_column, plain
 from ktbench.data.graph import SkillGraph, given_graph
 from ktbench.data.log import ResponseLog
 from ktbench.data.logs.assembly import one_hot
 from ktbench.data.logs.log_file import LogFile
 from ktbench.data.logs.recency import latest_activity
+from ktbench.data.logs.roles import LOG_COLUMNS
 from ktbench.data.logs.source import LogData, LogSource
-from ktbench.io.reader import TableLike
+from ktbench.data.origin import Origin
+from ktbench.errors import InputError, listing
+from ktbench.io.reader import Reader, TableLike
+from ktbench.io.table import Table
 
 ALL_QUESTIONS = "All questions"  # the one skill of a quiz that names none
 CURRENT_WEEKS = 8  # a learner who has not answered for longer may have left
 LATEST = 10  # only so many answers on a skill count, so that a learner can recover
 _DAY = 86_400
 _YEAR_2000 = 946_684_800  # earlier times count from some other start, and are no dates
+
+# Patterns for the headings of a class list or a table of questions, the likeliest first.
+_TEXTS = ("(question|item|problem)?(text|stem|prompt|wording)", "question", "title", "description")
+_ID_WORDS = "id$|login|user|account|number$|code$|mail"
+_FULL_NAMES = ("(full|learner|student|pupil)?name",)
+_FIRST_NAMES, _LAST_NAMES = ("(first|given|fore)name",), ("(last|family|sur)name",)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +41,7 @@ class Course:
 
     data: LogData
     log: ResponseLog  # everybody's answers, with the skills that the advice is about
-    members: np.ndarray  # (class,) rising codes in the log
+    members: np.ndarray  # (class,) the learners' codes in the log, in ascending order
     names: np.ndarray  # (class,) from the class list, or ""
     absent: list[str]  # listed, with no answers
     texts: np.ndarray  # (items,) or ""
@@ -113,23 +126,32 @@ class Course:
 
     @property
     def current_from(self) -> float:
-        """When the last weeks that the class's answers cover begin."""
+        """The time from which an answer makes a learner current: CURRENT_WEEKS before `up_to`."""
         return -np.inf if self.up_to is None else self.up_to - CURRENT_WEEKS * 7 * _DAY
 
     @cached_property
     def is_current(self) -> np.ndarray:
-        """(class,) who has answered in those weeks."""
+        """(class,) who has answered since `current_from`."""
         if self.last_times is None:
             return np.ones(len(self.members), dtype=bool)
         return self.last_times >= self.current_from
 
     @cached_property
     def begun_by(self) -> np.ndarray:
-        """(skills,) how many current learners have begun each. Last year's show nothing of what
-        has been taught."""
-        answers = self.answers_by_skill[self.is_current[self.answers_by_skill["learner"]]]
-        begun = answers.drop_duplicates(["learner", "skill"])
+        """(skills,) how many current learners have begun each, which shows what has been taught."""
+        begun = self.current(self.answers_by_skill).drop_duplicates(["learner", "skill"])
         return np.bincount(begun["skill"], minlength=len(self.skills))
+
+    def current(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The rows whose `learner` is current."""
+        return rows[self.is_current[rows["learner"]]]
+
+    @cached_property
+    def prerequisites(self) -> nx.DiGraph:
+        """The graph over the log's numbers for skills. It is empty if none was given."""
+        if self.graph is None:
+            return nx.DiGraph()
+        return nx.DiGraph(self.skills.get_indexer(self.graph.names)[self.graph.edges].tolist())
 
 
 def read_course(
@@ -147,7 +169,7 @@ def read_course(
     members = np.arange(len(log.learner_names))
     names, absent = np.full(len(members), "", dtype=object), []
     if learners is not None:
-        listed = read_class_list(source.reader(), learners, log.learner_names, origin, id_column)
+        listed = _read_class_list(source.reader(), learners, log.learner_names, origin, id_column)
         present = listed[listed["code"] >= 0].sort_values("code")
         members, names = present["code"].to_numpy(), present["name"].to_numpy(dtype=object)
         missing = listed[listed["code"] < 0]
@@ -155,7 +177,7 @@ def read_course(
 
     texts = np.full(len(_items(log)), "", dtype=object)
     if isinstance(source, LogFile) and source.items is not None:
-        texts = read_question_texts(source.reader(), source.items, _items(log), origin)
+        texts = _read_question_texts(source.reader(), source.items, _items(log), origin)
 
     if (edges := source.prerequisites(origin)) is not None:
         direct_edges = direct_edges or _go_both_ways(edges)
@@ -193,3 +215,122 @@ def _is_quiz_without_skills(log: ResponseLog) -> bool:
     if set(log.skill_names) != set(_items(log)):
         return False
     return bool(log.frame.duplicated(["learner", "item"]).mean() < 0.5)
+
+
+def _read_class_list(
+    reader: Reader,
+    source: TableLike,
+    learners: pd.Index,
+    origin: Origin,
+    id_column: str | None = None,
+) -> pd.DataFrame:
+    """A row for each learner listed: `id`, `name` or "", and `code` in `learners` or -1."""
+    table = reader.read(source, _is_class_heading)
+    headings = table.columns
+    if (_codes(pd.Series(headings), learners) >= 0).any() or all(map(str.isdigit, headings)):
+        first = pd.DataFrame([headings], columns=headings, dtype="str")  # the list has no header
+        table.frame = pd.concat([first, table.frame], ignore_index=True)
+    named = table.columns if id_column is None else [find_column(table, id_column, "id_column")]
+    fitting = _columns_of_ids(table, named, learners, "learner")
+    if not fitting:
+        raise InputError(
+            f"{table.name} names no learner of the log. It begins "
+            f"{listing([*table.columns[:1], *table.frame.iloc[:2, 0]])}, and the log has "
+            f"{listing(learners, 3)}. Spell them alike, or leave learners= out."
+        )
+    column, *others = fitting
+    if conflicting := [each for each in others if _disagree(table, column, each, learners)]:
+        raise InputError(
+            f"In {table.name}, the columns '{column}' and '{conflicting[0]}' both have ids of the log, and "
+            f'give them to different learners. Say which is the log\'s, as in id_column="{column}".'
+        )
+    ids = table.text(column)
+    listed = pd.DataFrame({"id": ids, "name": _names(table, column), "code": _codes(ids, learners)})
+    listed = listed[ids != ""]
+    is_repeat = np.where(listed["code"] < 0, listed["id"].duplicated(), listed["code"].duplicated())
+    listed = listed[~is_repeat]
+    origin.note(f"The class list has {len(listed):,} learners, in the column '{column}'.")
+    if len(absent := listed.loc[listed["code"] < 0, "id"]):
+        origin.warn(f"Listed learners with no answers ({len(absent):,}): {listing(absent, 5)}.")
+    return listed
+
+
+def _read_question_texts(
+    reader: Reader, source: TableLike, items: pd.Index, origin: Origin
+) -> np.ndarray:
+    """(items,) the text that the item table has for each, or ""."""
+    table = reader.read(source, LOG_COLUMNS.recognises)
+    texts = np.full(len(items), "", dtype=object)
+    ids = next(iter(_columns_of_ids(table, table.columns, items, "item")), None)
+    column = _column_called(table, _TEXTS, other_than=ids)
+    if ids is not None and column is not None:
+        codes, cells = _codes(table.text(ids), items), table.text(column).to_numpy()
+        usable = (codes >= 0) & (cells != "")
+        texts[codes[usable]] = cells[usable]
+        origin.note(f"The texts of the questions are in the column '{column}'.")
+    return texts
+
+
+def _is_class_heading(cell: str) -> bool:
+    is_name = re.fullmatch("|".join([*_FULL_NAMES, *_FIRST_NAMES, *_LAST_NAMES]), plain(cell))
+    return LOG_COLUMNS.role_of(cell) == "learner" or plain(cell) == "id" or bool(is_name)
+
+
+def _codes(cells: pd.Series, names: pd.Index) -> np.ndarray:
+    """Each cell's place in `names`, or -1. Letter case counts only where it tells names apart."""
+    codes = names.get_indexer(cells)
+    loosely = pd.Index(comparable(names))
+    if loosely.is_unique:
+        codes = np.where(codes < 0, loosely.get_indexer(comparable(cells)), codes)
+    return codes
+
+
+def _matches(table: Table, column: str, names: pd.Index) -> int:
+    """How many of `names` the column has."""
+    codes = _codes(table.text(column), names)
+    return len(np.unique(codes[codes >= 0]))
+
+
+def _columns_of_ids(table: Table, among: list[str], names: pd.Index, role: str) -> list[str]:
+    """The column with most of `names`, and then any with over half as many.
+
+    Row numbers and marks match small ids by chance, so such columns are a last resort. If some of
+    the columns that fit have a heading like "id", only those are returned.
+    """
+    row_numbers = [str(number + 1) for number in range(len(table))]
+    matches = {column: _matches(table, column, names) for column in among}
+    columns = sorted(filter(matches.get, among), key=matches.__getitem__, reverse=True)
+
+    def is_called_id(column: str) -> bool:
+        return LOG_COLUMNS.role_of(column) == role or bool(re.search(_ID_WORDS, plain(column)))
+
+    def could_be_ids(column: str) -> bool:
+        cells = table.text(column)
+        is_distinct = cells.nunique() >= 0.9 * (cells != "").sum()
+        return is_called_id(column) or (is_distinct and cells.tolist() != row_numbers)
+
+    columns = list(filter(could_be_ids, columns)) or columns
+    columns = [column for column in columns if 2 * matches[column] > matches[columns[0]]]
+    return list(filter(is_called_id, columns)) or columns
+
+
+def _disagree(table: Table, first: str, second: str, names: pd.Index) -> bool:
+    """Whether the second column gives some row another of `names` than the first does."""
+    ours, theirs = (_codes(table.text(column), names) for column in (first, second))
+    return bool(((theirs >= 0) & (theirs != ours)).any())
+
+
+def _column_called(table: Table, patterns: tuple[str, ...], other_than: str | None) -> str | None:
+    for pattern in patterns:
+        for column in table.columns:
+            if column != other_than and re.fullmatch(pattern, plain(column)):
+                return column
+    return None
+
+
+def _names(table: Table, ids: str) -> pd.Series | str:
+    first, last = (_column_called(table, each, ids) for each in (_FIRST_NAMES, _LAST_NAMES))
+    if first and last:
+        return (table.text(first) + " " + table.text(last)).str.strip()
+    full = _column_called(table, _FULL_NAMES, ids)
+    return table.text(full) if full else ""

@@ -11,12 +11,10 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ktbench.advice import standing
+from ktbench.advice import diagnosis
 from ktbench.advice.advice import Advice
 from ktbench.advice.course import ALL_QUESTIONS, CURRENT_WEEKS, Course, label
-from ktbench.advice.questions import KEY_FLAGS, TOO_FEW
-from ktbench.advice.standing import LEVEL_NAMES, Level
-from ktbench.advice.wording import counted, day, percent
+from ktbench.advice.diagnosis import KEY_FLAGS, LEVEL_NAMES, TOO_FEW, Level, counted, percent
 from ktbench.io.writing import as_json
 
 _REPEATS = {"repeated_rows", "duplicated_rows", "suspected_repeats"}
@@ -46,7 +44,7 @@ def render(advice: Advice) -> str:
         share_too_few=levels[Level.TOO_FEW] / max(levels.sum() - levels[Level.NO_ANSWERS], 1),
         has_no_skills=course.skills.tolist() == [ALL_QUESTIONS],
         current_weeks=CURRENT_WEEKS,
-        rules=standing,
+        rules=diagnosis,
         symbols=_SYMBOLS,
         data=_script_data(advice, labels),
     )
@@ -68,11 +66,12 @@ def _script_data(advice: Advice, labels: list[str]) -> dict[str, Any]:
     questions = advice.questions.round({"difficulty": 2, "discrimination": 2})
     flag = questions["flag"]
     questions["doubted"] = flag.isin(KEY_FLAGS)
+    # Sorts the table of questions: a key to check, another flag, no flag, too few answers.
     concern = np.select([questions["doubted"], flag == TOO_FEW, flag != ""], [3, 0, 2], 1)
     return {
         "levels": LEVEL_NAMES,
         "symbols": _SYMBOLS,
-        "disagreements": [standing.DISAGREEMENTS.get(level) for level in Level],
+        "disagreements": [diagnosis.DISAGREEMENTS.get(level) for level in Level],
         "latest": course.latest,
         "isOneTest": course.is_one_test,
         "skills": course.skills.tolist(),
@@ -88,7 +87,7 @@ def _script_data(advice: Advice, labels: list[str]) -> dict[str, Any]:
 
 
 def _hundredths(chances: pd.Series) -> pd.Series:
-    """An estimate is never certain."""
+    """Whole percentages from 1 to 99, as an estimate is never certain."""
     return (100 * chances).round().clip(1, 99).astype(int)
 
 
@@ -110,3 +109,8 @@ def _by_learner(rows: pd.DataFrame, columns: str | list[str], learners: int) -> 
     """A list of values for each learner. The rows are in order of learner."""
     ends = np.searchsorted(rows["learner"], np.arange(1, learners))
     return [each.tolist() for each in np.split(rows[columns].to_numpy(), ends)]
+
+
+def day(seconds: float) -> str:
+    moment = pd.Timestamp(seconds, unit="s")
+    return f"{moment.day} {moment:%B %Y}"

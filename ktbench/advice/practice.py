@@ -2,20 +2,72 @@
 
 from typing import Any
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
 from ktbench.advice.course import Course
-from ktbench.advice.priorities import ON_PATH, WEAK, prerequisites_first
-from ktbench.advice.questions import KEY_FLAGS
-from ktbench.advice.standing import Level
-from ktbench.advice.wording import counted, tally
+from ktbench.advice.diagnosis import KEY_FLAGS, Level, counted, tally
 from ktbench.tutor.roster import Roster
 
-# The chance of a right answer that leaves something to learn, and is within reach.
+# A skill's urgency is its tier, plus a fraction that orders the skills within a tier.
+ON_PATH = 6  # a trained paths model chose it
+WEAK = 5
+SOME_WRONG = 4
+MOST_HAVE_BEGUN = 3  # half of the current learners have begun it, and this one has not
+FEW_ANSWERS = 2  # all right so far, but too few to judge by
+SECURE = 1
+SOME_HAVE_BEGUN = 0
+NOT_TAUGHT = -1
+_JUST_AHEAD = 1e-6
+
+# A question's chance of a right answer: the best, and the limits on either side.
 AIM, EASIEST, HARDEST = 0.7, 0.85, 0.3
 _SKILLS_TRIED = 12  # for each learner, beyond the number of steps
 _QUESTIONS_TRIED = 30  # of each skill: the most answered, whose difficulty is best known
+
+
+def prioritised(course: Course, standing: pd.DataFrame) -> pd.DataFrame:
+    """`standing` with each skill's `urgency`.
+
+    A prerequisite that may be a gap is moved just ahead of the skill in trouble that needs it.
+    `leads_to` is then that skill, and otherwise -1.
+    """
+    level = standing["level"].to_numpy()
+    wrong = (standing["latest"] - standing["latest_right"]).to_numpy()
+    begun_by = course.begun_by[standing["skill"]] / course.is_current.sum()
+    tier = np.select(
+        [
+            level == Level.WEAK,
+            level == Level.SECURE,
+            wrong > 0,
+            level == Level.TOO_FEW,
+            begun_by >= 0.5,
+            begun_by > 0,
+        ],
+        [WEAK, SECURE, SOME_WRONG, FEW_ANSWERS, MOST_HAVE_BEGUN, SOME_HAVE_BEGUN],
+        NOT_TAUGHT,
+    )
+    # The estimate alone would put the same hard skills first for everybody. Their own share of
+    # wrong answers is diluted with four right ones, so that a single slip counts for little.
+    own_share_wrong = wrong / (standing["latest"].to_numpy() + 4)
+    chance_wrong = 1 - standing["probability"].to_numpy(dtype=float)
+    urgency = tier + 0.25 * chance_wrong + 0.75 * own_share_wrong
+    # Of the skills not begun, those that most of the class has reached come first.
+    urgency = np.where(level == Level.NO_ANSWERS, tier + 0.99 * begun_by, urgency)
+
+    shape = (len(course.members), len(course.skills))
+    urgency, tier, leads_to = urgency.reshape(shape), tier.reshape(shape), np.full(shape, -1)
+    in_trouble = (tier >= SOME_WRONG) & (wrong.reshape(shape) > 1)
+    may_be_a_gap = (tier >= SOME_WRONG) | (level.reshape(shape) == Level.NO_ANSWERS)
+    graph = course.prerequisites
+    for skill in reversed(list(nx.topological_sort(graph))):
+        for before in graph.pred[skill]:
+            is_behind = urgency[:, before] <= urgency[:, skill]
+            moves = in_trouble[:, skill] & may_be_a_gap[:, before] & is_behind
+            urgency[moves, before] = urgency[moves, skill] + _JUST_AHEAD
+            leads_to[moves, before] = skill
+    return standing.assign(urgency=urgency.ravel(), leads_to=leads_to.ravel())
 
 
 def next_steps(
@@ -31,14 +83,14 @@ def next_steps(
     steps = steps.fillna({"item": -1, "chance": steps["probability"], "tries": 0, "turn": 0})
     steps = steps.astype({"item": int, "tries": int})
 
-    # A skill with no fitting question is still set if it is pressing, or if nothing else is.
+    # A skill with no fitting question is still set if it is weak, or if nothing else is.
     is_set = (steps["item"] >= 0) | (steps["urgency"] >= WEAK) | course.items.empty
     is_set |= (steps["place"] == 0) & ~is_set.groupby(steps["learner"]).transform("any")
     steps = steps[is_set].sort_values(["learner", "turn", "place"]).groupby("learner").head(top)
     if "path_to" in steps:
         steps = steps.sort_values(["learner", "place"], kind="stable")
     else:
-        steps = prerequisites_first(course, steps)
+        steps = _prerequisites_first(course, steps)
 
     reasons = _Reasons(course, standing)
     return steps.assign(
@@ -50,21 +102,20 @@ def next_steps(
 def _candidates(
     course: Course, roster: Roster, skills: pd.DataFrame, questions: pd.DataFrame
 ) -> pd.DataFrame:
-    """The questions that may be set on these skills. `misfit` is lowest for the best."""
-    current = course.answers[course.is_current[course.answers["learner"]]]
+    """The questions that may be set on these skills. `penalty` is lowest for the best."""
+    current = course.current(course.answers)
     in_class = np.bincount(current.loc[current["item"] >= 0, "item"], minlength=len(questions))
-    sound = course.item_skills[
-        ~questions["flag"].isin(KEY_FLAGS).to_numpy()[course.item_skills["item"]]
-    ]
-    popularity = [-questions["answers"].to_numpy()[sound["item"]], -in_class[sound["item"]]]
-    usual = sound.iloc[np.lexsort(popularity)].groupby("skill").head(_QUESTIONS_TRIED)
+    has_key_flag = questions["flag"].isin(KEY_FLAGS).to_numpy()
+    usable = course.item_skills[~has_key_flag[course.item_skills["item"]]]
+    popularity = [-questions["answers"].to_numpy()[usable["item"]], -in_class[usable["item"]]]
+    popular = usable.iloc[np.lexsort(popularity)].groupby("skill").head(_QUESTIONS_TRIED)
     tried = course.answers.groupby(["learner", "item"], as_index=False).agg(
         tries=("correct", "size"), was_right=("correct", "last")
     )
-    missed = tried.loc[tried["was_right"] == 0, ["learner", "item"]].merge(sound)
+    missed = tried.loc[tried["was_right"] == 0, ["learner", "item"]].merge(usable)
 
     wanted = skills[["learner", "skill", "place", "urgency", "leads_to"]]
-    pairs = pd.concat([wanted.merge(usual), wanted.merge(missed)]).drop_duplicates()
+    pairs = pd.concat([wanted.merge(popular), wanted.merge(missed)]).drop_duplicates()
     pairs = pairs.merge(tried, how="left").fillna({"tries": 0, "was_right": 0})
     pairs = pairs[pairs["was_right"] == 0]
     chance = roster.predict_pairs(course.learners[pairs["learner"]], course.items[pairs["item"]])
@@ -72,7 +123,7 @@ def _candidates(
     needs_the_later_skill = pd.MultiIndex.from_frame(pairs[["item", "leads_to"]]).isin(
         pd.MultiIndex.from_frame(course.item_skills)
     )
-    misfit = (
+    penalty = (
         np.abs(chance - AIM)
         + np.where(pairs["tries"] > 0, 0.15, 0)  # they may remember the answer
         + np.where(in_class[pairs["item"]] == 0, 0.3, 0)  # it may be from a later week
@@ -82,17 +133,17 @@ def _candidates(
     )
     # A question that they got wrong has something to teach, however easy it is for others.
     fits = (chance <= EASIEST) | (pairs["tries"] > 0)
-    return pairs.assign(chance=chance, misfit=misfit)[fits]
+    return pairs.assign(chance=chance, penalty=penalty)[fits]
 
 
 def _chosen(candidates: pd.DataFrame, top: int) -> pd.DataFrame:
     """`top` different questions a learner. A skill gets a second `turn` once all have had a first.
 
-    A question out of reach is a last resort, unless its skill is pressing.
+    A question that is too hard is a last resort, unless its skill is weak or on a model's path.
     """
     can_wait = (candidates["chance"] < HARDEST) & (candidates["urgency"] < WEAK)
     left = candidates.assign(turn=np.where(can_wait, top, 0))
-    left = left.sort_values(["learner", "place", "misfit"], kind="stable")
+    left = left.sort_values(["learner", "place", "penalty"], kind="stable")
     picks = []
     for _ in range(top):
         pick = left.sort_values(["learner", "turn"], kind="stable").drop_duplicates("learner")
@@ -106,8 +157,27 @@ def _chosen(candidates: pd.DataFrame, top: int) -> pd.DataFrame:
     return pd.concat(picks)[["learner", "skill", "item", "chance", "tries", "turn"]]
 
 
+def _prerequisites_first(course: Course, steps: pd.DataFrame) -> pd.DataFrame:
+    """Each learner's steps by urgency, but none after a skill that needs it, however indirectly."""
+    graph = course.prerequisites
+    depth = {
+        skill: number
+        for number, generation in enumerate(nx.topological_generations(graph))
+        for skill in generation
+    }
+    needed = pd.DataFrame(
+        list(nx.transitive_closure_dag(graph).edges), columns=["skill", "later"], dtype=np.int64
+    )
+    own = steps[["learner", "skill", "urgency"]]
+    later = own.set_axis(["learner", "later", "inherited"], axis=1)
+    inherited = own.merge(later).merge(needed).groupby(["learner", "skill"])["inherited"].max()
+    keys = steps.join(inherited, on=["learner", "skill"])
+    urgency = keys[["urgency", "inherited"]].max(axis=1)
+    return steps.iloc[np.lexsort([steps["skill"].map(depth).fillna(0), -urgency, steps["learner"]])]
+
+
 class _Reasons:
-    """Says only what counting the learner's answers would confirm."""
+    """Writes the reason for a step, from facts that a teacher can check by counting answers."""
 
     def __init__(self, course: Course, standing: pd.DataFrame) -> None:
         self.course = course

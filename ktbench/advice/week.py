@@ -6,12 +6,10 @@ import numpy as np
 import pandas as pd
 
 from ktbench.advice.course import Course
-from ktbench.advice.questions import KEY_FLAGS
-from ktbench.advice.standing import Level
-from ktbench.advice.wording import counted, percent, tally
+from ktbench.advice.diagnosis import KEY_FLAGS, ONE_SIDED_95, Level, counted, percent, tally
 
-_MOST_SKILLS = 3
-_A_GROUP = 3  # learners: fewer are better seen one by one
+_MAX_SKILLS = 3
+_MIN_GROUP = 3  # learners: fewer are better seen one by one
 _LAST_ANSWERS, _ENOUGH_LAST_ANSWERS = 20, 8  # of a learner, on any skill
 _SHOWN = 3  # questions for a skill, and skills for a learner
 
@@ -52,7 +50,7 @@ class LearnerToSee:
 
 @dataclass(frozen=True)
 class Week:
-    """About the current learners only."""
+    """The plan for the week, which is about the current learners only."""
 
     skills: list[SkillToTeach]
     further_skills: list[int]  # that qualify, and get only a mention
@@ -69,23 +67,23 @@ def plan_week(
     flags: pd.DataFrame | None = None,
 ) -> Week:
     """`see` is the most learners to list. `flags` are a need model's, which then choose them."""
-    current = standing[course.is_current[standing["learner"]]]
+    current = course.current(standing)
     is_suspect = questions["flag"].isin(KEY_FLAGS)
     skills = _skills_in_trouble(course, current)
-    lately = _last_answers(course)
+    recent = _last_answers(course)
     if flags is None:
-        worries = current[current["level"] == Level.WEAK].sort_values("probability")
-        is_failing = (lately["answers"] >= _ENOUGH_LAST_ANSWERS) & (lately["share"] < 0.5)
-        qualifies = lately.index.isin(worries["learner"]) | (is_failing & course.is_current)
-        learners = lately[qualifies].sort_values("shortfall", ascending=False, kind="stable").index
+        at_risk = current[current["level"] == Level.WEAK].sort_values("probability")
+        is_failing = (recent["answers"] >= _ENOUGH_LAST_ANSWERS) & (recent["share"] < 0.5)
+        qualifies = recent.index.isin(at_risk["learner"]) | (is_failing & course.is_current)
+        learners = recent[qualifies].sort_values("shortfall", ascending=False, kind="stable").index
     else:
-        worries = flags.merge(current[current["latest_right"] < current["latest"]])
-        learners = worries["learner"].unique()
+        at_risk = flags.merge(current[current["latest_right"] < current["latest"]])
+        learners = at_risk["learner"].unique()
     suspect = questions[is_suspect & (questions["class_answers"] > 0)]
     return Week(
-        [_to_teach(course, current, skill, is_suspect) for skill in skills[:_MOST_SKILLS]],
-        skills[_MOST_SKILLS:],
-        [_to_see(course, lately.loc[each], worries, int(each)) for each in learners[:see]],
+        [_to_teach(course, current, skill, is_suspect) for skill in skills[:_MAX_SKILLS]],
+        skills[_MAX_SKILLS:],
+        [_to_see(course, recent.loc[each], at_risk, int(each)) for each in learners[:see]],
         learners[see:].tolist(),
         suspect.sort_values("discrimination").index.tolist(),
     )
@@ -94,7 +92,7 @@ def plan_week(
 def _skills_in_trouble(course: Course, standing: pd.DataFrame) -> list[int]:
     """Those on which a group is weak, or the class as a whole gets much wrong.
 
-    The largest weak groups come first, as a level takes several answers from each learner.
+    The largest weak groups come first, as each "weak" rests on several answers.
     """
     begun = standing[standing["answers"] > 0]
     totals = (
@@ -109,18 +107,18 @@ def _skills_in_trouble(course: Course, standing: pd.DataFrame) -> list[int]:
         )
     )
     share = totals["right"] / totals["answers"]
-    margin = 1.645 * 0.5 / np.sqrt(totals["answers"])  # a share's widest one-sided 95% margin
-    class_struggles = (totals["learners"] >= _A_GROUP) & (share < 0.6) & (share + margin < 0.7)
+    margin = ONE_SIDED_95 * 0.5 / np.sqrt(totals["answers"])  # at its widest, for a share of 0.5
+    class_struggles = (totals["learners"] >= _MIN_GROUP) & (share < 0.6) & (share + margin < 0.7)
     # One question may just be a hard or badly put one, so the others must show trouble too.
     others = _share_without_most_missed(course).reindex(totals.index)
     class_struggles &= others < 0.6
     if course.items.empty:  # one answer each may all be to one question
         class_struggles &= totals["answers"] >= 2 * totals["learners"]
-    group_is_weak = (totals["weak"] >= _A_GROUP) & (totals["weak"] >= 0.2 * totals["judged"])
+    group_is_weak = (totals["weak"] >= _MIN_GROUP) & (totals["weak"] >= 0.2 * totals["judged"])
     group_is_weak &= others.notna()
     ranks = pd.DataFrame(
         {
-            "group": totals["weak"].where(totals["weak"] >= _A_GROUP, 0),
+            "group": totals["weak"].where(totals["weak"] >= _MIN_GROUP, 0),
             # How many learners a lesson would reach, by how far they are from four in five right.
             "gain": totals["learners"] * (0.8 - share - margin).clip(lower=0),
         }
@@ -131,8 +129,9 @@ def _skills_in_trouble(course: Course, standing: pd.DataFrame) -> list[int]:
 def _share_without_most_missed(course: Course) -> pd.Series:
     """By skill, the share right of current learners' latest answers, without the question that had
     the most wrong ones. A skill that has no other question is left out."""
-    answers = course.answers_by_skill[course.is_current[course.answers_by_skill["learner"]]]
-    latest = answers.groupby(["learner", "skill"]).tail(course.latest)
+    latest = (
+        course.current(course.answers_by_skill).groupby(["learner", "skill"]).tail(course.latest)
+    )
     items = latest.groupby(["skill", "item"], as_index=False)["correct"].agg(["sum", "size"])
     wrong = (items["size"] - items["sum"])[items["item"] >= 0]
     most_missed = wrong.groupby(items["skill"]).idxmax()
@@ -154,10 +153,10 @@ def _to_teach(
 
     asked = course.answers_by_skill
     asked = course.answers[course.answers["item"].isin(asked.loc[asked["skill"] == skill, "item"])]
-    first = asked[course.is_current[asked["learner"]]].drop_duplicates(["learner", "item"])
+    first = course.current(asked).drop_duplicates(["learner", "item"])
     by_item = first.groupby("item")["correct"].agg(["sum", "size", "mean"])
     by_item = by_item[by_item.index.isin(is_suspect.index[~is_suspect])]
-    missed = by_item[(by_item["size"] >= _A_GROUP) & (by_item["mean"] < 0.6)]
+    missed = by_item[(by_item["size"] >= _MIN_GROUP) & (by_item["mean"] < 0.6)]
     most_missed = (missed["size"] - missed["sum"]).nlargest(_SHOWN).index
     return SkillToTeach(
         skill,
@@ -196,14 +195,14 @@ def _last_answers(course: Course) -> pd.DataFrame:
     )
 
 
-def _to_see(course: Course, lately: pd.Series, worries: pd.DataFrame, learner: int) -> LearnerToSee:
+def _to_see(course: Course, recent: pd.Series, at_risk: pd.DataFrame, learner: int) -> LearnerToSee:
     answers = course.answers.loc[course.answers["learner"] == learner, "correct"]
     marks = answers.tail(max(_LAST_ANSWERS, course.latest)).tolist()
     evidence = f"Lately, {tally(sum(marks), len(marks), len(answers))}."
-    if not np.isnan(lately["others"]):
-        evidence += f" Other learners average {percent(lately['others'])} on the same questions."
+    if not np.isnan(recent["others"]):
+        evidence += f" Other learners average {percent(recent['others'])} on the same questions."
     by_skill = course.answers_by_skill[course.answers_by_skill["learner"] == learner]
-    own_worries = worries[worries["learner"] == learner]
+    own = at_risk[at_risk["learner"] == learner]
     skills = [
         SkillAnswers(
             row.skill,
@@ -212,6 +211,6 @@ def _to_see(course: Course, lately: pd.Series, worries: pd.DataFrame, learner: i
             by_skill.loc[by_skill["skill"] == row.skill, "correct"].tail(course.latest).tolist(),
             row.last_answered,
         )
-        for row in own_worries.head(_SHOWN).itertuples()
+        for row in own.head(_SHOWN).itertuples()
     ]
-    return LearnerToSee(learner, evidence, marks, skills, len(own_worries) - len(skills))
+    return LearnerToSee(learner, evidence, marks, skills, len(own) - len(skills))

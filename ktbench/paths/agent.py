@@ -1,4 +1,4 @@
-"""The base of models that learn by reinforcement, with the state and the network that they share."""
+"""The base of the reinforcement learning models, with the state and the layers that they share."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -14,12 +14,11 @@ from torch import Tensor, nn
 from ktbench.component import Fraction, Probability, Rate, Size, Weight
 from ktbench.core.run import Run
 from ktbench.paths.environment import EpisodeBatch
-from ktbench.paths.model import PathModel
+from ktbench.paths.model import PathModel, TrainingSet
 from ktbench.paths.observation import Observation
-from ktbench.paths.training_set import TrainingSet
 from ktbench.training.neural import NeuralModel
 
-_CHANNELS = {"paper": 3, "rich": 6}
+_CHANNELS = {"paper": 3, "rich": 6}  # of the state, for each skill
 _SHORTCUT_GAIN = 4  # scales the shortcut's weights, so that they learn faster than the layers'
 
 
@@ -65,8 +64,8 @@ class Agent(PathModel, NeuralModel):
     def observe(self, observation: Observation) -> tuple[Tensor, Tensor]:
         """The (B, channels, skills) state and the (B, skills) candidates.
 
-        The paper's state is S and T. S comes as logits, because probabilities near 0 or 1 differ
-        too little to learn from. A third channel marks the targets that S has not yet passed.
+        The paper's state is the mastery and the targets. Mastery comes as logits, as probabilities
+        near 0 or 1 differ too little to learn from. A third channel marks the targets not yet passed.
         """
         state = np.empty((len(observation), *self.state_shape), np.float32)
         state[:, 0], state[:, 1] = observation.logits, observation.goals.targets
@@ -82,7 +81,7 @@ class Agent(PathModel, NeuralModel):
     def roll_out(
         self, batch: EpisodeBatch, act: Callable[[Tensor, Tensor, np.random.Generator], np.ndarray]
     ) -> Rollout:
-        """Run the episodes with no gradient: one later pass over all the steps is far quicker."""
+        """Play the episodes with no gradient. One pass over all their steps afterwards is far quicker."""
         seen = []
         # The simulated learners must be the same, whatever precision the model trains in.
         with torch.autocast("cpu", enabled=False):
@@ -98,16 +97,16 @@ class Agent(PathModel, NeuralModel):
 
     def returns(self, rollout: Rollout) -> Tensor:
         """(N, B) the discounted sum of the rewards from each step on."""
-        to_go = torch.arange(len(rollout.actions) - 1, -1, -1, device=self.device)
-        return self.discount ** to_go[:, None] * rollout.reward
+        steps_left = torch.arange(len(rollout.actions) - 1, -1, -1, device=self.device)
+        return self.discount ** steps_left[:, None] * rollout.reward
 
     def training_left(self) -> float:
-        """From 1 at the first update to 0 at the end of the last epoch."""
+        """The share of the updates that are still to come, from 1 down to 0."""
         return 1 - self.global_step / self.trainer.estimated_stepping_batches
 
 
-def perceptron(shape: tuple[int, int], hidden_sizes: list[int], outputs: int) -> nn.Sequential:
-    """(..., channels, skills) to (..., outputs), which start at zero."""
+def mlp(shape: tuple[int, int], hidden_sizes: list[int], outputs: int) -> nn.Sequential:
+    """A multilayer perceptron from (..., channels, skills) to (..., outputs), all zero at first."""
     sizes = [shape[0] * shape[1], *hidden_sizes]
     hidden = [layer for pair in pairwise(sizes) for layer in (nn.Linear(*pair), nn.ReLU(True))]
     last = nn.Linear(sizes[-1], outputs)
@@ -117,7 +116,7 @@ def perceptron(shape: tuple[int, int], hidden_sizes: list[int], outputs: int) ->
 
 
 class SkillScores(nn.Module):
-    """A perceptron's score for each skill, plus a shortcut from that skill's own channels.
+    """An MLP's score for each skill, plus a linear shortcut from that skill's own channels.
 
     The shortcut's weights are the same for all skills, so "prefer a target that is not yet passed"
     is learnt once, and not again for each of a hundred skills.
@@ -125,7 +124,7 @@ class SkillScores(nn.Module):
 
     def __init__(self, shape: tuple[int, int], hidden_sizes: list[int]) -> None:
         super().__init__()
-        self.layers = perceptron(shape, hidden_sizes, shape[1])
+        self.layers = mlp(shape, hidden_sizes, shape[1])
         self.shortcut = nn.Parameter(torch.zeros(shape[0], 1))
 
     def forward(self, state: Tensor) -> Tensor:

@@ -1,14 +1,17 @@
-"""Running a policy's episodes in a simulator, and scoring them."""
+"""Playing a policy's episodes in a simulator, and scoring them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from ktbench.evaluation.metrics import Metrics
+from ktbench.evaluation.outcome import Scores
+from ktbench.paths.bkt_simulator import BKTSimulator
 from ktbench.paths.episodes import Episodes
-from ktbench.paths.observation import Observation, Policy, checked_choice
+from ktbench.paths.observation import Observation, Policy, Progress, checked_choice
 from ktbench.paths.simulator import SimulatedLearners, Simulator
 
 _ANSWER_SEED = 2019  # not the run's seed, so that every model's answers use the same random numbers
@@ -40,7 +43,7 @@ class Trajectories:
     learners: SimulatedLearners  # at the end
     path: np.ndarray  # (B, steps)
     correct: np.ndarray  # (B, steps)
-    target_mastery: np.ndarray  # (steps + 1, 2) the mean by the simulator and by the agent's DKT
+    target_mastery: np.ndarray  # (steps + 1, 2) its mean in the simulator, and in the agent's DKT
 
 
 @dataclass(frozen=True)
@@ -62,9 +65,9 @@ class Environment:
         parts = self.episodes.take(rows), self.learners.take(rows), self.observation.take(rows)
         return type(self)(*parts)
 
-    def with_room(self) -> Self:
-        """Without the episodes whose targets are all passed at the start."""
-        return self.take(np.flatnonzero(self.learners.room()))
+    def with_possible_gain(self) -> Self:
+        """Only the episodes that have a target which is not passed at the start."""
+        return self.take(np.flatnonzero(self.learners.possible_gain()))
 
     def start(self, rows: np.ndarray, rng: np.random.Generator) -> EpisodeBatch:
         return EpisodeBatch(self.learners.take(rows), self.observation.take(rows), rng)
@@ -86,21 +89,62 @@ class Environment:
         path = batch.observation.path
         return Trajectories(learners, path, np.column_stack(correct), np.array(curve))
 
-    def metrics(self, trajectories: Trajectories) -> Metrics:
-        mean, error = mean_and_error(trajectories.learners.effectiveness(), self.episodes.learner)
-        return {
-            "effectiveness": mean,
-            "effectiveness_se": error,
-            "prerequisites_respected": float(
-                trajectories.learners.respected.mean() / self.observation.steps
-            ),
-            "count": len(self),
-        }
+
+def score_policy(
+    policy: Policy,
+    start: Environment,
+    second: Sequence[Simulator],
+    bkt: BKTSimulator | None,
+    seed: int,
+) -> Scores:
+    """Play the same episodes in every simulator, and once more under the rules for real learners.
+
+    `second` holds KES's second DKT, and is empty for KSS.
+    """
+    episodes, observation = start.episodes, start.observation
+    others = {}
+    if second:
+        others["second"] = Environment.of(second[0], episodes, observation)
+    if bkt is not None:
+        with_rules = replace(observation, progress=Progress.of(bkt, episodes.history))
+        others["bkt"] = Environment.of(bkt, episodes, observation)
+        others["tutored"] = replace(others["bkt"], observation=with_rules)
+
+    end = start.play(policy, seed)
+    table = _episode_table(start, end)
+    mean, error = mean_and_error(end.learners.effectiveness(), episodes.learner)
+    metrics: Metrics = {
+        "effectiveness": mean,
+        "effectiveness_se": error,
+        "prerequisites_respected": float(end.learners.candidate_steps.mean() / observation.steps),
+        "count": len(start),
+        "different_skills": float(table["different_skills"].mean()),
+    }
+    for name, environment in others.items():
+        column = f"{name}_effectiveness"
+        gains = table[column] = environment.play(policy, seed).learners.effectiveness()
+        metrics[column], metrics[f"{column}_se"] = mean_and_error(gains, episodes.learner)
+        metrics[f"{name}_count"] = int(np.isfinite(gains).sum())
+    return Scores(table, metrics)
+
+
+def _episode_table(start: Environment, end: Trajectories) -> pd.DataFrame:
+    episodes, names = start.episodes, start.episodes.goals.graph.names.to_numpy()
+    table = pd.DataFrame({"learner": episodes.learner})
+    return table.assign(
+        episode=table.groupby("learner").cumcount(),
+        targets=[";".join(names[row]) for row in episodes.goals.targets],
+        path=[";".join(row) for row in names[end.path]],
+        first_score=end.learners.first_score,
+        last_score=end.learners.score(),
+        effectiveness=end.learners.effectiveness(),
+        prerequisites_respected=end.learners.candidate_steps / start.observation.steps,
+        different_skills=1 + np.count_nonzero(np.diff(np.sort(end.path)), axis=1),
+    )
 
 
 def mean_and_error(values: np.ndarray, learner: np.ndarray) -> tuple[float | None, float | None]:
-    """The mean of the values that are not NaN, and a standard error that allows for a learner
-    having several."""
+    """The mean of the values that are not NaN, and its standard error, clustered by learner."""
     scored = pd.Series(values, learner).dropna()
     if scored.empty:
         return None, None

@@ -1,4 +1,4 @@
-"""Where study paths begin: learners' histories and their targets."""
+"""Sequences of answers, and episodes: a learner's history with the targets that they aim for."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class Answers:
 
     @classmethod
     def of_log(cls, log: ResponseLog, graph: SkillGraph) -> Self:
-        """A sequence for each learner, less the questions that are not yet answered."""
+        """A sequence for each learner. Rows with no answer are left out."""
         answered = np.flatnonzero(~np.isnan(log.correct))
         lengths = np.bincount(log.learner[answered], minlength=len(log.learner_names))
         return cls(lengths, graph.skills.encode_skills(log)[answered], log.correct[answered])
@@ -49,6 +49,7 @@ class Answers:
 
     @property
     def position(self) -> np.ndarray:
+        """(answers,) the place of each in its sequence, from 0."""
         return np.arange(len(self.correct)) - np.repeat(self.starts, self.lengths)
 
     @property
@@ -57,7 +58,7 @@ class Answers:
         return self.skills.indices[self.skills.indptr[1:] - 1].astype(np.int64) - 1
 
     def cut(self, starts: np.ndarray, lengths: np.ndarray) -> Self:
-        """New sequences, each a stretch of these answers."""
+        """New sequences, each of `lengths` consecutive answers from the row in `starts`."""
         rows = ranges(starts, lengths)
         return type(self)(lengths, self.skills[rows], self.correct[rows])
 
@@ -72,19 +73,20 @@ class Answers:
         return type(self)(self.lengths + later.lengths, skills, correct)
 
     def last_skill(self) -> np.ndarray:
-        """(sequences,) the focus that each leaves."""
+        """(sequences,) the skill of each one's last answer, or NO_FOCUS."""
         last = np.where(self.lengths > 0, self.starts + self.lengths - 1, -1)
         return np.append(self.skill, NO_FOCUS)[last]
 
     def counts(self, counted: np.ndarray | None = None) -> np.ndarray:
-        """(sequences, skills) how many answers each has on each skill, of those marked `counted`."""
+        """(sequences, skills) the number of answers. `counted` is a mask of the answers to count."""
         sequence = self.sequence if counted is None else np.where(counted, self.sequence, -1)
         members = one_hot(sequence, len(self.lengths)).astype(np.float32)
         return (members.T @ self.skills).toarray()[:, 1:]
 
     def by_attempt(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """The sequence, skill and result of all first answers on a skill, then of all second ones.
+        """Yields (sequence, skill, correct) for all first attempts at a skill, then all second ones.
 
+        So no learner's skill occurs twice in one yield, and a model can update them all at once.
         An answer with several skills counts for each.
         """
         row, skill = self.skills[:, 1:].nonzero()
@@ -112,7 +114,7 @@ class Episodes:
     learner: np.ndarray  # (B,) names; a learner may have several episodes
     history: Answers
     goals: Goals
-    ability: np.ndarray | None = None  # (B, skills), for a rule-based simulator's eyes only
+    ability: np.ndarray | None = None  # (B, skills) KSS's hidden state, which no model is given
 
     def __len__(self) -> int:
         return len(self.learner)

@@ -13,7 +13,7 @@ from ktbench.paths.observation import Observation
 
 _IN_SIMULATION = "Effectiveness is measured in simulation, not on people."
 _EXAMPLES = 2
-_MOST_DRAWN = 16  # skills
+_MAX_DRAWN = 16  # skills
 
 
 def return_panels(history: pd.DataFrame) -> list[Panel]:
@@ -50,10 +50,10 @@ def _walks(start: Observation, paths: np.ndarray) -> np.ndarray:
 
 def _shown(start: Observation, paths: np.ndarray) -> np.ndarray:
     """The skills to draw: all of a small graph, else the paths' and the targets."""
-    if len(start.goals.graph) <= _MOST_DRAWN:
+    if len(start.goals.graph) <= _MAX_DRAWN:
         return np.arange(len(start.goals.graph))
     targets = start.goals.targets.nonzero()[1]
-    return pd.unique(np.append(_walks(start, paths).T, targets))[:_MOST_DRAWN]
+    return pd.unique(np.append(_walks(start, paths).T, targets))[:_MAX_DRAWN]
 
 
 def _graph(start: Environment, paths: np.ndarray) -> Panel:
@@ -92,7 +92,7 @@ def _examples(start: Environment, paths: np.ndarray, predictions: pd.DataFrame) 
 
 
 def _mastery(seen: Observation, path: np.ndarray, answers: np.ndarray) -> Panel:
-    """Of one learner."""
+    """A heatmap of one learner's mastery, step by step."""
     shown = _shown(seen, path)
     names = seen.goals.graph.names[shown] + np.where(seen.goals.targets[0, shown], " (target)", "")
     steps = [pd.DataFrame({"skill": names, "step": 0, "mastery": seen.mastery[0, shown]})]

@@ -1,4 +1,4 @@
-"""Either simulator as a Gymnasium environment, one learner at a time."""
+"""A simulator as a Gymnasium environment, one learner at a time."""
 
 from typing import Any
 
@@ -24,7 +24,7 @@ class StudyEnv(gymnasium.Env[GymObservation, np.int64]):
     def __init__(self, simulator: Simulator, episodes: Episodes, steps: int = 20) -> None:
         self.skill_names, self.steps = episodes.goals.graph.names, steps
         self._start, self._history = SimulatedLearners.of(simulator, episodes), episodes.history
-        self._playable = np.flatnonzero(self._start.room())
+        self._playable = np.flatnonzero(self._start.possible_gain())
         self._step = steps
         count, most = len(self.skill_names), int(episodes.history.lengths.max()) + steps
         self.action_space = spaces.Discrete(count)

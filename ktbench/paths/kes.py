@@ -15,10 +15,9 @@ from ktbench.data.folds import TRAIN
 from ktbench.data.graph import SkillGraph
 from ktbench.data.log import ResponseLog
 from ktbench.data.logs.source import LogData
-from ktbench.paths.data import PathData
 from ktbench.paths.episodes import Answers, Episodes
 from ktbench.paths.navigation import Goals
-from ktbench.paths.simulator import Simulator
+from ktbench.paths.simulator import PathData, Simulator
 
 if TYPE_CHECKING:  # it imports torch, which can wait until the data is read
     from ktbench.paths.tracer import FrozenDKT
@@ -79,8 +78,8 @@ class Sessions(Stored):
         """
         starts, lengths = self.of(log)
         answers = Answers.of_log(log, graph)
-        seen, untargeted = lengths * 3 // 5, lengths * 4 // 5
-        targets = answers.cut(starts + untargeted, lengths - untargeted).counts() > 0
+        seen, before_targets = lengths * 3 // 5, lengths * 4 // 5
+        targets = answers.cut(starts + before_targets, lengths - before_targets).counts() > 0
         kept = targets.any(axis=1)  # the last answers may have no skill that training saw
         starts, lengths, seen = starts[kept], lengths[kept], seen[kept]
         learner = log.learner_names[log.learner[starts]].to_numpy(dtype=str)
@@ -107,4 +106,5 @@ class KESData(PathData):
 
 
 def learners_of(data: LogData, part: int) -> ResponseLog:
+    """The answers of the learners in one part of the split."""
     return data.log.take(data.learner_parts()[data.log.learner] == part)

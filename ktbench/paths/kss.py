@@ -16,16 +16,15 @@ from ktbench.data.graph import SkillGraph
 from ktbench.data.origin import fingerprint
 from ktbench.data.source import Source
 from ktbench.data.vocabulary import Vocabulary
-from ktbench.paths.data import PathData
 from ktbench.paths.episodes import Answers, Episodes
 from ktbench.paths.navigation import PAPER_HOPS, Goals, draw
-from ktbench.paths.simulator import SimulatedLearners, Simulator
+from ktbench.paths.simulator import PathData, SimulatedLearners, Simulator
 
 ITEMS = 10
-_NEEDED = [0, 0, 1, 2, 2, 3, 4, 5, 5, 6, 7, 8]
-_NEEDING = [1, 2, 3, 4, 8, 4, 8, 4, 9, 7, 8, 9]
+_EDGES_FROM = [0, 0, 1, 2, 2, 3, 4, 5, 5, 6, 7, 8]
+_EDGES_TO = [1, 2, 3, 4, 8, 4, 8, 4, 9, 7, 8, 9]
 GRAPH = SkillGraph(
-    Vocabulary(pd.Index(range(ITEMS)).astype("str")), np.column_stack([_NEEDED, _NEEDING])
+    Vocabulary(pd.Index(range(ITEMS)).astype("str")), np.column_stack([_EDGES_FROM, _EDGES_TO])
 )
 _DIFFICULTY = np.array([2, 3, 3, 3, 3, 1, 0, 0, 4, 4], dtype=float)
 _TEACHING_ORDER = np.array([6, 7, 5, 0, 2, 1, 3, 4, 8, 9])
@@ -54,12 +53,13 @@ class KSS(Simulator):
 
     def learn(self, hidden: np.ndarray, skill: np.ndarray, correct: np.ndarray) -> np.ndarray:
         lacking = _FULL_ABILITY - hidden
-        unready = np.einsum("bk,bk->b", lacking, _PREREQUISITES.take(skill, axis=0))
-        gain = 0.5 * lacking[np.arange(len(skill)), skill] * np.exp(-unready)
+        lacking_prerequisites = np.einsum("bk,bk->b", lacking, _PREREQUISITES.take(skill, axis=0))
+        gain = 0.5 * lacking[np.arange(len(skill)), skill] * np.exp(-lacking_prerequisites)
         return np.minimum(hidden + gain[:, None] * _SPREAD.take(skill, axis=0), _FULL_ABILITY)
 
 
 def _answer_curve(margin: np.ndarray) -> np.ndarray:
+    """The three-parameter logistic model, of ability less difficulty."""
     return 0.25 + 0.75 * expit(8.5 * margin)
 
 
@@ -73,17 +73,21 @@ def new_learners(count: int, rng: np.random.Generator) -> Episodes:
 
 
 def _histories(ability: np.ndarray, rng: np.random.Generator) -> Answers:
-    """Self-study with no candidate rule. What it teaches is not kept for the episode."""
+    """Self-study with no navigation. What it teaches is not kept for the episode.
+
+    A new item that is answered right is repeated twice, and a wrong answer is usually retried.
+    Otherwise the learner mostly takes the first weak item of the teaching order, or stops if none is.
+    """
     simulator, count = KSS(), len(ability)
     skill = np.full((count, _HISTORY_STEPS), -1)
     correct = np.zeros((count, _HISTORY_STEPS), dtype=bool)
-    owed = np.zeros(count, dtype=int)  # repeats still to come of an item that was answered right
+    repeats_left = np.zeros(count, dtype=int)
     stopped = np.zeros(count, dtype=bool)
     for step in range(_HISTORY_STEPS):
         last, was_right = skill[:, step - 1], correct[:, step - 1]
-        varied = (skill[:, max(0, step - 3) : step] != last[:, None]).any(axis=1)
-        owed[(owed == 0) & was_right & varied] = 2
-        repeats = (owed > 0) | ((step > 0) & ~was_right & (rng.random(count) < 0.7))
+        is_new = (skill[:, max(0, step - 3) : step] != last[:, None]).any(axis=1)
+        repeats_left[(repeats_left == 0) & was_right & is_new] = 2
+        repeats = (repeats_left > 0) | ((step > 0) & ~was_right & (rng.random(count) < 0.7))
         in_order = ~repeats & (rng.random(count) < 0.9)
         weak = simulator.probabilities(ability)[:, _TEACHING_ORDER] < 0.6
         stopped |= in_order & ~weak.any(axis=1)
@@ -95,7 +99,7 @@ def _histories(ability: np.ndarray, rng: np.random.Generator) -> Answers:
         correct[:, step] = rng.random(count) < simulator.chance(ability, item)
         skill[:, step] = np.where(stopped, -1, item)
         ability = simulator.learn(ability, item, correct[:, step])
-        owed = np.maximum(owed - 1, 0)
+        repeats_left = np.maximum(repeats_left - 1, 0)
     return Answers.of_grid(skill, correct, GRAPH)
 
 
@@ -111,7 +115,7 @@ def wander(
 
 
 class KSSLearners(Source):
-    """Fresh learners for each part. Another fold or seed draws others."""
+    """The source `data=kss`. It draws new learners for each part, and others for each fold or seed."""
 
     fold: Annotated[int, Field(ge=0, lt=FOLDS)]
     seed: NonNegativeInt
@@ -168,7 +172,7 @@ class KSSData(PathData):
 
     @cached_property
     def _logged(self) -> dict[int, tuple[Episodes, Answers, Answers]]:
-        """By part: episodes, their random continuations, and each history joined to its continuation."""
+        """By part: episodes, the answers of a random walk after each, and the two joined as a log."""
         found, steps = {}, self.source.logged_steps
         counts = {TRAIN: self.source.logged_learners, VALID: self.source.valid_learners}
         for part, count in counts.items():

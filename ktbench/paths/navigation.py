@@ -31,12 +31,12 @@ def neighbourhoods(graph: SkillGraph, hops: int) -> np.ndarray:
 
 
 class Navigation:
-    """A graph's tables of skills by skills, which are worked out once and shared by its episodes."""
+    """A graph's (skills, skills) tables, which are computed once and shared by its episodes."""
 
     def __init__(self, graph: SkillGraph) -> None:
-        self.graph = graph
+        self._graph = graph
         self._near: dict[int, np.ndarray] = {}
-        self._ancestors = np.eye(len(graph), dtype=np.float32)  # 1: the column leads to the row
+        self._ancestors = np.eye(len(graph), dtype=np.float32)  # [i, j]: j is i, or leads to it
         edges = nx.DiGraph(graph.edges.tolist())
         for skill in nx.topological_sort(edges):
             self._ancestors[skill] = self._ancestors[[skill, *edges.pred[skill]]].max(axis=0)
@@ -44,7 +44,7 @@ class Navigation:
     def near(self, focus: np.ndarray, hops: int) -> np.ndarray:
         """(B, skills) the neighbourhood of each focus."""
         if hops not in self._near:
-            self._near[hops] = neighbourhoods(self.graph, hops)
+            self._near[hops] = neighbourhoods(self._graph, hops)
         return self._near[hops].take(focus, axis=0)
 
     def leading_to(self, targets: np.ndarray) -> np.ndarray:
@@ -70,15 +70,15 @@ class Goals:
         return replace(self, targets=self.targets[rows], useful=self.useful[rows])
 
     def candidates(self, focus: np.ndarray, hops: int | None) -> np.ndarray:
-        """(B, skills) the useful skills near the focus, or failing those the targets.
+        """(B, skills) the skills near the focus that lead to a target. If none do, the targets.
 
         With no `hops` there is no navigation, and every skill is a candidate.
         """
         if hops is None:
             return np.ones_like(self.targets)
         found = self.navigation.near(focus, hops) & self.useful
-        stranded = np.flatnonzero(~found.any(axis=1))
-        found[stranded] = self.targets[stranded]
+        has_none = np.flatnonzero(~found.any(axis=1))
+        found[has_none] = self.targets[has_none]
         return found
 
     def mean_over_targets(self, values: np.ndarray) -> np.ndarray:
@@ -87,6 +87,6 @@ class Goals:
 
 
 def draw(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """(B,) a column of each row of (B, skills), with chances in proportion to the weights."""
-    running = weights.cumsum(axis=1, dtype=np.float32)
-    return (running > rng.random((len(weights), 1)) * running[:, -1:]).argmax(axis=1)
+    """(B,) a random skill for each row of (B, skills) weights, in proportion to them."""
+    cumulative = weights.cumsum(axis=1, dtype=np.float32)
+    return (cumulative > rng.random((len(weights), 1)) * cumulative[:, -1:]).argmax(axis=1)

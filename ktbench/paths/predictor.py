@@ -1,9 +1,13 @@
-"""A fitted policy, ready to choose what real learners study."""
+"""A fitted policy for real learners: it plans their paths, or tutors one answer by answer.
+
+Whatever the policy, its choices keep to the rules of `Progress`.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
 import pandas as pd
 
 from ktbench.component import Width, build
@@ -16,18 +20,21 @@ from ktbench.data.logs.source import log_source
 from ktbench.data.origin import Origin
 from ktbench.data.source import Source
 from ktbench.data.training_data import TrainingData
-from ktbench.errors import InputError
+from ktbench.errors import InputError, listing, warn
 from ktbench.io.reader import TableLike
 from ktbench.paths.bkt_simulator import BKTSimulator
-from ktbench.paths.episodes import Episodes
+from ktbench.paths.episodes import Answers, Episodes
 from ktbench.paths.kes import Sessions
 from ktbench.paths.kss import KSSLearners
 from ktbench.paths.model import PathModel
-from ktbench.paths.observation import Observation
-from ktbench.paths.progress import Progress
+from ktbench.paths.observation import Observation, Policy, Progress, checked_choice
 from ktbench.paths.simulator import SimulatedLearners, Simulator
-from ktbench.paths.targets import episodes_of_one, episodes_to_plan, warn_of_new_skills
-from ktbench.paths.tutor import Tutor, planned_paths
+from ktbench.paths.targets import (
+    episodes_of_one,
+    episodes_to_plan,
+    skill_numbers,
+    warn_of_new_skills,
+)
 
 if TYPE_CHECKING:  # they import gymnasium and torch, which can wait
     from ktbench.paths.gym import StudyEnv
@@ -48,7 +55,7 @@ class PathsPredictor(Predictor):
     graph: SkillGraph
     dkt: "FrozenDKT"  # the agent's
     simulators: list[Simulator]  # KSS, or KES and a second DKT
-    bkt: BKTSimulator | None = None  # a model that 0.1.0 saved has none
+    bkt: BKTSimulator | None = None  # if a saved model has none, see `Lessons`
     sessions: Sessions
     steps: int
     seed: int
@@ -74,7 +81,7 @@ class PathsPredictor(Predictor):
         history: pd.DataFrame | None = None,
         steps: int | None = None,
         data: Settings | None = None,
-    ) -> Tutor:
+    ) -> "Tutor":
         """Guide one learner to their targets, answer by answer.
 
         `history` is their answers so far, and needs no column of learners. `steps` is the length
@@ -85,7 +92,7 @@ class PathsPredictor(Predictor):
             file = log_file(frame_source(history, data))
             log = file.load_to_forecast(self._reading, one_learner=True)[0].log
         episodes = episodes_of_one(log, targets, self.graph)
-        return Tutor(self.model, episodes.history, self._observe(episodes, steps), self.seed)
+        return Tutor(self._lessons(episodes, steps))
 
     def environment(self, data: str | pd.DataFrame, **settings: Any) -> "StudyEnv":
         """This run's simulator for Gymnasium, with the held-out episodes of a named data set or a log."""
@@ -96,7 +103,7 @@ class PathsPredictor(Predictor):
         else:
             source = frame_source(data, settings)
         episodes = self.new_episodes(source)[1]
-        if not SimulatedLearners.of(self.simulators[0], episodes).room().any():
+        if not SimulatedLearners.of(self.simulators[0], episodes).possible_gain().any():
             raise InputError(self.sessions.why_no_episode("held-out"))
         return StudyEnv(self.simulators[0], episodes, self.steps)
 
@@ -115,13 +122,10 @@ class PathsPredictor(Predictor):
         file = log_file(source)
         data, _ = file.load_to_forecast(self._reading)
         episodes = episodes_to_plan(data, targets, file.reader(), self.graph)
-        yield (
-            "paths",
-            planned_paths(self.model, episodes, self._observe(episodes, steps), self.seed),
-        )
+        yield "paths", _planned_paths(self._lessons(episodes, steps), episodes.learner)
 
     def new_episodes(self, source: Source) -> tuple[Origin, Episodes]:
-        """Those of a source that the model has not trained on."""
+        """The episodes of a source, less those of the learners that the model was trained on."""
         if self.data is None:
             if not isinstance(source, KSSLearners):
                 raise InputError("This model was trained in KSS, which plays no log. Use data=kss.")
@@ -136,8 +140,120 @@ class PathsPredictor(Predictor):
     def _reading(self) -> dict[str, Any]:
         return self.data.reading if self.data else {}
 
-    def _observe(self, episodes: Episodes, steps: int | None) -> Observation:
+    def _lessons(self, episodes: Episodes, steps: int | None) -> "Lessons":
         if steps is not None and steps < 1:
             raise InputError(f"steps={steps} is not allowed: a path has at least one step.")
-        progress = Progress.of(self.bkt, episodes.history) if self.bkt else None
-        return replace(Observation.of(self.dkt, episodes, steps or self.steps), progress=progress)
+        start = Observation.of(self.dkt, episodes, steps or self.steps)
+        return Lessons(self.model, episodes.history, start, self.bkt, self.seed)
+
+
+class Lessons:
+    """A batch of real learners who follow a policy.
+
+    With no fitted `bkt`, the rules use the same cautious probabilities for every skill, and the
+    chances that are reported come from the agent's DKT.
+    """
+
+    def __init__(
+        self,
+        policy: Policy,
+        history: Answers,
+        start: Observation,
+        bkt: BKTSimulator | None,
+        seed: int,
+    ) -> None:
+        self._policy, self._bkt, self._rng = policy, bkt, np.random.default_rng(seed)
+        progress = Progress.of(bkt or BKTSimulator.unfitted(len(start.goals.graph)), history)
+        self.observation = replace(start, progress=progress)
+        self._prepared = policy.prepare(history, self.observation, self._rng)
+
+    @property
+    def progress(self) -> Progress:
+        assert self.observation.progress is not None
+        return self.observation.progress
+
+    def choose(self) -> np.ndarray:
+        return checked_choice(self._policy, self.observation, self._prepared, self._rng)
+
+    def record(self, skill: np.ndarray, correct: np.ndarray) -> None:
+        self.observation = self.observation.after(skill, correct)
+
+    def chances(self) -> np.ndarray:
+        """(B, skills) the chance of a right answer."""
+        if self._bkt is None:
+            return self.observation.mastery
+        return self._bkt.probabilities(self.progress.known)
+
+    def target_mastery(self) -> np.ndarray:
+        return self.observation.goals.mean_over_targets(self.chances())
+
+    def targets_left(self) -> np.ndarray:
+        return (self.observation.goals.targets & ~self.progress.mastered()).sum(axis=1)
+
+
+def _planned_paths(lessons: Lessons, learners: np.ndarray) -> pd.DataFrame:
+    """The table of paths.csv: what the tutor would set each learner if every answer were right."""
+    start, rows = lessons.observation, np.arange(len(learners))
+    if len(done := learners[lessons.targets_left() == 0]):
+        text = "Learners who have mastered all their targets get no path (%d): %s."
+        warn(text, len(done), listing(done, 3))
+    steps = []
+    for step in range(1, start.steps + 1):
+        unfinished = lessons.targets_left() > 0
+        skill = lessons.choose()
+        probability = lessons.chances()[rows, skill]
+        lessons.record(skill, np.ones(len(rows), dtype=bool))
+        columns = {
+            "learner": learners,
+            "step": step,
+            "skill": start.goals.graph.names[skill],
+            "probability": probability.astype(np.float32),
+            "target_mastery": lessons.target_mastery().astype(np.float32),
+            "role": np.where(start.goals.targets[rows, skill], "target", "prerequisite"),
+            "targets_left": lessons.targets_left(),
+        }
+        steps.append(pd.DataFrame(columns)[unfinished])
+        if not lessons.targets_left().any():
+            break
+    return pd.concat(steps).sort_index(kind="stable").reset_index(drop=True)
+
+
+class Tutor:
+    """Follows one learner: until `finished`, ask for `next_skill` and `record` the real answer."""
+
+    def __init__(self, lessons: Lessons) -> None:
+        self._lessons, self._graph = lessons, lessons.observation.goals.graph
+        self._next: str | None = None
+
+    @property
+    def finished(self) -> bool:
+        """Whether every target is mastered."""
+        return not self._lessons.targets_left()[0]
+
+    def next_skill(self) -> str:
+        """The skill to study now, which stays the same until an answer is recorded.
+
+        Once the tutor has finished, it is one to revise.
+        """
+        if self._next is None:
+            self._next = str(self._graph.names[self._lessons.choose()[0]])
+        return self._next
+
+    def record(self, skill: str, correct: bool) -> None:
+        """Take in an answer, on the skill that was recommended or on any other."""
+        if correct is pd.NA or correct not in (0, 1):
+            raise InputError(f"correct={correct!r} is not an answer. Give True or False.")
+        self._lessons.record(skill_numbers([skill], self._graph), np.array([bool(correct)]))
+        self._next = None
+
+    def mastered(self) -> list[str]:
+        """The skills that the learner's answers show to be mastered."""
+        return self._graph.names[self._lessons.progress.mastered()[0]].tolist()
+
+    def mastery(self) -> pd.Series:
+        """The predicted chance of a right answer, by skill."""
+        return pd.Series(self._lessons.chances()[0], self._graph.names, name="probability")
+
+    def target_mastery(self) -> float:
+        """The mean of `mastery` over the targets."""
+        return float(self._lessons.target_mastery()[0])

@@ -1,13 +1,19 @@
-"""The contract of a simulator, and a batch of simulated learners who study together."""
+"""What every simulator provides: its rules, its data, and a batch of learners who study in it."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, Self
 
 import numpy as np
 
 from ktbench.component import Stored
-from ktbench.paths.episodes import Episodes
+from ktbench.data.graph import SkillGraph
+from ktbench.data.origin import Origin
+from ktbench.data.vocabulary import Vocabulary
+from ktbench.paths.episodes import Answers, Episodes
 from ktbench.paths.navigation import PAPER_HOPS, Goals
+from ktbench.tracing.examples import Codes
 
 PASS_MARK = 0.5
 
@@ -15,7 +21,7 @@ PASS_MARK = 0.5
 class Simulator(Stored, ABC):
     """How learners answer and learn. Their hidden state is an array with a row for each."""
 
-    refuses: ClassVar[bool]  # whether a skill that is not a candidate teaches nothing
+    refuses: ClassVar[bool]  # if true, a skill that navigation would not offer teaches nothing
 
     @abstractmethod
     def begin(self, episodes: Episodes) -> np.ndarray:
@@ -38,6 +44,37 @@ class Simulator(Stored, ABC):
         return ((self.probabilities(hidden) >= PASS_MARK) & goals.targets).sum(axis=1)
 
 
+@dataclass
+class PathData(ABC):
+    """A graph, logs and episodes: generated for KSS, or cut from a response log for KES.
+
+    A `part` is TRAIN, VALID or TEST.
+    """
+
+    origin: Origin
+    graph: SkillGraph
+
+    def codes(self) -> Codes:
+        """The vocabularies for a tracing model of these logs, which name only skills."""
+        return Codes(Vocabulary.of(None), Vocabulary.of(None), self.graph.skills)
+
+    @abstractmethod
+    def log(self, part: int) -> Answers:
+        """Each learner's whole sequence of answers."""
+
+    @abstractmethod
+    def episodes(self, part: int) -> Episodes:
+        """The episodes to play, which are the same in every run on this data."""
+
+    @abstractmethod
+    def demonstrations(self) -> tuple[Episodes, Answers]:
+        """Training episodes, and what their learners went on to answer."""
+
+    @abstractmethod
+    def simulators(self, fit: Callable[[str], Simulator]) -> list[Simulator]:
+        """The one to train in, then any other to score in. `fit(name)` trains one on the log."""
+
+
 class SimulatedLearners:
     """Learners who each take one step at every call of `study`."""
 
@@ -46,25 +83,24 @@ class SimulatedLearners:
     ) -> None:
         self.simulator, self.hidden, self.goals, self.focus = simulator, hidden, goals, focus
         self.first_score = simulator.exam(hidden, goals)
-        self.respected = np.zeros(len(focus), dtype=np.int64)  # steps that were candidates
-        self._everyone = np.arange(len(focus))
+        self.candidate_steps = np.zeros(len(focus), dtype=np.int64)  # that kept to navigation
+        self._rows = np.arange(len(focus))
 
     @classmethod
-    def of(cls, simulator: Simulator, episodes: Episodes) -> "SimulatedLearners":
+    def of(cls, simulator: Simulator, episodes: Episodes) -> Self:
         focus = episodes.history.last_skill()
         return cls(simulator, simulator.begin(episodes), episodes.goals, focus)
 
-    def take(self, rows: np.ndarray) -> "SimulatedLearners":
+    def take(self, rows: np.ndarray) -> Self:
         """A copy of some of these learners, whose episodes start from here."""
-        return SimulatedLearners(
-            self.simulator, self.hidden[rows], self.goals.take(rows), self.focus[rows]
-        )
+        goals = self.goals.take(rows)
+        return type(self)(self.simulator, self.hidden[rows], goals, self.focus[rows])
 
     def study(self, skill: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """(B,) whether each answer was right. It is drawn before the step's learning."""
         correct = rng.random(len(skill)) < self.simulator.chance(self.hidden, skill)
-        is_candidate = self.goals.candidates(self.focus, PAPER_HOPS)[self._everyone, skill]
-        self.respected += is_candidate
+        is_candidate = self.goals.candidates(self.focus, PAPER_HOPS)[self._rows, skill]
+        self.candidate_steps += is_candidate
         hidden = self.simulator.learn(self.hidden, skill, correct)
         if self.simulator.refuses:
             refused = np.flatnonzero(~is_candidate)
@@ -74,17 +110,18 @@ class SimulatedLearners:
         return correct
 
     def score(self) -> np.ndarray:
+        """(B,) how many targets are passed now."""
         return self.simulator.exam(self.hidden, self.goals)
 
     def target_mastery(self) -> np.ndarray:
         """(B,) the mean chance of a right answer on the targets."""
         return self.goals.mean_over_targets(self.simulator.probabilities(self.hidden))
 
-    def room(self) -> np.ndarray:
+    def possible_gain(self) -> np.ndarray:
         """(B,) how many targets were not passed at the start."""
         return self.goals.targets.sum(axis=1) - self.first_score
 
     def effectiveness(self) -> np.ndarray:
-        """(B,) the exam's gain as a share of `room`, or NaN if there was no room."""
-        room = self.room()
-        return (self.score() - self.first_score) / np.where(room > 0, room, np.nan)
+        """(B,) the gain in score as a share of the possible gain, or NaN if none was possible."""
+        possible = self.possible_gain()
+        return (self.score() - self.first_score) / np.where(possible > 0, possible, np.nan)

@@ -1,6 +1,6 @@
 """The paths task: every model's study paths are played on the same simulated learners."""
 
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -14,26 +14,23 @@ from ktbench.data.graph import given_graph, inferred_graph
 from ktbench.data.logs.source import log_source
 from ktbench.data.origin import Origin
 from ktbench.data.source import Source
-from ktbench.data.splits import LogSplit
+from ktbench.data.splits import LogSplit, Split
 from ktbench.data.training_data import TrainingData
 from ktbench.errors import InputError
 from ktbench.evaluation.intervals import Scoring
 from ktbench.evaluation.outcome import Outcome, Scores
 from ktbench.paths.bkt_simulator import BKTSimulator
-from ktbench.paths.data import PathData, PathSplit
-from ktbench.paths.environment import Environment
+from ktbench.paths.environment import Environment, score_policy
 from ktbench.paths.episodes import Episodes
 from ktbench.paths.figures import path_panels, return_panels
 from ktbench.paths.kes import KES, KESData, Sessions, learners_of
 from ktbench.paths.kss import KSSLearners
-from ktbench.paths.model import PathModel
+from ktbench.paths.model import PathModel, TrainingSet
 from ktbench.paths.models.random_path import RandomPath
 from ktbench.paths.navigation import PAPER_HOPS
 from ktbench.paths.observation import Observation
 from ktbench.paths.predictor import PathsPredictor
-from ktbench.paths.scoring import doubts, score_policy
-from ktbench.paths.simulator import Simulator
-from ktbench.paths.training_set import TrainingSet
+from ktbench.paths.simulator import PathData, Simulator
 
 if TYPE_CHECKING:
     from ktbench.paths.tracer import FrozenDKT
@@ -46,6 +43,16 @@ _TRACER = {
     **{"optimizer": "adam", "lr": 0.02, "weight_decay": 0.0, "average_decay": 0.95},
 }
 _SIMULATOR = _TRACER | {"embedding_size": 32, "hidden_size": 64, "dropout": 0.2}
+
+
+@dataclass(frozen=True, kw_only=True)
+class PathSplit(Split[Episodes]):
+    """A split by learner. A model is never given this, only a `TrainingSet` made from it."""
+
+    data: PathData
+
+    def part(self, which: int) -> Episodes:
+        return self.data.episodes(which)
 
 
 class Paths(Task[PathData, Episodes, Environment, PathsPredictor]):
@@ -66,8 +73,8 @@ class Paths(Task[PathData, Episodes, Environment, PathsPredictor]):
     train_in_bkt: bool = False
 
     def __post_init__(self) -> None:
-        for setting, usual in (("tracer", _TRACER), ("simulator", _SIMULATOR)):
-            if getattr(self, setting) != usual:  # the usual ones are right, and torch can wait
+        for setting, default in (("tracer", _TRACER), ("simulator", _SIMULATOR)):
+            if getattr(self, setting) != default:  # the defaults need no check, which imports torch
                 self._dkt(setting)
 
     def _dkt(self, setting: str) -> "DKT":
@@ -119,22 +126,23 @@ class Paths(Task[PathData, Episodes, Environment, PathsPredictor]):
 
     def fit(self, model: PathModel, split: PathSplit, run: Run) -> PathsPredictor:
         data = split.data
+        dkt = self._fit_dkt("tracer", "tracer", data, run)
+        simulators = data.simulators(lambda name: KES(self._fit_dkt(name, "simulator", data, run)))
+        bkt = BKTSimulator.fit(data)
         predictor = PathsPredictor(
             task=self,
             model=model,
             baseline=RandomPath(hops=PAPER_HOPS),
             graph=data.graph,
-            dkt=self._fit_dkt("tracer", "tracer", data, run),
-            simulators=data.simulators(
-                lambda name: KES(self._fit_dkt(name, "simulator", data, run))
-            ),
-            bkt=(bkt := BKTSimulator.fit(data)),
+            dkt=dkt,
+            simulators=simulators,
+            bkt=bkt,
             sessions=self.sessions,
             steps=self.steps,
             seed=run.seed,
             data=TrainingData.of(data.data) if isinstance(data, KESData) else None,
         )
-        simulator = bkt if self.train_in_bkt else predictor.simulators[0]
+        simulator = bkt if self.train_in_bkt else simulators[0]
         train = self._environment(predictor, simulator, split.part(TRAIN))
         valid = self._environment(predictor, simulator, split.part(VALID))
         if not len(train):
@@ -145,7 +153,7 @@ class Paths(Task[PathData, Episodes, Environment, PathsPredictor]):
     def _fit_dkt(self, stage: str, setting: str, data: PathData, run: Run) -> "FrozenDKT":
         from ktbench.paths.tracer import fit_tracer  # imports torch
 
-        # Nothing of the model's trainer may reach these fits, or models would get different learners.
+        # The model's trainer settings are all replaced, so that every model gets the same DKTs.
         fixed = run.at(
             stage,
             _DKT_SEEDS[stage],
@@ -163,7 +171,7 @@ class Paths(Task[PathData, Episodes, Environment, PathsPredictor]):
         self, predictor: PathsPredictor, simulator: Simulator, episodes: Episodes
     ) -> Environment:
         observation = Observation.of(predictor.dkt, episodes, self.steps)
-        return Environment.of(simulator, episodes, observation).with_room()
+        return Environment.of(simulator, episodes, observation).with_possible_gain()
 
     def cases(self, predictor: PathsPredictor, part: Episodes) -> Environment | None:
         environment = self._environment(predictor, predictor.simulators[0], part)
@@ -177,7 +185,7 @@ class Paths(Task[PathData, Episodes, Environment, PathsPredictor]):
     ) -> None:
         trajectories = cases.play(predictor.model, predictor.seed)
         outcome.panels += path_panels(cases, trajectories, outcome.predictions)
-        outcome.warnings += doubts(outcome)
+        outcome.warnings += reversed_lead_warnings(outcome)
 
     def train(self, data: PathData, model: PathModel, run: Run) -> Outcome:
         outcome = super().train(data, model, run)
@@ -190,3 +198,21 @@ class Paths(Task[PathData, Episodes, Environment, PathsPredictor]):
 
     def nothing_to_score(self) -> str:
         return self.sessions.why_no_episode("held-out")
+
+
+def reversed_lead_warnings(outcome: Outcome) -> list[str]:
+    """A warning if the policy beats the baseline in KES, and loses to it in the BKT simulator."""
+    if outcome.baseline is None or "second_effectiveness" not in outcome.predictions:
+        return []  # KSS is exact for its own learners: only a fitted simulator can mislead
+    own, baseline = outcome.scored, outcome.baseline.metrics
+    lead = {
+        name: (own[name] or 0) - (baseline[name] or 0)
+        for name in ("effectiveness", "bkt_effectiveness")
+    }
+    if lead["effectiveness"] <= 0 or lead["bkt_effectiveness"] >= 0:
+        return []
+    return [
+        "This policy scores above CN-Random in the DKT simulator, and below it in the BKT one "
+        f"({own['bkt_effectiveness']:.3f} against {baseline['bkt_effectiveness']:.3f}). It may have "
+        "learnt the DKT's quirks, and not how to teach. Compare it with task.train_in_bkt=true."
+    ]

@@ -12,8 +12,8 @@ from ktbench.core.run import Run
 from ktbench.data.folds import TRAIN, VALID
 from ktbench.data.origin import fingerprint
 from ktbench.io.writing import atomic
-from ktbench.paths.data import PathData
 from ktbench.paths.episodes import Answers
+from ktbench.paths.simulator import PathData
 from ktbench.storage.code import code_fingerprint
 from ktbench.tracing.models.dkt import DKT
 
@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class FrozenDKT(Stored):
-    """A memory is (B, parts, H): the recurrent state and, in an LSTM, the cell beside it."""
+    """Its `memory` arrays are (B, parts, H): the recurrent state and, in an LSTM, the cell beside it."""
 
     dkt: DKT
 
@@ -49,7 +49,7 @@ class FrozenDKT(Stored):
 
     @torch.inference_mode()
     def logits(self, memory: np.ndarray) -> np.ndarray:
-        """(B, skills) of a right answer."""
+        """(B, skills) the logit of a right answer."""
         return self.dkt.skill_logits(torch.from_numpy(memory[:, 0])).numpy()[:, 1:]
 
 
@@ -59,10 +59,10 @@ def _as_array(memory: Tensor | tuple[Tensor, Tensor]) -> np.ndarray:
 
 
 def fit_tracer(dkt: DKT, data: PathData, run: Run) -> FrozenDKT:
-    """Train a DKT on the training log, unless a run beside this one has made the very same fit.
+    """Train a DKT on the training log, or copy the same fit from a run folder beside this one.
 
-    The jobs of a sweep or a table all need the same DKTs. Each marks its finished checkpoints with
-    a fingerprint of all that decided them, and a later job resumes from a copy.
+    The jobs of a sweep or a table all need the same DKTs. Beside a finished checkpoint, a job leaves
+    an empty file named for a fingerprint of its data, settings and code. Later jobs look for that name.
     """
     train, valid = data.log(TRAIN), data.log(VALID)
     settings = repr((settings_of(dkt), run.seed, run.trainer, torch.__version__))

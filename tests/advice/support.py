@@ -1,4 +1,4 @@
-"""Running `ktbench advise`, and checking what it says against the answers by plain counting."""
+"""Getting advice, and checking what it says against the answers by plain counting."""
 
 import re
 from pathlib import Path
@@ -6,20 +6,41 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from tests.support import succeed
+from ktbench.advice.advice import advise as advice_for
+from ktbench.advice.course import read_course
+from tests.support import source, succeed
 
 TALLY = r"no answers yet|1 answer, which was \w+|\d+ of (?:the last )?\d+ answers right"
 
 
-def advise(answers, *settings, out="out"):
-    """The tables by name. `answers` is a path, or a frame with skills joined by ";"."""
+def course_of(log, learners=None, direct_edges=False, id_column=None, **data):
+    file = source(path=log, skill_separator=";", **data)
+    return read_course(file, learners, direct_edges, id_column)
+
+
+def advice_of(log, top=3, **options):
+    """As `ktbench advise` makes it, which takes twice as long with its settings and files."""
+    return advice_for(course_of(log, **options), None, None, top, see=5)
+
+
+def tables_of(log, **options):
+    tables = advice_of(log, **options).tables()
+    ids = {"learner": str, "skill": str, "level": str}
+    return {
+        name: table.astype({column: ids[column] for column in ids.keys() & set(table)})
+        for name, table in tables.items()
+    }
+
+
+def advise(answers, *settings):
+    """The tables that the command writes. `answers` is a path, or a frame with skills joined by ";"."""
     if isinstance(answers, pd.DataFrame):
         answers.to_csv("answers.csv", index=False)
         answers = "answers.csv"
-    succeed("advise", f"data.path={answers}", "data.skill_separator=;", f"out={out}", *settings)
+    succeed("advise", f"data.path={answers}", "data.skill_separator=;", "out=out", *settings)
     text = dict.fromkeys(["learner", "skill", "item", "flag", "text"], str)
     return {
-        name: pd.read_csv(Path(out, f"{name}.csv"), dtype=text).fillna(dict.fromkeys(text, ""))
+        name: pd.read_csv(Path("out", f"{name}.csv"), dtype=text).fillna(dict.fromkeys(text, ""))
         for name in ("mastery", "items", "next")
     }
 

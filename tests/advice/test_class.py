@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ktbench.advice.course import read_course
 from ktbench.errors import InputError
-from tests.advice.support import advise
-from tests.support import demo_frame, source
+from tests.advice.support import course_of, log_of, tables_of
+from tests.support import demo_frame
 
 DAY = 86_400
 
@@ -16,10 +15,6 @@ DAY = 86_400
 def log():
     frame = demo_frame(28, 20)
     return frame.assign(learner=(frame["learner"].factorize()[0] + 101).astype(str))
-
-
-def course_of(log, learners=None, **options):
-    return read_course(source(path=log, skill_separator=";"), learners, **options)
 
 
 def class_list(ids):
@@ -63,6 +58,7 @@ def test_a_new_class_that_has_just_begun_is_the_current_one(log):
     assert course.is_current.sum() == 4
 
 
-def test_a_huge_top_stops_when_the_questions_run_out(log):
-    few = log[log["learner"] < "105"]
-    assert advise(few, "top=1000000000")["next"].equals(advise(few, "top=1000")["next"])
+def test_a_huge_top_stops_when_the_questions_run_out():
+    log = log_of({"ann": {"A": "0100"}, "bob": {"A": "10"}})
+    steps = tables_of(log, top=10**9)["next"]
+    assert sorted(steps.loc[steps["learner"] == "ann", "item"]) == ["A 0", "A 2", "A 3"]

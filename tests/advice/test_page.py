@@ -8,8 +8,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.advice.support import TALLY, advise, check_tally, log_of, quiz
+from ktbench.advice.page import render
+from tests.advice.support import TALLY, advice_of, advise, check_tally, log_of, quiz
 from tests.support import demo_frame
+
+pytestmark = pytest.mark.xdist_group("browser")  # so that one process starts it
 
 
 @pytest.fixture(scope="module")
@@ -24,20 +27,33 @@ def browser():
         yield playwright.chromium.launch(executable_path=found[0])
 
 
-@pytest.fixture
-def opened(browser):
-    """Opens out/class.html. A script's error, a dialog or a request fails the test."""
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One tab for all the tests, and the list of its script errors, dialogs and requests."""
     page, faults = browser.new_page(), []
     page.on("pageerror", faults.append)
     page.on("dialog", lambda dialog: (faults.append(dialog), dialog.dismiss()))
     page.on("request", lambda sent: sent.is_navigation_request() or faults.append(sent))
+    return page, faults
 
-    def open_page():
-        page.goto(Path("out/class.html").resolve().as_uri())
+
+@pytest.fixture
+def opened(tab):
+    """Opens the page for a log, or else out/class.html. Any fault of the tab fails the test."""
+    page, faults = tab
+    faults.clear()
+
+    def open_page(log=None):
+        file = Path("out/class.html").resolve()
+        if log is not None:
+            file.parent.mkdir()
+            file.write_text(render(advice_of(log)), encoding="utf-8")
+        page.set_viewport_size({"width": 1280, "height": 720})
+        page.emulate_media(media="screen")
+        page.goto(file.as_uri())
         return page
 
     yield open_page
-    page.close()
     assert not faults
 
 
@@ -98,8 +114,7 @@ def test_this_week_and_a_learners_view_agree_with_the_answers(opened):
 
 
 def test_the_map_tells_weak_from_thin_without_colour(opened):
-    advise(log_of({"ann": {"A": "0000", "B": "0"}, "bob": {"A": "1111"}}))
-    page = opened()
+    page = opened(log_of({"ann": {"A": "0000", "B": "0"}, "bob": {"A": "1111"}}))
     assert texts(page, "#map td.cell") == ["▼ 0/4", "? 0/1", "● 4/4", ""]
     assert page.get_by_role("cell", name="too few answers, 0 of 1 right").count() == 1
     page.fill("#find-skill", "b")
@@ -138,22 +153,20 @@ def test_teaching_again_goes_by_the_weight_of_evidence(opened):
     for n in range(5):
         histories[f"pupil {n}"]["Weak group"] = "00000"
     retries = log_of({f"pupil {n}": {"Retried": "0000"} for n in range(9)}).assign(item="only")
-    advise(pd.concat([log_of(histories), retries]))
-    assert texts(opened(), "#teach h4") == ["Weak group", "Thin"]
+    page = opened(pd.concat([log_of(histories), retries]))
+    assert texts(page, "#teach h4") == ["Weak group", "Thin"]
 
 
 def test_those_who_left_are_not_in_this_weeks_plan(opened):
     log = log_of({"left": {"A": "00000"}, "here": {"A": "10000"}})
-    advise(log.assign(time=log["learner"].map({"left": "2023-05-01", "here": "2024-05-01"})))
-    page = opened()
+    page = opened(log.assign(time=log["learner"].map({"left": "2023-05-01", "here": "2024-05-01"})))
     assert texts(page, "#see h4 a") == ["here"]
     assert "up to 1 May 2024. It leaves out 1 learner" in page.inner_text("#week")
 
 
 def test_a_level_that_rests_on_old_answers_is_dated(opened):
     log = log_of({"ann": {"Old": "00000", "New": "10000"}})
-    advise(log.assign(time=log["skill"].map({"Old": "2022-03-04", "New": "2024-05-01"})))
-    page = opened()
+    page = opened(log.assign(time=log["skill"].map({"Old": "2022-03-04", "New": "2024-05-01"})))
     for holder in ("#see li", ".steps article", "#learner-view tbody tr"):
         dated = {("Old" in text, "4 March 2022" in text) for text in texts(page, holder)}
         assert dated == {(True, True), (False, False)}
@@ -162,8 +175,7 @@ def test_a_level_that_rests_on_old_answers_is_dated(opened):
 def test_a_learners_sheet_counts_the_answers_whose_key_is_in_doubt(opened):
     log = quiz(150, 12).melt("learner", var_name="item", value_name="correct")
     log["correct"] = log["correct"].mask(log["item"] == "Q2", 1 - log["correct"])
-    advise(log.assign(skill=log["item"].isin(["Q1", "Q2"]).map({True: "A", False: "B"})))
-    page = opened()
+    page = opened(log.assign(skill=log["item"].isin(["Q1", "Q2"]).map({True: "A", False: "B"})))
     (row,) = texts(page, "#learner-view tr:has(.caution)")
     assert row.startswith("A") and "in doubt for 1 of the answers" in row
     page.click("summary")
@@ -174,8 +186,7 @@ def test_a_learners_sheet_counts_the_answers_whose_key_is_in_doubt(opened):
 def test_2000_learners_can_be_searched_sorted_and_printed(opened):
     wide = quiz(2000, 12)
     wide["Q7"] = 1 - wide["Q7"]
-    advise(wide)
-    page = opened()
+    page = opened(wide)
     assert len(texts(page, "#map-table tbody th")) == 40
     page.click("#map-table button:text-is('Learner')")
     assert texts(page, "#map-table tbody th")[9:11] == ["pupil 9", "pupil 10"]
@@ -200,8 +211,7 @@ def test_2000_learners_can_be_searched_sorted_and_printed(opened):
 
 
 def test_a_learners_sheet_shows_nobody_else(opened):
-    advise(log_of({"Annika": {"A": "0000"}, "Boris": {"A": "00001"}}))
-    page = opened()
+    page = opened(log_of({"Annika": {"A": "0000"}, "Boris": {"A": "00001"}}))
     page.evaluate("window.print = () => {}; 0")
     page.click("#print-learner")
     page.emulate_media(media="print")
@@ -235,6 +245,6 @@ def test_names_and_texts_stay_text(opened):
 
 def test_a_learner_to_see_has_a_count_of_the_weak_skills_that_are_not_shown(opened):
     weak_on = {"five": "abcde", "three": "abc"}
-    advise(log_of({name: dict.fromkeys(skills, "00000") for name, skills in weak_on.items()}))
-    cards = {card.split()[0]: card for card in texts(opened(), "#see article")}
+    log = log_of({name: dict.fromkeys(skills, "00000") for name, skills in weak_on.items()})
+    cards = {card.split()[0]: card for card in texts(opened(log), "#see article")}
     assert "And 2 more skills" in cards["five"] and "more skill" not in cards["three"]

@@ -6,18 +6,31 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ktbench.advice.trust import judge_trust
-from ktbench.advice.wording import percent
+from ktbench.advice.diagnosis import judge_questions, judge_trust, percent
+from ktbench.advice.page import render
 from ktbench.tutor.roster import Roster
-from tests.advice.support import advise, check_reasons, log_of, quiz
-from tests.support import ROOT, demo_frame, real_data, refuse, succeed
+from tests.advice.support import (
+    advice_of,
+    advise,
+    check_reasons,
+    course_of,
+    log_of,
+    quiz,
+    tables_of,
+)
+from tests.support import ROOT, demo_frame, real_data, refuse
+
+
+def items_of(answers, **data):
+    """items.csv, less the difficulty, which takes a roster."""
+    return judge_questions(course_of(answers, **data), pd.Series(dtype=float))
 
 
 def levels(tables):
     return tables["mastery"].set_index(["learner", "skill"])["level"]
 
 
-def test_25_learners_with_12_answers_get_true_steps_and_honest_doubt():
+def test_25_learners_with_12_answers_get_true_steps_and_a_warning():
     log = demo_frame(25, 30).groupby("learner").head(12)
     tables = advise(log)
     assert list(tables["items"])[:6] == [
@@ -32,11 +45,12 @@ def test_25_learners_with_12_answers_get_true_steps_and_honest_doubt():
     assert (levels(tables) == "too few answers").sum() > 3 * (levels(tables) == "weak").sum()
     page = Path("out/class.html").read_text()
     assert "a fair guide" not in page and "too little to judge by in" in page
+    assert "Simulated data" not in page
 
 
 def test_the_numbers_are_the_rosters():
     log = demo_frame(10, 40)
-    tables = advise(log)
+    tables = tables_of(log)
     roster = Roster()
     roster.record_log(log, {"skill_separator": ";"})
     steps = tables["next"].query("item != ''")
@@ -61,7 +75,7 @@ def test_levels_need_evidence_and_let_a_learner_recover():
     }
     retries = pd.DataFrame({"learner": "retries", "item": "A 0", "skill": "A", "correct": [0] * 5})
     log = pd.concat([log_of({name: {"A": marks} for name, marks in histories.items()}), retries])
-    tables = advise(log)
+    tables = tables_of(log)
     assert levels(tables).droplevel("skill").to_dict() == {
         "three wrong": "too few answers",
         "four wrong": "weak",
@@ -82,7 +96,7 @@ def test_a_double_click_makes_nobody_weak_but_a_retry_within_the_minute_may(seco
     log = log_of({"ann": {"A": "000"}, "bob": {"A": "1000"}, **others})
     log["time"] = 1_700_000_040 + 60 * log.index + second
     log = pd.concat([log, log.loc[[2, 6]]]).sort_index()
-    tables = advise(log)
+    tables = tables_of(log)
     assert levels(tables)[["ann", "bob"]].tolist() == expected
     check_reasons(tables["next"], log.drop_duplicates() if second else log)
 
@@ -91,7 +105,7 @@ def test_what_only_last_years_class_has_met_is_not_set():
     last_year = log_of({f"left {n}": dict.fromkeys("ABC", "1010") for n in range(9)})
     this_year = log_of({"ann": {"A": "11"}, "bob": {"A": "11", "B": "10"}})
     log = pd.concat([last_year.assign(time="2023-05-01"), this_year.assign(time="2024-05-01")])
-    steps = advise(log, "top=9")["next"].query("learner == 'ann'")
+    steps = tables_of(log, top=9)["next"].query("learner == 'ann'")
     assert set(steps["skill"]) == {"A", "B"}
     assert "begun by 1 current learner." in steps["reason"].iloc[0]
 
@@ -99,7 +113,7 @@ def test_what_only_last_years_class_has_met_is_not_set():
 def test_a_quiz_with_no_skills_counts_every_answer():
     wide = quiz(25, 14)
     wide.iloc[0, 1:] = 1
-    tables = advise(wide)
+    tables = tables_of(wide)
     log = wide.melt("learner", var_name="item", value_name="correct").assign(skill="All questions")
     check_reasons(tables["next"], log)
     assert not tables["next"]["reason"].str.contains("the last").any()
@@ -107,14 +121,16 @@ def test_a_quiz_with_no_skills_counts_every_answer():
     assert tables["next"].query("learner == 'pupil 0'")["item"].tolist() == [""]
 
 
-@pytest.mark.parametrize("marks", ["1", "0", "1111", "010010"])
-@pytest.mark.parametrize("columns", [[], ["item"]])
-def test_one_learner(marks, columns):
+@pytest.mark.parametrize(
+    ("marks", "dropped"), [("1", []), ("0", ["item"]), ("1111", ["item"]), ("010010", [])]
+)
+def test_one_learner(marks, dropped):
     log = log_of({"ann": {"A": marks}})
-    steps = advise(log.drop(columns=columns))["next"]
+    advice = advice_of(log.drop(columns=dropped))
+    steps = advice.tables()["next"]
     assert len(steps)
     check_reasons(steps, log)
-    assert "too little here to test the estimates" in Path("out/class.html").read_text()
+    assert "too little here to test the estimates" in render(advice)
 
 
 def test_discrimination_is_as_defined_and_finds_a_wrong_key():
@@ -122,7 +138,7 @@ def test_discrimination_is_as_defined_and_finds_a_wrong_key():
     wide["Q2"] = 1 - wide["Q2"]
     wide["Q3"] = 1
     wide["Q4"] = wide["Q4"].where(wide.index < 10)
-    tables = advise(wide)
+    tables = tables_of(wide)
     items = tables["items"].set_index("item")
     scores = wide.set_index("learner")
     residuals = scores - scores.mean()
@@ -141,12 +157,12 @@ def test_discrimination_is_as_defined_and_finds_a_wrong_key():
 def test_a_question_that_almost_nobody_gets_right_has_its_key_checked():
     wide = pd.concat([quiz(100, 10)] * 5, ignore_index=True).assign(learner=range(500))
     wide["Q1"] = (wide.index < 15).astype(int)
-    assert advise(wide)["items"]["flag"][0].startswith("check the key: hardly any")
+    assert items_of(wide)["flag"][0].startswith("check the key: hardly any")
 
 
 def test_a_question_of_pure_chance_tells_little_and_is_not_called_wrongly_keyed():
     wide = pd.concat([quiz(200, 10).assign(Q1=mark) for mark in (0, 1)]).assign(learner=range(400))
-    assert advise(wide)["items"]["flag"][0].startswith("tells little")
+    assert items_of(wide)["flag"][0].startswith("tells little")
 
 
 @pytest.mark.parametrize("test", ["ecpe", "fractions"])
@@ -154,7 +170,7 @@ def test_flipped_keys_in_a_real_test(test):
     wide = pd.read_csv(real_data(f"samples/matrices/items_{test}.csv"))
     flipped = ["Item03", "Item09", "Item17"]
     wide[flipped] = 1 - wide[flipped]
-    items = advise(wide, f"data.items={real_data(f'samples/matrices/qmatrix_{test}.csv')}")["items"]
+    items = items_of(wide, items=str(real_data(f"samples/matrices/qmatrix_{test}.csv")))
     assert sorted(items.nsmallest(3, "discrimination")["item"]) == flipped
     assert sorted(items.loc[items["flag"].str.startswith("check the key"), "item"]) == flipped
     assert (items["flag"] != "").sum() <= 3 + 4
@@ -166,9 +182,8 @@ def test_a_real_class_gets_true_reasons_and_levels_that_later_answers_bear_out()
     log = log.astype({"correct": int})
     before, later = log[log["time"] < "2021-11-01"], log[log["time"] >= "2021-11-01"]
     members = before.loc[before["time"] > "2021-06-01", "learner"].drop_duplicates()
-    members.to_csv("class.csv", index=False)
-    graph = real_data("samples/dbe_kt22_relations.csv")
-    tables = advise(before, "learners=class.csv", f"data.graph={graph}")
+    graph = str(real_data("samples/dbe_kt22_relations.csv"))
+    tables = tables_of(before, learners=members.to_frame(), graph=graph)
     assert set(tables["next"]["learner"]) == set(members)
     check_reasons(tables["next"], before[before["learner"].isin(members)])
     later = later.assign(skill=later["skill"].str.split(";")).explode("skill")
@@ -178,7 +193,6 @@ def test_a_real_class_gets_true_reasons_and_levels_that_later_answers_bear_out()
 
 def test_the_class_list_picks_the_learners_and_the_rest_inform_the_questions():
     log = demo_frame(30, 30)
-    whole = advise(log, out="whole")
     Path("class.csv").write_text(
         "Year 7\n\nNo;Student ID\n1; LEARNER-0002\n2;learner-0009\n3;zed\n"
     )
@@ -186,11 +200,16 @@ def test_the_class_list_picks_the_learners_and_the_rest_inform_the_questions():
     members = ["learner-0002", "learner-0009"]
     assert sorted(set(tables["mastery"]["learner"])) == members
     check_reasons(tables["next"], log[log["learner"].isin(members)])
-    assert tables["items"].iloc[:, :6].equals(whole["items"].iloc[:, :6])
+    counts = ["answers", "share_right", "discrimination"]
+    pd.testing.assert_frame_equal(tables["items"][counts], items_of(log)[counts], atol=1e-4)
+    roster = Roster()
+    roster.record_log(log, {"skill_separator": ";"})
+    difficulty = roster.difficulty()[tables["items"]["item"]]
+    assert np.allclose(tables["items"]["difficulty"], difficulty, atol=1e-3)
     assert "<bdi>zed</bdi>" in Path("out/class.html").read_text()
 
     Path("class.csv").write_text("learner-0002\nlearner-0009\n")
-    assert advise(log, "learners=class.csv")["next"].equals(tables["next"])
+    assert course_of(log, "class.csv").learners.tolist() == members
     Path("class.csv").write_text("student\nann\n")
     assert "names no learner of the log" in refuse(
         "advise", "data.path=answers.csv", "learners=class.csv", "out=none"
@@ -203,31 +222,32 @@ def test_the_class_list_picks_the_learners_and_the_rest_inform_the_questions():
 def test_other_numbers_in_a_class_list_are_not_taken_for_ids(listed):
     Path("class.csv").write_text(listed)
     log = log_of({learner: {"A": "01"} for learner in (1, 2, 101, 102)})
-    assert advise(log, "learners=class.csv")["mastery"]["learner"].tolist() == ["101", "102"]
+    assert course_of(log, "class.csv").learners.tolist() == ["101", "102"]
 
 
 def test_prerequisites_come_first():
     others = {f"other {n}": dict.fromkeys("ABC", "11101101") for n in range(5)}
     log = log_of({"ann": {"A": "1010", "B": "1111", "C": "00000"}, **others})
 
-    def anns(*settings):
-        steps = advise(log, *settings)["next"]
+    def anns(tables):
+        steps = tables["next"]
         check_reasons(steps, log)
         return steps.query("learner == 'ann' and skill != 'B'").drop_duplicates("skill")
 
-    assert anns()["skill"].tolist() == ["C", "A"]
+    assert anns(tables_of(log))["skill"].tolist() == ["C", "A"]
     Path("graph.csv").write_text("from,to\nA,B\nB,C\n")
-    assert anns("data.graph=graph.csv")["skill"].tolist() == ["A", "C"]
+    assert anns(tables_of(log, graph="graph.csv"))["skill"].tolist() == ["A", "C"]
     Path("graph.csv").write_text("from,to\nA,C\n")
-    first = anns("data.graph=graph.csv", "top=1").iloc[0]
+    first = anns(advise(log, "data.graph=graph.csv", "top=1")).iloc[0]
     assert first["reason"].startswith("Comes before “C” (0 of 5 answers right). Mixed")
 
     Path("graph.csv").write_text("from,to\nC,A\nA,C\n")
-    assert anns("data.graph=graph.csv").iloc[0]["reason"].startswith("Related to “C”")
+    assert anns(tables_of(log, graph="graph.csv")).iloc[0]["reason"].startswith("Related to “C”")
     Path("graph.csv").write_text("from,to\nA,B\nB,C\nC,A\n")
     message = refuse("advise", "data.path=answers.csv", "data.graph=graph.csv", "out=none")
     assert "task.direct_edges=true" in message
-    assert anns("data.graph=graph.csv", "task.direct_edges=true")["skill"].tolist() == ["A", "C"]
+    directed = advise(log, "data.graph=graph.csv", "task.direct_edges=true")
+    assert anns(directed)["skill"].tolist() == ["A", "C"]
 
 
 def test_trust_is_counted_and_earned():
@@ -244,8 +264,8 @@ def test_trust_is_counted_and_earned():
 @pytest.mark.parametrize(
     ("setting", "words"),
     [
-        ("top=0", "top"),
-        ("see=many", "see"),
+        ("top=0", "top=0"),
+        ("see=many", "see=many"),
         ("learners=nowhere.csv", "nowhere.csv"),
         ("need=nowhere", "not a run folder"),
         ("data.items=items.csv", "would be overwritten"),
@@ -258,12 +278,9 @@ def test_bad_settings(setting, words):
 
 
 def test_the_demo_school_is_labelled_and_no_torch_is_imported():
-    succeed("advise", "data=demo", "data.learners=5", "out=out")
-    assert "Simulated data" in Path("out/class.html").read_text()
-    quiz(5, 5).to_csv("quiz.csv", index=False)
     code = (
         f"import sys; sys.path.insert(0, {str(ROOT)!r}); from ktbench import cli; "
-        "sys.exit(cli.run(['advise', 'data.path=quiz.csv', 'out=out']) or 'torch' in sys.modules)"
+        "sys.exit(cli.run(['advise', 'data=demo', 'data.learners=5', 'out=out']) or 'torch' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
-    assert "Simulated data" not in Path("out/class.html").read_text()
+    assert "Simulated data" in Path("out/class.html").read_text()

@@ -1,3 +1,4 @@
+import pickle
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -21,17 +22,19 @@ from ktbench.paths.models.random_path import RandomPath
 from ktbench.paths.observation import Observation
 from tests.support import demo_frame, source
 
+pytestmark = pytest.mark.xdist_group("kes_run")  # so that one process trains it
+
 
 @pytest.fixture(scope="module")
-def task(kes_run):
+def predictor(kes_run):
     return ktbench.load(kes_run)
 
 
 @pytest.fixture(scope="module")
-def environment(task):
+def environment(predictor):
     log = source(path=demo_frame(answers=50), skill_separator=";").load().log
-    episodes = task.sessions.episodes(log, task.graph)[0]
-    return Environment.of(KES(task.dkt), episodes, Observation.of(task.dkt, episodes, 5))
+    episodes = predictor.sessions.episodes(log, predictor.graph)[0]
+    return Environment.of(KES(predictor.dkt), episodes, Observation.of(predictor.dkt, episodes, 5))
 
 
 def test_the_loss_and_its_gradients_worked_out_on_paper():
@@ -43,9 +46,11 @@ def test_the_loss_and_its_gradients_worked_out_on_paper():
     assert (log_chosen.grad.item(), value.grad.item()) == (-2.0, -1.5)
 
 
-def test_returns_discount_the_last_steps_reward(task):
+def test_returns_discount_the_last_steps_reward(predictor):
     rollout = Rollout(None, None, torch.zeros(3, 1), torch.tensor([0.5]))
-    np.testing.assert_allclose(task.model.returns(rollout)[:, 0], [0.49005, 0.495, 0.5], rtol=1e-6)
+    np.testing.assert_allclose(
+        predictor.model.returns(rollout)[:, 0], [0.49005, 0.495, 0.5], rtol=1e-6
+    )
 
 
 def test_dqn_values_the_online_networks_best_candidate_by_the_target_network():
@@ -57,14 +62,14 @@ def test_dqn_values_the_online_networks_best_candidate_by_the_target_network():
     )
     candidates = torch.tensor([False, True, True]).expand(2, 1, 3)
     online = torch.tensor([3.0, 2.0, 1.0]).expand(2, 1, 3)
-    wanted = DQN.wanted_values(dqn, Rollout(torch.zeros(2), candidates, None, None), online)
-    assert wanted[:, 0].tolist() == [10, 9]
+    targets = DQN.td_targets(dqn, Rollout(torch.zeros(2), candidates, None, None), online)
+    assert targets[:, 0].tolist() == [10, 9]
 
 
-def test_navigation_keeps_every_step_to_the_candidates(task, environment):
-    for model in (task.model, Cog(hops=2), RandomPath(hops=2)):
-        assert (environment.play(model, seed=0).learners.respected == 5).all()
-    assert environment.play(RandomPath(hops=None), seed=0).learners.respected.mean() < 4
+def test_navigation_keeps_every_step_to_the_candidates(predictor, environment):
+    for model in (predictor.model, Cog(hops=2), RandomPath(hops=2)):
+        assert (environment.play(model, seed=0).learners.candidate_steps == 5).all()
+    assert environment.play(RandomPath(hops=None), seed=0).learners.candidate_steps.mean() < 4
 
 
 def test_cog_prefers_the_skills_least_mastered():
@@ -115,25 +120,10 @@ def test_knn_follows_the_same_learner_when_they_are_in_the_log(environment):
 def test_nothing_that_a_model_is_given_depends_on_the_hidden_abilities():
     class Spy(RandomPath):
         def prepare(self, history, observation, rng):
-            self.given = [
-                history.correct,
-                observation.memory,
-                observation.focus,
-                observation.goals.targets,
-            ]
-            assert set(vars(observation)) <= {
-                "tracer",
-                "memory",
-                "goals",
-                "focus",
-                "path",
-                "steps",
-                "logits",
-                "progress",
-            }
+            self.given = [pickle.dumps(history)]
 
         def choose(self, observation, prepared, rng):
-            self.given += [observation.memory, observation.focus]
+            self.given.append(pickle.dumps(replace(observation, tracer=None)))
             return np.full(len(observation), 9)
 
     tracer = SimpleNamespace(
@@ -141,12 +131,12 @@ def test_nothing_that_a_model_is_given_depends_on_the_hidden_abilities():
         advance=lambda memory, skill, correct: memory + correct[:, None],
         logits=lambda memory: memory,
     )
-    learners, spies = new_learners(20, np.random.default_rng(0)), [Spy(hops=None), Spy(hops=None)]
+    spies = [Spy(), Spy()]
     for spy, shift in zip(spies, (0, -1), strict=True):  # item 9 stays a guess either way
-        episodes = replace(learners, ability=learners.ability + shift)
+        episodes = new_learners(20, np.random.default_rng(0))
+        episodes = replace(episodes, ability=episodes.ability + shift)
         Environment.of(KSS(), episodes, Observation.of(tracer, episodes, 4)).play(spy, seed=0)
-    for one, other in zip(spies[0].given, spies[1].given, strict=True):
-        np.testing.assert_array_equal(one, other)
+    assert len(spies[0].given) == 5 and spies[0].given == spies[1].given
 
 
 def test_the_standard_error_does_not_shrink_when_a_learner_is_repeated():

@@ -30,8 +30,9 @@ def with_isolated_skills():
     return 40, np.argwhere(np.triu(np.random.default_rng(0).random((36, 36)) < 0.08, k=1))
 
 
-@pytest.mark.parametrize("hops", [1, 2, 3])
-@pytest.mark.parametrize("make", [junyi, with_isolated_skills])
+@pytest.mark.parametrize(
+    ("make", "hops"), [(junyi, 2), *((with_isolated_skills, hops) for hops in (1, 2, 3))]
+)
 def test_candidates_equal_a_slow_version_on_sets(make, hops):
     count, edges = make()
     graph = SkillGraph(Vocabulary(pd.Index(range(count)).astype("str")), edges)

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 import ktbench
 from ktbench.paths.bkt_simulator import BKTSimulator
@@ -15,10 +16,11 @@ from ktbench.paths.model import PathModel
 from ktbench.paths.models.random_path import RandomPath
 from ktbench.paths.navigation import Goals
 from ktbench.paths.observation import Observation
-from ktbench.paths.progress import Progress
-from ktbench.paths.tutor import Tutor
+from ktbench.paths.predictor import Lessons, Tutor
 from ktbench.tracing.models.bkt import BKT
 from tests.support import demo_frame, source
+
+pytestmark = pytest.mark.xdist_group("kes_run")  # so that one process trains it
 
 # A DKT at its worst: it takes no answer in, and believes that nothing is known.
 DEAF_DKT = SimpleNamespace(
@@ -41,12 +43,11 @@ def history_of(*answers):
 
 
 def tutor_of(model, targets, *answers, bkt=None):
-    """On the graph of KSS. With no `bkt`, as for a model that 0.1.0 saved."""
+    """On the graph of KSS. With no `bkt`, every skill has the same default probabilities."""
     history = history_of(*answers)
     goals = Goals.of(GRAPH, np.isin(np.arange(10), targets)[None])
     start = Observation.of(DEAF_DKT, Episodes(np.array(["ann"]), history, goals), 20)
-    start = Observation(**vars(start) | {"progress": bkt and Progress.of(bkt, history)})
-    return Tutor(model, history, start, seed=0)
+    return Tutor(Lessons(model, history, start, bkt, seed=0))
 
 
 def study(tutor, answers):
@@ -89,7 +90,11 @@ def test_a_path_worked_out_on_paper():
     assert study(tutor_of(Stubborn(skill=7), [7], (6, 1)), [False] * 8) == "77777677"
 
 
-def test_nothing_behind_a_sound_prerequisite_is_set():
+def test_with_no_fitted_bkt_the_chances_are_the_dkts():
+    assert tutor_of(Stubborn(skill=0), [0], (0, 1)).mastery().tolist() == [expit(-3.0)] * 10
+
+
+def test_nothing_behind_a_known_prerequisite_is_set():
     assert study(tutor_of(Stubborn(skill=0), [3], (1, 1)), [True] * 20) == "333"  # 0 → 1 → 3
 
 

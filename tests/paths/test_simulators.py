@@ -8,7 +8,6 @@ from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env
 
 import ktbench
-from ktbench.component import build
 from ktbench.data.graph import inferred_graph
 from ktbench.data.origin import Origin
 from ktbench.paths.episodes import Answers
@@ -17,8 +16,11 @@ from ktbench.paths.kes import Sessions
 from ktbench.paths.kss import GRAPH, KSS, new_learners, wander
 from ktbench.paths.navigation import Goals
 from ktbench.paths.simulator import SimulatedLearners
-from ktbench.paths.tracer import DKT, FrozenDKT
+from ktbench.paths.tracer import FrozenDKT
+from ktbench.tracing.models.dkt import DKT
 from tests.support import demo_frame, source
+
+pytestmark = pytest.mark.xdist_group("kes_run")  # so that one process trains it
 
 SESSIONS = Sessions(gap_minutes=30, run_answers=50, least_answers=10)
 
@@ -30,7 +32,7 @@ def test_kss_follows_the_check_trajectory():
         learners.study(np.array([action]), np.random.default_rng(0))
     expected = [4.25, 2.345737, 2.269355, 0.422868, 1.196112, -1.5, -1.6, -1.7, 1.232734, -0.383633]
     np.testing.assert_allclose(learners.hidden[0], expected, atol=1e-5, rtol=0)
-    assert (learners.respected[0], learners.focus[0]) == (5, 2)
+    assert (learners.candidate_steps[0], learners.focus[0]) == (5, 2)
 
 
 def test_kss_draws_the_answer_before_the_learning():
@@ -69,15 +71,15 @@ def test_kss_learners_follow_the_rules_of_their_making():
 
 @pytest.mark.parametrize("cell", ["lstm", "gru", "rnn"])
 def test_the_tracer_agrees_with_the_dkt_it_wraps(kes_run, cell):
-    task = ktbench.load(kes_run)
-    dkt = build({"_target_": f"{DKT.__module__}.DKT", **task.tracer, "cell": cell}, DKT, "dkt")
-    dkt.skill_count_ = len(task.graph.skills)
+    loaded = ktbench.load(kes_run)
+    dkt = DKT(**loaded.task.tracer | {"cell": cell})
+    dkt.skill_count_ = len(loaded.graph.skills)
     torch.manual_seed(0)
     dkt.build_layers()
     dkt.outputs.own.data *= 100  # so that a wrong state would show
     tracer = FrozenDKT(dkt.eval())
     log = source(path=demo_frame(learners=8), skill_separator=";").load().log
-    answers = Answers.of_log(log, task.graph)
+    answers = Answers.of_log(log, loaded.graph)
     examples = answers.examples()
     expected = dkt.predict(examples.history, examples.questions)
     single = np.diff(answers.skills.indptr) == 1

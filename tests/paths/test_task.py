@@ -14,10 +14,12 @@ from ktbench.paths.agent import Agent
 from ktbench.paths.episodes import Answers
 from ktbench.paths.kes import KESData, learners_of
 from ktbench.paths.models.random_path import RandomPath
-from ktbench.paths.scoring import doubts
+from ktbench.paths.task import reversed_lead_warnings
 from tests.support import command, demo_frame, read_json, refuse, source, succeed, train
 
-pytestmark = pytest.mark.usefixtures("no_figures")
+pytestmark = [pytest.mark.usefixtures("no_figures"), pytest.mark.xdist_group("kes_run")]
+
+TINY_SCHOOL = ["data.learners=30", "data.answers=30", "task.dkt_epochs=1", "task.steps=3"]
 
 
 def episodes_of(run):
@@ -43,22 +45,28 @@ def test_kes_scores_test_learners_on_different_simulators(kes_run):
 
 def test_simulators_and_episodes_are_the_same_for_any_model_and_seed_reused_or_not(kes_run, school):
     other = ["model=cog", *school, "seed=7", "trainer.max_epochs=1"]
-    assert train("fresh", *other) == train("reused", *other)
-    fresh, reused = (pd.read_csv(f"{each}/history.csv") for each in ("fresh", "reused"))
-    pd.testing.assert_frame_equal(fresh, reused)  # with the seconds, so it was not trained again
-    train("other", *other, "task.tracer.lr=0.01")
-    taken = [line for line in Path("other/train.log").read_text().splitlines() if "taken" in line]
+    train("fresh", *other)
+    train("reused", *other, "task.tracer.lr=0.01")
+    taken = [line for line in Path("reused/train.log").read_text().splitlines() if "taken" in line]
     assert len(taken) == 2 and not any("tracer:" in line for line in taken)
-    assert (
-        read_json("fresh/run.json")["scored_rows"] == read_json(kes_run / "run.json")["scored_rows"]
-    )
-    for one, two in zip(*(ktbench.load(run).simulators for run in (kes_run, "fresh")), strict=True):
-        assert (one.tracer.dkt.outputs.own == two.tracer.dkt.outputs.own).all()
+
+    def simulators_history(run):
+        history = pd.read_csv(f"{run}/history.csv")
+        return history[history["stage"].str.contains("simulator")].reset_index(drop=True)
+
+    # The seconds are the same too, so the simulators were not trained again.
+    pd.testing.assert_frame_equal(simulators_history("fresh"), simulators_history("reused"))
+    first = ktbench.load(kes_run)
+    for run in (Path("fresh"), Path("reused")):
+        scored = read_json(run / "run.json")["scored_rows"]
+        assert scored == read_json(kes_run / "run.json")["scored_rows"]
+        for one, two in zip(first.simulators, ktbench.load(run).simulators, strict=True):
+            assert (one.tracer.dkt.outputs.own == two.tracer.dkt.outputs.own).all()
 
 
-@pytest.mark.parametrize("model", ["cseal", "dqn"])
-def test_an_interrupted_run_resumes_to_the_same_result(model, school, agent, monkeypatch):
-    overrides = [f"model={model}", "model.state=rich", *school, *agent]
+def test_an_interrupted_run_resumes_to_the_same_result(agent, monkeypatch):
+    """Of the agents, DQN has the most to restore: a target network beside its own."""
+    overrides = ["model=dqn", "model.state=rich", *TINY_SCHOOL, *agent]
     unbroken = train("unbroken", *overrides)
     roll_out = Agent.roll_out
 
@@ -78,14 +86,14 @@ def test_an_interrupted_run_resumes_to_the_same_result(model, school, agent, mon
     assert resumed.query("stage == 'model'")["seconds"].tolist()[:1] == first_epoch  # not run again
 
 
-def test_tuning_never_reads_a_test_learner(school, monkeypatch):
+def test_tuning_never_reads_a_test_learner(monkeypatch):
     parts = []
     for name in ("log", "episodes"):
         real = getattr(KESData, name)
         monkeypatch.setattr(
             KESData, name, lambda self, part, real=real: parts.append(part) or real(self, part)
         )
-    metrics = train("run", "model=gru4rec", *school, "test=false", "trainer.max_epochs=1")
+    metrics = train("run", "model=gru4rec", *TINY_SCHOOL, "test=false", "trainer.max_epochs=1")
     assert parts and TEST not in parts and metrics["test"] == {}
     assert len(episodes_of("run")) == metrics["valid"]["count"]
 
@@ -123,7 +131,7 @@ def test_warns_of_a_lead_that_is_reversed_in_the_other_simulator():
         rows = pd.DataFrame(columns=["second_effectiveness"])
         baseline = Scores(rows, {"effectiveness": 0.2, "bkt_effectiveness": 0.2})
         own = {"effectiveness": dkt, "bkt_effectiveness": bkt}
-        return doubts(Outcome({}, own, rows, baseline=baseline))
+        return reversed_lead_warnings(Outcome({}, own, rows, baseline=baseline))
 
     assert "(0.100 against 0.200)" in warnings(0.5, 0.1)[0]
     assert warnings(0.5, 0.3) == warnings(0.5, 0.2) == warnings(0.1, 0.1) == []
@@ -182,8 +190,11 @@ def test_predict_writes_a_path_for_each_learner_with_targets(predict):
         ("learner,skill\na,\n", "has no targets"),
     ],
 )
-def test_predict_refuses_bad_targets(predict, targets, expected):
-    assert expected in refuse(*predict(targets))
+def test_predict_refuses_bad_targets(kes_run, targets, expected):
+    Path("targets.csv").write_text(targets)
+    history = pd.DataFrame({"learner": "a", "skill": "Counting", "correct": [1, 0]})
+    with pytest.raises(InputError, match=expected):
+        ktbench.load(kes_run).predict(history, targets="targets.csv")
 
 
 def test_predict_asks_for_targets(kes_run):
@@ -191,32 +202,34 @@ def test_predict_asks_for_targets(kes_run):
 
 
 def test_a_tutors_answers_count_as_history_does(kes_run):
-    task = ktbench.load(kes_run)
+    loaded = ktbench.load(kes_run)
     history = pd.DataFrame({"learner": "a", "skill": ["Counting", "Addition"], "correct": [1, 0]})
-    whole, stepped = task.tutor(["Area"], history), task.tutor(["Area"])
+    whole, stepped = loaded.tutor(["Area"], history), loaded.tutor(["Area"])
     stepped.record("Counting", True)
     stepped.record("Addition", False)
     np.testing.assert_allclose(stepped.mastery(), whole.mastery(), atol=1e-6)
     assert stepped.next_skill() == whole.next_skill()
     with pytest.raises(InputError, match="'Aria' is not a skill"):
-        task.tutor(["Aria"])
+        loaded.tutor(["Aria"])
     with pytest.raises(InputError, match="is not an answer"):
         whole.record("Area", pd.NA)
     with pytest.raises(InputError, match="Did you mean 'kss'"):
-        task.environment("ksss")
+        loaded.environment("ksss")
     with pytest.raises(InputError, match="follows one learner"):
-        task.tutor(["Area"], history.assign(learner=["a", "b"]))
+        loaded.tutor(["Area"], history.assign(learner=["a", "b"]))
 
 
-def test_train_in_bkt_changes_the_simulator_that_a_model_trains_in():
+@pytest.mark.parametrize("in_bkt", [False, True])
+def test_train_in_bkt_changes_the_simulator_that_a_model_trains_in(in_bkt):
+    """KSS refuses a skill that is not a candidate, so the focus stays. BKT refuses none."""
+
     class Spy(RandomPath):
         def fit(self, training, run):
             batch = training.batches(32, 1).load(0)
-            self.simulator = batch._learners.simulator
+            batch.study(np.full(32, 9))
+            focus.extend(batch.observation.focus)
 
-    settings = {"data.learners": 60, "data.answers": 50, "task.dkt_epochs": 1, "task.steps": 2}
-    for in_bkt in (False, True):
-        fitted = ktbench.train(
-            Spy(), "demo", settings=settings | {"task.train_in_bkt": in_bkt}
-        ).predictor
-        assert fitted.model.simulator is (fitted.bkt if in_bkt else fitted.simulators[0])
+    focus, settings = [], {"task.dkt_epochs": 1, "task.steps": 2, "task.train_in_bkt": in_bkt}
+    settings |= {f"data.{part}_learners": 20 for part in ("logged", "train", "valid", "test")}
+    ktbench.train(Spy(), "kss", settings | {"test": False})
+    assert (focus == [9] * 32) == in_bkt

@@ -11,14 +11,12 @@ from ktbench.paths.observation import Observation
 
 
 class Cog(PathModel):
-    """Navigation and tracing with no learning. Ours: a candidate's chance goes with 1 − mastery."""
+    """A random candidate. Ours: its chance is in proportion to 1 − mastery."""
 
     hops: PositiveInt = 2
 
     def choose(
         self, observation: Observation, prepared: Any, rng: np.random.Generator
     ) -> np.ndarray:
-        lacking = np.maximum(
-            1 - observation.mastery, 1e-6
-        )  # so that some candidate always has a chance
+        lacking = np.maximum(1 - observation.mastery, 1e-6)  # never all zero
         return draw(observation.candidates(self.hops) * lacking, rng)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ktbench.component import Weight
-from ktbench.paths.agent import Agent, SkillScores, masked, perceptron
+from ktbench.paths.agent import Agent, SkillScores, masked, mlp
 from ktbench.paths.environment import EpisodeBatch
 from ktbench.paths.navigation import draw
 from ktbench.paths.observation import Observation
@@ -28,7 +28,7 @@ class CSEAL(Agent):
 
     def build_layers(self) -> None:
         self.actor = SkillScores(self.state_shape, self.hidden_sizes)
-        self.critic = perceptron(self.state_shape, self.hidden_sizes, 1)
+        self.critic = mlp(self.state_shape, self.hidden_sizes, 1)
 
     def training_step(self, batch: EpisodeBatch, batch_idx: int = 0) -> Tensor:
         rollout = self.roll_out(batch, self._sample)

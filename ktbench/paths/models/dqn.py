@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ktbench.component import Limit, Probability
-from ktbench.paths.agent import Agent, Rollout, SkillScores, masked, perceptron
+from ktbench.paths.agent import Agent, Rollout, SkillScores, masked, mlp
 from ktbench.paths.environment import EpisodeBatch
 from ktbench.paths.navigation import draw
 from ktbench.paths.observation import Observation
@@ -19,12 +19,12 @@ from ktbench.paths.observation import Observation
 _ADVANTAGE_SCALE = 0.1  # one step changes the return little, so advantages must be small
 
 
-class _Duel(nn.Module):
+class _DuelingNetwork(nn.Module):
     """Q as the state's value plus each skill's advantage over the others."""
 
     def __init__(self, shape: tuple[int, int], hidden_sizes: list[int]) -> None:
         super().__init__()
-        self.value = perceptron(shape, hidden_sizes, 1)
+        self.value = mlp(shape, hidden_sizes, 1)
         self.advantage = SkillScores(shape, hidden_sizes)
 
     def forward(self, state: Tensor) -> Tensor:
@@ -47,7 +47,7 @@ class DQN(Agent):
     last_epsilon: Probability = 0.02
 
     def build_layers(self) -> None:
-        self.online = _Duel(self.state_shape, self.hidden_sizes)
+        self.online = _DuelingNetwork(self.state_shape, self.hidden_sizes)
         self.target = copy.deepcopy(self.online).requires_grad_(False)
 
     def on_train_epoch_start(self) -> None:
@@ -60,17 +60,17 @@ class DQN(Agent):
         rollout = self.replay[batch.rng.integers(len(self.replay))]
         values = self.online(rollout.states)  # (N, B, skills)
         taken = values.gather(-1, rollout.actions[..., None])[..., 0]
-        return F.mse_loss(taken, self.wanted_values(rollout, values.detach()))
+        return F.mse_loss(taken, self.td_targets(rollout, values.detach()))
 
     @torch.no_grad()
-    def wanted_values(self, rollout: Rollout, values: Tensor) -> Tensor:
+    def td_targets(self, rollout: Rollout, values: Tensor) -> Tensor:
         """(N, B) the target network's value `lookahead` steps on, or the return if the end is sooner."""
-        wanted, ahead = self.returns(rollout), self.lookahead
-        if ahead < len(wanted):
+        targets, ahead = self.returns(rollout), self.lookahead
+        if ahead < len(targets):
             best = masked(values[ahead:], rollout.candidates[ahead:]).argmax(-1, keepdim=True)
             later = self.target(rollout.states[ahead:]).gather(-1, best)[..., 0]
-            wanted[:-ahead] = self.discount**ahead * later
-        return wanted
+            targets[:-ahead] = self.discount**ahead * later
+        return targets
 
     @torch.no_grad()
     def choose(

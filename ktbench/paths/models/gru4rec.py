@@ -12,10 +12,9 @@ from torch.nn import functional as F
 from ktbench.component import Fraction, Rate, Size, Weight, Width
 from ktbench.core.run import Run
 from ktbench.paths.episodes import Answers
-from ktbench.paths.model import PathModel
+from ktbench.paths.model import PathModel, TrainingSet
 from ktbench.paths.navigation import draw
 from ktbench.paths.observation import Observation
-from ktbench.paths.training_set import TrainingSet
 from ktbench.training.batches import RowBatches
 from ktbench.training.neural import NeuralModel
 

@@ -6,9 +6,8 @@ from sklearn.metrics import pairwise_distances_argmin
 from ktbench.component import Weight
 from ktbench.core.run import Run
 from ktbench.paths.episodes import Answers
-from ktbench.paths.model import PathModel
+from ktbench.paths.model import PathModel, TrainingSet
 from ktbench.paths.observation import Observation
-from ktbench.paths.training_set import TrainingSet
 
 
 class KNN(PathModel):

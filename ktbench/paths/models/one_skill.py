@@ -1,4 +1,4 @@
-"""A check on a simulator (ours), and no way to teach."""
+"""A baseline of ours that tests a simulator. It is not meant for teaching."""
 
 from typing import Any
 
@@ -6,9 +6,8 @@ import numpy as np
 
 from ktbench.component import Size
 from ktbench.core.run import Run
-from ktbench.paths.model import PathModel
+from ktbench.paths.model import PathModel, TrainingSet
 from ktbench.paths.observation import Observation
-from ktbench.paths.training_set import TrainingSet
 
 
 class OneSkill(PathModel):
