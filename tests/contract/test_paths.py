@@ -28,9 +28,9 @@ STEPS = 8
 
 def overrides(model):
     learning = {
-        "cseal": ["model.epoch_updates=30", "model.lr=0.01"],
-        "cseal_ncn": ["model.epoch_updates=80", "model.lr=0.01"],
-        "dqn": ["model.epoch_updates=130", "model.lr=0.01"],
+        "cseal": ["model.epoch_updates=15", "model.lr=0.01"],
+        "cseal_ncn": ["model.epoch_updates=30", "model.lr=0.01"],
+        "dqn": ["model.epoch_updates=40", "model.lr=0.01"],
         "gru4rec": ["model.batch_windows=8"],
     }
     data = ["data=kss", *(f"data.{name}={count}" for name, count in SMALL_KSS.items())]
