@@ -1,11 +1,14 @@
 """Delimited text: finding the separator and the header, and splitting it into cells."""
 
+import codecs
 import csv
 import io
 from collections import Counter
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from itertools import islice
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -13,151 +16,228 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from ktbench.errors import InputError
-from ktbench.io.compact import Ragged, split_pieces
-from ktbench.io.pieces import SEPARATORS, Piece
-from ktbench.io.typed_cells import as_text
+from ktbench.io.table import as_text
+from ktbench.io.unpacking import Content
 
 Recognise = Callable[[str], bool]  # is this the name of a column that the caller knows?
+Ragged = dict[int, str]  # the text of each row with an unusual number of cells, by its number
 
-_ROWS_SEARCHED = 100
-_BYTES_SEARCHED = 1 << 20
-_BLOCK = 1 << 24  # bytes that one of the parser's threads takes at a time
+ROWS_SEARCHED = 100  # for the header
+_SEPARATORS = ",;\t|"
+_BLOCK = 1 << 21  # the most bytes that Arrow parses at a time; most blocks have half as many
+_WIDE_BLOCK = 1 << 25  # for a file with a row that does not fit in an ordinary block
+_BLOCKS_PER_CHUNK = 24  # which share a dictionary: enough for most learners to come again
 
 
 def find_header(rows: list[list[str]], recognise: Recognise) -> tuple[int, tuple[int, int]]:
-    """The header's index among a table's first rows, and how convincing it is (higher is more)."""
+    """The header's index among a table's first rows, and a score for comparing readings.
+
+    The score is how many of the header's names are known, and then how many rows have the usual
+    number of filled cells.
+    """
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     known = [sum(map(recognise, set(row))) for row in rows]  # answers may all read "correct"
     widths = Counter(count for count in filled if count)
     usual = max(widths, key=lambda count: (widths[count], count), default=0)
-    if max(known, default=0) >= min(2, max(usual, 1)):
+    if max(known, default=0) >= (2 if usual > 1 else 1):
         index = known.index(max(known))
     else:  # a title fills fewer cells than the rows do; a header may lack the index column's name
-        least = max(usual - 1, min(usual, 2))
+        least = usual - 1 if usual > 2 else usual
         index = next((at for at, count in enumerate(filled) if count >= least), 0)
     return index, (known[index] if rows else 0, widths[usual] if usual > 1 else 0)
 
 
 def split_cells(
-    text: bytes, name: str, recognise: Recognise, separator: str | None, later: Sequence[Piece] = ()
+    text: Content, name: str, recognise: Recognise, separator: str | None, categories: bool
 ) -> tuple[list[str], pd.DataFrame, int]:
     """Split UTF-8 text into the header, the records below it, and the first record's line.
 
-    The `later` pieces hold further records. Each column is text, or categories of text.
+    With `categories`, the columns whose values repeat are categorical. All others are text.
     """
-    start = text[:_BYTES_SEARCHED]
+    start = text.start.removeprefix(codecs.BOM_UTF8)
     blank = len(start) - len(start.lstrip())
-    skipped = text.rfind(b"\n", 0, blank) + 1  # the blank lines at the top
-    start = text[skipped : skipped + _BYTES_SEARCHED]
+    start = start[start.rfind(b"\n", 0, blank) + 1 :]
+    skipped = text.start[: len(text.start) - len(start)]  # the BOM and the blank lines at the top
     lines = list(io.StringIO(start.decode(errors="ignore"), newline=""))
     csv.field_size_limit(max(csv.field_size_limit(), 1 << 30))
-    trials = []
-    for candidate in separator or SEPARATORS:
-        reader = csv.reader(lines, delimiter=candidate, skipinitialspace=True)
-        rows, ends = [], []
-        for row in islice(reader, _ROWS_SEARCHED):
-            rows.append(row)
-            ends.append(reader.line_num)
-        index, score = find_header(rows, recognise)
-        trials.append((score, candidate, rows[index:], ends[index]))
-    _, separator, rows, header_end = max(trials, key=lambda trial: trial[0])
-    beside_quotes = later[0].beside_quotes if later else frozenset()
-    if beside_quotes - {separator, *"\r\n"}:  # the marks are within cells, which may span pieces
-        text, later = b"".join([text, *(piece.read() for piece in later)]), ()
-    body_start = skipped + len("".join(lines[:header_end]).encode())
-    body = memoryview(text)[body_start:]
-    first_line = text.count(b"\n", 0, skipped) + header_end + 1
+    separator, rows, header_end = _find_separator(lines, separator or _SEPARATORS, recognise)
+    above = skipped + "".join(lines[:header_end]).encode()
+    first_line = skipped.count(b"\n") + header_end + 1
+    lines = lines[header_end:]
+
     widths = Counter(len(row) for row in rows[1:] if row)
     width = max(widths, key=widths.__getitem__, default=len(rows[0]))
-    if any(f'{separator} "' in line for line in lines[header_end : header_end + _ROWS_SEARCHED]):
-        # Typed by hand with a space before a quote, which only Python's parser understands.
-        rewritten = io.StringIO()
-        typed = io.StringIO(str(body, "utf-8"), newline="")
-        writer = csv.writer(rewritten, delimiter=separator)
-        writer.writerows(csv.reader(typed, delimiter=separator, skipinitialspace=True))
-        body = memoryview(rewritten.getvalue().encode())
-    has_quotes = bool(beside_quotes) or text.find(b'"', body_start) >= 0
+    body = _Body(text, len(above), separator, width)
+    if any(f'{separator} "' in line for line in lines[:ROWS_SEARCHED]):
+        body = body.without_initial_spaces()
+    categorical = _repetitive_columns(lines, separator, width) if categories else set()
     try:
-        records = _records(body, later, separator, width, has_quotes)
+        records = body.records(categorical)
     except (pa.ArrowInvalid, csv.Error) as error:
-        _check_quotes(body, name, separator, first_line)
+        body.check_quotes(name, first_line)
         raise InputError(f"{name} cannot be split into cells ({error}).") from error
-    some_cell_spans_lines = has_quotes and text.count(b"\n", body_start, -1) >= len(records)
-    if some_cell_spans_lines:
-        _check_quotes(body, name, separator, first_line)
+
+    line_count = text.lines - above.count(b"\n")
+    if body.has_quotes and line_count > len(records):  # so some cell spans lines
+        body.check_quotes(name, first_line)
         breaks = sum(cells.str.count("\n").to_numpy() for _, cells in records.items())
         records.index += np.cumsum(breaks) - breaks  # so that the index still counts lines
     return rows[0], records, first_line
 
 
-def _check_quotes(body: memoryview, name: str, separator: str, first_line: int) -> None:
-    """A stray quotation mark would swallow the rows below it, up to the next one."""
-    lines = io.TextIOWrapper(io.BytesIO(body), "utf-8", newline="")
-    reader = csv.reader(lines, delimiter=separator, strict=True)
-    while True:
-        began = reader.line_num
+def _find_separator(
+    lines: list[str], candidates: str, recognise: Recognise
+) -> tuple[str, list[list[str]], int]:
+    """The separator that gives the best header, the rows from the header on, and its last line."""
+    trials = []
+    for candidate in candidates:
+        reader = csv.reader(lines, delimiter=candidate, skipinitialspace=True)
+        rows, ends = [], []
+        for row in islice(reader, ROWS_SEARCHED):
+            rows.append(row)
+            ends.append(reader.line_num)
+        index, score = find_header(rows, recognise)
+        trials.append((score, candidate, rows[index:], ends[index]))
+    return max(trials, key=lambda trial: trial[0])[1:]
+
+
+def _repetitive_columns(lines: list[str], separator: str, width: int) -> set[int]:
+    """The columns that take less memory as categories, judged from the first lines.
+
+    Short cells need only repeat a little. They are mostly ids, of which the first lines show few twice.
+    """
+    rows = [row for row in csv.reader(lines, delimiter=separator) if len(row) == width]
+    repetitive = set()
+    for at, cells in enumerate(zip(*rows, strict=True)):
+        distinct = set(cells)
+        is_short = max(map(len, distinct)) <= 8
+        if len(distinct) / len(cells) < (0.95 if is_short else 0.1):
+            repetitive.add(at)
+    return repetitive
+
+
+@dataclass(frozen=True)
+class _Body:
+    """The text below the header."""
+
+    text: Content
+    offset: int  # in bytes
+    separator: str
+    width: int  # the number of cells that most rows have
+
+    @property
+    def has_quotes(self) -> bool:
+        return self.text.last_quote >= self.offset
+
+    def without_initial_spaces(self) -> "_Body":
+        """For a file typed with a space before a quote, which only Python's parser understands."""
+        rewritten = io.StringIO()
+        with self._lines() as lines:
+            rows = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
+            csv.writer(rewritten, delimiter=self.separator).writerows(rows)
+        return replace(self, text=Content.of(rewritten.getvalue().encode()), offset=0)
+
+    def check_quotes(self, name: str, first_line: int) -> None:
+        """A stray quotation mark would swallow the rows below it, up to the next one."""
+        with self._lines() as lines:
+            reader = csv.reader(lines, delimiter=self.separator, strict=True)
+            while True:
+                began = reader.line_num
+                try:
+                    if next(reader, None) is None:
+                        return
+                except csv.Error as error:
+                    if reader.line_num > began + 1 or "end of data" in str(error):
+                        raise InputError(
+                            f"{name}, line {first_line + began}, has a quotation mark that is "
+                            "never closed. Close or remove it."
+                        ) from error
+
+    def records(self, categorical: set[int]) -> pd.DataFrame:
+        """Short rows are padded with empty cells, and long ones add columns."""
+        if self.offset == self.text.size:
+            return pd.DataFrame(columns=range(self.width), dtype="str")
         try:
-            if next(reader, None) is None:
-                return
-        except csv.Error as error:
-            if reader.line_num > began + 1 or "end of data" in str(error):
-                raise InputError(
-                    f"{name}, line {first_line + began}, has a quotation mark that is never "
-                    "closed. Close or remove it."
-                ) from error
+            frame, ragged = self._parse(categorical, _BLOCK)
+        except pa.ArrowInvalid:
+            frame, ragged = self._parse(categorical, _WIDE_BLOCK)
+        if not ragged:
+            return frame
+        rows = [
+            next(csv.reader([line], delimiter=self.separator, strict=True))
+            for line in ragged.values()
+        ]
+        widest = max(map(len, rows))
+        padded = [row + [""] * (widest - len(row)) for row in rows]
+        extra = pd.DataFrame(padded, index=list(ragged), dtype="str")
+        frame.index = np.delete(np.arange(len(frame) + len(ragged)), list(ragged))
+        return pd.concat([frame.apply(as_text), extra]).sort_index().fillna("")
 
+    def _parse(self, categorical: set[int], block_size: int) -> tuple[pd.DataFrame, Ragged]:
+        ragged: Ragged = {}
 
-def _records(
-    body: memoryview, later: Sequence[Piece], separator: str, width: int, has_quotes: bool
-) -> pd.DataFrame:
-    if not body:
-        return pd.DataFrame(columns=range(width), dtype="str")
-    parse = partial(_parse, separator=separator, width=width, has_quotes=has_quotes)
-    if later:
-        frame, ragged = split_pieces(bytes(body), later, separator, parse)
-    else:
-        cells, ragged = parse(body)
-        frame = cells.to_pandas().set_axis(range(width), axis=1)
-    mended = {
-        number: next(csv.reader([line], delimiter=separator, strict=True))
-        for number, line in ragged.items()
-    }
-    if mended:
-        frame.index = np.delete(np.arange(len(frame) + len(mended)), list(mended))
-        widest = max(map(len, mended.values()))
-        padded = [row + [""] * (widest - len(row)) for row in mended.values()]
-        extra = pd.DataFrame(padded, index=list(mended), dtype="str")
-        frame = pd.concat([frame.apply(as_text), extra]).sort_index().fillna("")
-    return frame
+        def set_aside(row: arrow_csv.InvalidRow) -> str:
+            ragged[row.number - 1] = row.text
+            return "skip"
 
-
-def _parse(
-    text: bytes | memoryview, separator: str, width: int, has_quotes: bool
-) -> tuple[pa.Table, Ragged]:
-    ragged: Ragged = {}
-
-    def set_aside(row: arrow_csv.InvalidRow) -> str:
-        ragged[(row.number or 0) - 1] = row.text
-        return "skip"
-
-    names = [str(column) for column in range(width)]
-    # Only the one-thread parser knows the numbers of ragged rows.
-    for use_threads in (len(text) > _BLOCK, False):
-        ragged.clear()
-        cells = arrow_csv.read_csv(
-            pa.BufferReader(pa.py_buffer(text)),
-            arrow_csv.ReadOptions(column_names=names, use_threads=use_threads, block_size=_BLOCK),
-            arrow_csv.ParseOptions(
-                delimiter=separator,
-                quote_char='"' if has_quotes else False,
-                newlines_in_values=has_quotes,  # allowing for them halves the speed
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
-            ),
-            arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
-            ),
+        names = [str(column) for column in range(self.width)]
+        # Only on one thread does the parser know the numbers of ragged rows.
+        reading = arrow_csv.ReadOptions(
+            use_threads=False, block_size=block_size, column_names=names
         )
-        if not (ragged and use_threads):
-            break
-    return cells, ragged
+        parsing = arrow_csv.ParseOptions(
+            delimiter=self.separator,
+            quote_char='"' if self.has_quotes else False,
+            newlines_in_values=self.has_quotes,  # allowing for them halves the speed
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        )
+        converting = arrow_csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
+        )
+        with _WholeLines(self._open()) as stream:
+            blocks = arrow_csv.open_csv(stream, reading, parsing, converting)
+            return _as_frame(blocks, categorical), ragged
+
+    def _open(self) -> Any:
+        stream = self.text.open()
+        stream.read(self.offset)
+        return stream
+
+    def _lines(self) -> IO[str]:
+        return io.TextIOWrapper(self._open(), "utf-8", newline="")
+
+
+class _WholeLines(io.BufferedReader):
+    """Ends each block at a line's end, as Arrow loses half of a quoted "\\r\\n" that it splits."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        assert size is not None and size > 0
+        return super().read(size // 2) + self.readline(size // 2)
+
+
+def _as_frame(blocks: pa.RecordBatchReader, categorical: set[int]) -> pd.DataFrame:
+    """Columns are encoded a chunk at a time, while the parser goes on with the next chunk.
+
+    On 10 million rows, asking the parser itself for dictionary columns took 1.5 times the CPU time,
+    and encoding whole columns afterwards 1.3 times the memory.
+    """
+    if not categorical:
+        return blocks.read_all().to_pandas().rename(columns=int)
+
+    def compact(chunk: pa.Table) -> list[pa.Array]:
+        # In one array each, or the small arrays that stay would pin the memory around them.
+        return [
+            (cells.dictionary_encode() if at in categorical else cells).combine_chunks()
+            for at, cells in enumerate(chunk.columns)
+        ]
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        chunks = []
+        while batches := list(islice(blocks, _BLOCKS_PER_CHUNK)):
+            chunks.append(pool.submit(compact, pa.Table.from_batches(batches)))
+    columns = list(zip(*(each.result() for each in chunks), strict=True))
+    del chunks  # so that each column's chunks are freed once it is converted
+    frame = {at: pa.chunked_array(columns.pop(0)).to_pandas() for at in range(len(columns))}
+    pa.default_memory_pool().release_unused()  # or Arrow keeps the memory that the chunks took
+    return pd.DataFrame(frame, copy=False)

@@ -1,5 +1,7 @@
-"""Records within records, as JSON and Parquet have them, made flat under dotted names."""
+"""Reading JSON records, and flattening the nested records of JSON and Parquet under dotted names."""
 
+import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,16 +9,33 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ktbench.errors import InputError
 from ktbench.io.delimited import Recognise
 
 _SAMPLE = 100  # cells that are searched for names
 
 
+def json_records(name: str, text: bytes) -> pd.DataFrame:
+    """JSON Lines, an array of objects, or one object. Numbers stay as written, as they may be ids."""
+    decode = json.JSONDecoder(parse_int=str, parse_float=str).decode
+    is_lines = re.match(rb"\s*\{[^\r\n]*\}[ \t]*[\r\n]", text)
+    records = []
+    for number, line in enumerate(text.splitlines() if is_lines else [text], 1):
+        try:
+            value = decode(line.decode()) if line.strip() else {}
+            records += [dict(each) for each in (value if isinstance(value, list) else [value])]
+        except (ValueError, TypeError, RecursionError) as error:
+            number += getattr(error, "lineno", 1) - 1
+            raise InputError(f"{name}, line {number}, is not a JSON record ({error}).") from error
+    return pd.DataFrame(records, dtype=object)
+
+
 def flattened(frame: pd.DataFrame, recognise: Recognise) -> tuple[pd.DataFrame, str]:
     """The flat frame, and the path, such as "logs.", of the list that now gives its rows.
 
-    A list of records becomes rows if they have names that the caller knows, or if it is all that
-    the file holds. Any other becomes a list for each of its fields.
+    A nested object becomes a column for each of its fields. A list of records becomes rows if they
+    have names that the caller knows, or if it is all that the file holds. Any other list of records
+    becomes a column of lists for each of its fields.
     """
     path = ""
     while nested := [name for name in frame if frame.columns.is_unique and _is_nested(frame[name])]:
@@ -39,6 +58,7 @@ def flattened(frame: pd.DataFrame, recognise: Recognise) -> tuple[pd.DataFrame, 
         }
         most = max(known.values(), default=0)
         best = [name for name in known if known[name] == most]
+        is_only_a_wrapper = len(frame) == 1 and frame.shape[1] <= 3  # such as {"data": [...]}
         if most >= 2 and len(best) > 1:  # such as a list for each test, or for each learner
             frame = frame.assign(
                 **{name: pd.Series(cells[name], frame.index, object) for name in best}
@@ -48,7 +68,7 @@ def flattened(frame: pd.DataFrame, recognise: Recognise) -> tuple[pd.DataFrame, 
                 others, best, f"{path}(list)", f"{path}(records)", ignore_index=False
             )
             frame = frame.sort_index(kind="stable")
-        elif most >= 2 or (len(frame) == 1 and frame.shape[1] <= 3 and best):
+        elif most >= 2 or (is_only_a_wrapper and best):
             frame = frame.assign(**{best[0]: pd.Series(cells[best[0]], frame.index, object)})
             frame, path = frame.explode(best[0]), f"{best[0]}."
         else:
@@ -89,6 +109,8 @@ def _list_of_each_field(cell: Any) -> dict[str, list[Any]]:
 
 
 def _known_names(name: str, cells: list[Any], recognise: Recognise) -> int:
+    """How many fields within these cells have a name that the caller knows."""
+
     def paths(prefix: str, cell: Any) -> Iterator[str]:
         for record in _records(cell):
             for key, value in record.items():

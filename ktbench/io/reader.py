@@ -1,8 +1,8 @@
 """The one reader of users' tables: any usual file, or a data frame, becomes a `Table` of text."""
 
+import codecs
 import io
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -12,23 +12,16 @@ import pandas as pd
 import pyarrow as pa
 
 from ktbench.errors import InputError, listing, suggest
-from ktbench.io.delimited import Recognise, find_header, split_cells
-from ktbench.io.distinct import values_in
-from ktbench.io.limits import Limits
-from ktbench.io.nested import flattened
-from ktbench.io.pieces import Piece
-from ktbench.io.table import Table
-from ktbench.io.typed_cells import as_text, json_records
-from ktbench.io.unpacking import (
-    FORMATS,
-    PARQUET,
-    WORKBOOKS,
-    as_utf8,
-    unpacked,
-    unpacked_start,
-)
+from ktbench.io.delimited import ROWS_SEARCHED, Recognise, find_header, split_cells
+from ktbench.io.nested import flattened, json_records
+from ktbench.io.table import Table, as_text
+from ktbench.io.unpacking import FORMATS, PARQUET, WORKBOOKS, Content, Limits, as_utf8, unpack
 
 TableLike: TypeAlias = str | Path | pd.DataFrame
+
+_LARGE = (
+    1 << 24
+)  # bytes, above which a text file is streamed and its repetitive columns are categorical
 
 
 @dataclass(frozen=True)
@@ -43,32 +36,38 @@ class Reader:
         """Read a table, with `recognise` telling its header from any title above it."""
         if isinstance(source, pd.DataFrame):
             return self._typed("the data frame", _with_its_index(source), 0, recognise)
-        content, later = unpacked_start(source, self.limits, may_cut=not self.encoding)
-        return self.parse(str(source), content, recognise, later)
+        name, content = str(source), unpack(source, self.limits)
+        if content.size > _LARGE and content.is_utf8 and not self.encoding:
+            start = content.start.removeprefix(codecs.BOM_UTF8)
+            if not start.isspace() and not _is_json(start):
+                return self._delimited(name, content, recognise, categories=True)
+        return self.parse(name, content.read(), recognise)
 
-    def parse(
-        self, name: str, content: bytes, recognise: Recognise, later: Sequence[Piece] = ()
-    ) -> Table:
-        """Read a table from a file's unpacked bytes, and the `later` pieces if it was cut."""
+    def parse(self, name: str, content: bytes, recognise: Recognise) -> Table:
+        """Read a table from unpacked bytes. All its columns are plain text."""
         if content.startswith(PARQUET):
             return self._parquet(name, content, recognise)
         if content.startswith(WORKBOOKS):
             return self._workbook(name, content, recognise)
         text, notes = as_utf8(name, content, self.encoding)
-        if re.match(rb'\s*(\[\s*)?\{\s*"', text):
+        if _is_json(text):
             table = self._typed(name, json_records(name, text), 1, recognise)
         else:
-            separator = {"tab": "\t", "\\t": "\t"}.get(self.separator or "", self.separator)
-            if separator and not separator.isascii():
-                raise InputError(f"data.separator={separator} is not an ASCII character.")
-            table = self._table(name, *split_cells(text, name, recognise, separator, later), "line")
+            table = self._delimited(name, Content.of(text), recognise, categories=False)
         table.notes += notes
         return table
 
     def text(self, source: str | Path) -> str:
         """The text of a file that is not a table of cells."""
-        content = unpacked(source, self.limits)
+        content = unpack(source, self.limits).read()
         return as_utf8(str(source), content, self.encoding)[0].decode()
+
+    def _delimited(self, name: str, text: Content, recognise: Recognise, categories: bool) -> Table:
+        separator = "\t" if self.separator in ("tab", "\\t") else self.separator
+        if separator and not separator.isascii():
+            raise InputError(f"data.separator={separator} is not an ASCII character.")
+        header, records, first_line = split_cells(text, name, recognise, separator, categories)
+        return self._table(name, header, records, first_line, "line")
 
     def _parquet(self, name: str, content: bytes, recognise: Recognise) -> Table:
         from pyarrow import parquet
@@ -107,7 +106,7 @@ class Reader:
         if not cells:
             raise InputError(f"{name} is empty.")
         headers = {
-            title: find_header(sheet[:100].to_numpy().tolist(), recognise)
+            title: find_header(sheet[:ROWS_SEARCHED].to_numpy().tolist(), recognise)
             for title, sheet in cells.items()
         }
         most_known = max(score[0] for _, score in headers.values())
@@ -148,15 +147,8 @@ class Reader:
         self, name: str, header: list[str], records: pd.DataFrame, first_line: int, unit: str
     ) -> Table:
         self.limits.check("rows", len(records), name)
-        if records.shape[1] == len(header) + 1:  # R writes row names with no heading over them
-            first, last = records.iloc[:, 0], records.iloc[:, -1]
-            if (
-                len(first) > 1
-                and (last != "").all()
-                and first.str.isdigit().all()
-                and first.is_unique
-            ):
-                header = ["", *header]
+        if records.shape[1] == len(header) + 1 and _has_row_numbers(records):
+            header = ["", *header]
         named = len(header)
         titles = [title.strip() for title in header] + [""] * (records.shape[1] - named)
         records = records.reindex(columns=range(len(titles)), fill_value="")
@@ -168,12 +160,10 @@ class Reader:
                 label = f"{heading} ({at + 1})" if heading in columns else heading
                 columns[label], headings[label] = records[at], heading
         frame = pd.DataFrame(columns, copy=False)
-        repeats = (
-            _rows_of(frame, list(headings.values()))
-            if unit == "line"
-            else np.zeros(len(frame), bool)
-        )
-        empty = _rows_of(frame, [""] * len(columns)) | repeats
+        repeats = np.zeros(len(frame), dtype=bool)
+        if unit == "line":
+            repeats = _rows_equal_to(frame, list(headings.values()))
+        empty = _rows_equal_to(frame, [""] * len(columns)) | repeats
         table = Table(
             name, frame[~empty] if empty.any() else frame, first_line, unit, int(empty.sum())
         )
@@ -195,6 +185,16 @@ class Reader:
         return table
 
 
+def _is_json(text: bytes) -> bool:
+    return bool(re.match(rb'\s*(\[\s*)?\{\s*"', text))
+
+
+def _has_row_numbers(records: pd.DataFrame) -> bool:
+    """R writes them as a first column with no heading. A trailing separator adds a cell too."""
+    first, last = records.iloc[:, 0], records.iloc[:, -1]
+    return len(first) > 1 and (last != "").all() and first.str.isdigit().all() and first.is_unique
+
+
 def _with_its_index(frame: pd.DataFrame) -> pd.DataFrame:
     """An index with a name, or of text, is a column: often a matrix's learners or items."""
     names = frame.index.names
@@ -205,20 +205,20 @@ def _with_its_index(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def _rows_of(frame: pd.DataFrame, values: list[str]) -> np.ndarray:
-    """Which rows hold just these values."""
+def _rows_equal_to(frame: pd.DataFrame, values: list[str]) -> np.ndarray:
+    """Which rows hold just these values, where "" stands for any blank cell."""
     same = np.ones(len(frame), dtype=bool)
     columns = [(cells, value) for (_, cells), value in zip(frame.items(), values, strict=True)]
-    for cells, value in columns:
-        if cells.dtype == "category" and not _hold(values_in(cells), value).any():
+    for cells, value in columns:  # a look at the categories mostly spares one at the rows
+        if cells.dtype == "category" and not _equals(cells.cat.categories, value).any():
             return ~same
     for cells, value in columns:
-        found = _hold(cells if same.all() else cells[same], value)
+        found = _equals(cells if same.all() else cells[same], value)
         if not found.any():
             return np.zeros(len(frame), dtype=bool)
         same[same] = found
     return same
 
 
-def _hold(cells: pd.Series, value: str) -> pd.Series:
+def _equals(cells: pd.Series | pd.Index, value: str) -> pd.Series | np.ndarray:
     return cells == value if value else (cells == "") | cells.str.isspace()

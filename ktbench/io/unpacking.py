@@ -1,23 +1,25 @@
-"""A file's bytes: unpacked, held to the limits, and as UTF-8."""
+"""A file's bytes: unpacking them, checking their size against the limits, and decoding them."""
 
 import bz2
 import codecs
 import gzip
+import io
 import lzma
 import os
 import re
 import zipfile
 import zlib
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Self
 
 import numpy as np
 from charset_normalizer import from_bytes
+from pydantic import PositiveInt
 
 from ktbench.errors import InputError, listing, suggest
-from ktbench.io.limits import Limits
-from ktbench.io.pieces import Piece, cut_into_pieces
 
 _ENCODINGS = [
     *("utf_8", "utf_16", "utf_32", "cp1252"),
@@ -37,18 +39,56 @@ _NOT_TABLES = (
     b"RIFF",
     b"SQLite format",
 )
+_START = 1 << 21  # bytes, from which the format, the header and the kinds of column are found
 _ZIP = b"PK\x03\x04"
 WORKBOOKS = (_ZIP, b"\xd0\xcf\x11\xe0")
 PARQUET = b"PAR1"
 FORMATS = "Give a CSV, TSV, Parquet, JSON Lines or Excel file, plain, gzipped or zipped."
 
 
-def unpacked(source: str | Path, limits: Limits) -> bytes:
-    return unpacked_start(source, limits, may_cut=False)[0]
+@dataclass(frozen=True)
+class Limits:
+    """Input past these sizes is refused. The defaults are in configs/data/_source.yaml."""
+
+    unpacked_bytes: PositiveInt
+    rows: PositiveInt
+    line_bytes: PositiveInt
+    skills: PositiveInt
+    courses: PositiveInt
+
+    def check(self, limit: str, found: int, where: str) -> None:
+        if found > (most := getattr(self, limit)):
+            raise InputError(
+                f"{where} is past the limit of {most:,} {limit.replace('_', ' ')}. If the file and "
+                f"its columns are the right ones, raise data.limits.{limit}=."
+            )
 
 
-def unpacked_start(source: str | Path, limits: Limits, may_cut: bool) -> tuple[bytes, list[Piece]]:
-    """All of a file's bytes or, if it is large plain text, its first piece and the later ones."""
+@dataclass(frozen=True)
+class Content:
+    """Unpacked bytes that can be read as a stream, and what one pass over them has found."""
+
+    open: Callable[[], IO[bytes]]
+    start: bytes
+    size: int
+    lines: int  # as "\n" divides them
+    last_quote: int  # the offset of the last quotation mark, or -1
+    is_utf8: bool
+
+    @classmethod
+    def of(cls, text: bytes) -> Self:
+        """For UTF-8 text that is already in memory."""
+        lines = text.count(b"\n", 0, -1) + 1
+        opener = partial(io.BytesIO, text)
+        return cls(opener, text[:_START], len(text), lines, text.rfind(b'"'), is_utf8=True)
+
+    def read(self) -> bytes:
+        with self.open() as stream:
+            return stream.read()
+
+
+def unpack(source: str | Path, limits: Limits) -> Content:
+    """Refuses a file that is missing, damaged, past a limit, or plainly no table."""
     name = str(source)
     path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's own raises for ~a.csv)
     if path.is_dir():
@@ -58,14 +98,7 @@ def unpacked_start(source: str | Path, limits: Limits, may_cut: bool) -> tuple[b
         hint = suggest(path.name, nearby) if nearby else "Check the path."
         raise InputError(f"There is no file {name}. {hint}")
     try:
-        pieces = cut_into_pieces(path, limits) if may_cut else []
-        if pieces:
-            content = pieces[0].read()
-        else:
-            with _opened(path, name, limits) as stream:
-                _measure(stream, name, limits)
-            with _opened(path, name, limits) as stream:
-                content = stream.read()
+        content = _scan(partial(_open, path, name, limits), name, limits)
     except PermissionError as error:
         raise InputError(f"{name} cannot be read: permission denied.") from error
     except (
@@ -79,12 +112,12 @@ def unpacked_start(source: str | Path, limits: Limits, may_cut: bool) -> tuple[b
         raise InputError(
             f"{name} is a damaged, incomplete or locked archive ({error}). Copy or export it again."
         ) from error
-    if content.startswith(_NOT_TABLES):
+    if content.start.startswith(_NOT_TABLES):
         raise InputError(f"{name} is a picture or a document, not a table. {FORMATS}")
-    return content, pieces[1:]
+    return content
 
 
-def _opened(path: Path, name: str, limits: Limits) -> IO[bytes]:
+def _open(path: Path, name: str, limits: Limits) -> IO[bytes]:
     with path.open("rb") as file:
         start = file.read(8)
     for magic, opener in _COMPRESSED.items():
@@ -110,23 +143,45 @@ def _opened(path: Path, name: str, limits: Limits) -> IO[bytes]:
     return path.open("rb")
 
 
-def _measure(stream: IO[bytes], name: str, limits: Limits) -> None:
-    """Check the limits in a pass that keeps nothing, so that refusing needs no memory."""
-    size = lines = line = 0
-    is_text = True
-    while chunk := stream.read(min(limits.line_bytes, 1 << 20)):
-        if not size:
-            is_text = not chunk.startswith((PARQUET, *WORKBOOKS, *_NOT_TABLES))
-        size += len(chunk)
-        limits.check("unpacked_bytes", size, name)
-        if is_text:
+def _scan(opener: Callable[[], IO[bytes]], name: str, limits: Limits) -> Content:
+    """Check the limits in a pass that keeps only the start, so that refusing needs no memory."""
+    with opener() as stream:
+        start = stream.read(_START)
+    is_text = not start.startswith((PARQUET, *WORKBOOKS, *_NOT_TABLES))
+    is_utf8 = is_text and b"\0" not in start  # UTF-16 can pass for UTF-8
+    decoder = codecs.getincrementaldecoder("utf-8")()
+    size = line_ends = newlines = 0
+    line_so_far, last_quote, last_byte = 0, -1, b""
+    with opener() as stream:
+        # No line that lies within one chunk can be too long.
+        while chunk := stream.read(min(limits.line_bytes, 1 << 20)):
+            if b'"' in chunk:
+                last_quote = size + chunk.rfind(b'"')
+            size, last_byte = size + len(chunk), chunk[-1:]
+            limits.check("unpacked_bytes", size, name)
+            if not is_text:
+                continue
+            is_utf8 = is_utf8 and _decodes(decoder, chunk)
             end = b"\n" if b"\n" in chunk else b"\r"
             count = int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord(end)))
-            longest = line + (chunk.find(end) if count else len(chunk))
-            limits.check("line_bytes", longest, f"{name}, line {lines + 1},")
-            line = len(chunk) - chunk.rfind(end) - 1 if count else longest
-            lines += count
-            limits.check("rows", lines - 1, name)
+            length = line_so_far + (chunk.find(end) if count else len(chunk))
+            limits.check("line_bytes", length, f"{name}, line {line_ends + 1},")
+            line_so_far = len(chunk) - chunk.rfind(end) - 1 if count else length
+            line_ends += count
+            newlines += count if end == b"\n" else 0
+            limits.check("rows", line_ends - 1, name)
+    is_utf8 = is_utf8 and _decodes(decoder, b"")
+    lines = newlines if last_byte == b"\n" else newlines + 1
+    return Content(opener, start, size, lines, last_quote, is_utf8)
+
+
+def _decodes(decoder: codecs.IncrementalDecoder, chunk: bytes) -> bool:
+    """An empty chunk marks the end."""
+    try:
+        decoder.decode(chunk, final=not chunk)
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def as_utf8(name: str, content: bytes, encoding: str | None) -> tuple[bytes, list[str]]:

@@ -18,7 +18,9 @@ def scale(bench: Bench) -> None:
         )
         long = large_log(bench, 100_000, longest=50_000)
         _train_and_predict(bench, model, "a learner with 50,000 answers", long, ["all"])
-        _train_and_predict(bench, model, "5,000 skills and 200,000 items", _wide_log(bench), ["met"])
+        _train_and_predict(
+            bench, model, "5,000 skills and 200,000 items", _wide_log(bench), ["met"]
+        )
 
 
 def mastery(bench: Bench) -> None:
@@ -46,7 +48,9 @@ def _one_epoch(bench: Bench, model: str, log: Path) -> tuple[Cost, Path]:
     return bench.train(f"model={model}", "data=file", f"data.path={log}", "trainer.max_epochs=1")
 
 
-def _train_and_predict(bench: Bench, model: str, name: str, log: Path, masteries: list[str]) -> None:
+def _train_and_predict(
+    bench: Bench, model: str, name: str, log: Path, masteries: list[str]
+) -> None:
     trained, run = _one_epoch(bench, model, log)
     print(f"    {name}: train {trained.seconds:.0f} s and {trained.peak_gb:.2f} GB", flush=True)
     for mastery in masteries:

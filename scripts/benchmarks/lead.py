@@ -73,6 +73,7 @@ def windows(examples: Examples, rows: np.ndarray) -> tuple[History, Questions]:
 
 def lead(bench: Bench) -> None:
     """Ablations of the ensemble: its members, its window and its families of features."""
+
     def show(what: str, auc: float) -> None:
         print(f"  {auc:.4f}  {what}", flush=True)
 

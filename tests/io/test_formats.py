@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import zipfile
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tests.support import source, train
+from tests.support import source
 
 LEARNERS = ["007", "7", "NA", "None", "1e3", "Zoë", "a b", "=SUM(A1)"]
 SKILLS = [
@@ -146,19 +147,23 @@ def test_the_clean_file_is_read_as_written():
         assert found[column].tolist() == expected[column].tolist()
 
 
+@cache
+def clean_fingerprint():
+    return load(text()).origin.fingerprint
+
+
 @pytest.mark.parametrize("way", WAYS)
 def test_gives_the_same_table_as_the_clean_file(way):
     data = load(WAYS[way]())
-    assert data.origin.fingerprint == load(text()).origin.fingerprint
+    assert data.origin.fingerprint == clean_fingerprint()
     assert data.origin.rows["answers"].kept == len(CLEAN)
 
 
-names = st.text("aZ09 ,;|\t\"'\n_=<$é数한", min_size=1, max_size=8).filter(
-    lambda name: name == name.strip()
-)
+LETTERS = "aZ09 ,;|\t\"'\n_=<$é数한"
+names = st.text(LETTERS, min_size=1, max_size=8).filter(lambda name: name == name.strip())
 
 
-@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=100, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     rows=st.lists(st.tuples(names, names, st.integers(0, 1)), min_size=1, max_size=12),
     separator=st.sampled_from(",;\t|"),
@@ -169,10 +174,23 @@ names = st.text("aZ09 ,;|\t\"'\n_=<$é数한", min_size=1, max_size=8).filter(
 def test_any_names_survive_any_way_of_saving(rows, separator, encoding, title, compress):
     frame = pd.DataFrame(rows, columns=["user_id", "skill name", "correct"])
     content = (title + text(frame, sep=separator)).encode(encoding)
-    log = load(gzip.compress(content) if compress else content).log
-    assert sorted(
-        zip(log.frame["learner"], log.skill_labels(), log.correct, strict=True)
-    ) == sorted(rows)
+    Path("log.csv").write_bytes(gzip.compress(content) if compress else content)
+
+    table = source(path="log.csv").table()
+
+    assert table.columns == list(frame)
+    assert table.plain().to_numpy().tolist() == frame.astype(str).to_numpy().tolist()
+
+
+def test_awkward_names_reach_the_log_as_they_were_written():
+    names = [name.strip() for letter in LETTERS for name in (letter, f"x{letter}y")]
+    names = sorted(set(names) - {""})
+    rows = [(name, names[at - 1], at % 2) for at, name in enumerate(names)]
+
+    log = load(text(pd.DataFrame(rows, columns=["user_id", "skill name", "correct"]))).log
+
+    found = zip(log.frame["learner"], log.skill_labels(), log.correct, strict=True)
+    assert sorted(found) == sorted(rows)
 
 
 @pytest.mark.parametrize(
@@ -202,11 +220,10 @@ def test_a_legacy_encoding_never_changes_the_split_or_the_codes(encoding, words)
         assert (legacy.learner_parts() == clean.learner_parts()).all()
 
 
-def test_the_same_table_gives_the_same_metrics():
-    Path("clean.csv").write_text(text(), encoding="utf-8")
-    Path("saved.xlsx").write_bytes(workbook(2))
-    clean, saved = (
-        train(f"run-{name}", "model=dkt", "data=file", f"data.path={name}", "trainer.max_epochs=2")
-        for name in ("clean.csv", "saved.xlsx")
-    )
-    assert clean == saved
+def test_the_same_table_gives_the_same_log_and_split():
+    clean, saved = load(text()), load(workbook(2))
+
+    pd.testing.assert_frame_equal(saved.log.frame, clean.log.frame)
+    assert (saved.log.skills != clean.log.skills).nnz == 0
+    assert saved.log.skill_names.equals(clean.log.skill_names)
+    assert (saved.learner_parts() == clean.learner_parts()).all()

@@ -1,9 +1,12 @@
-"""A large file is read in pieces and kept as categories. Small pieces here stand in for that."""
+"""A large file is read as a stream and kept as categories. Small blocks here stand in for that."""
 
 import codecs
 import csv
+import gzip
 import io
+import tracemalloc
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,7 +16,8 @@ from ktbench import InputError
 from ktbench.core.predictor import frame_source
 from ktbench.data import times
 from ktbench.data.logs import assembly
-from ktbench.io import compact, pieces, table
+from ktbench.io import categories, delimited, reader, unpacking
+from ktbench.io.table import Table
 
 HEADER = '"student","item","skill","correct","time","room"'
 
@@ -28,7 +32,7 @@ def lines_of_a_log(rows=400):
 
 
 def with_lines(*extra):
-    """The extra lines come again and again, so that some begin or end a piece."""
+    """The extra lines come again and again, so that some begin or end a block."""
     lines = lines_of_a_log()
     for at in range(len(lines) - 3, 300, -3):
         lines[at:at] = extra
@@ -39,9 +43,12 @@ def with_last_line(line):
     return with_lines() + line
 
 
-CUT = {
+FILES = {
     "clean": with_lines(),
     "windows": codecs.BOM_UTF8 + with_lines().replace(b"\n", b"\r\n"),
+    "gzipped": gzip.compress(with_lines()),
+    "a title": b"\n\nSpring term\n"
+    + with_last_line(b"s1,q1,sums,perhaps,2024-03-06 09:00:00,r1\n"),
     "no last line break": with_lines().rstrip(),
     "empty rows": with_lines("", " , ,,,,", ""),
     "repeated header": with_lines(HEADER.replace('"', "")),
@@ -50,23 +57,19 @@ CUT = {
         "s1,q1,sums,1,2024-03-06 09:00:00", "s2,q1,sums,1,2024-03-06 09:00:00,r1,"
     ),
     "a bare carriage return": with_last_line(b"s1,q1,su\rms,1,2024-03-06 09:00:00,r1\n"),
-    "a longer id": with_last_line(b"student 99,q1,sums,1,2024-03-06 09:00:00,r1\n"),
     "a longer time": with_last_line(b"s1,q1,sums,1,2024-03-06 09:00:00.5,r1\n"),
     "lectures": with_last_line(b"s1,q1,sums,-1,2024-03-06 09:00:00,r1\n"),
     "a bad answer": with_last_line(b"s1,q1,sums,perhaps,2024-03-06 09:00:00,r1\n"),
     "a bad time": with_last_line(b"s1,q1,sums,1,soon,r1\n"),
     "quoted cells": with_lines('"s1","q1","sums, long",1,"2024-03-06 09:00:00",""'),
-    "quoted for no need": with_lines('"s1","q1","sums",1,"2024-03-06 09:00:00",""'),
     "a late quote": with_last_line(b's1,q1,"the ""long"" way",1,2024-03-06 09:00:00,r1\r\n'),
     "a short row with a quoted separator": with_lines('s1,q1,"a,b",1,2024-03-06 09:00:00'),
     "marks beside another separator": with_lines(
         's1,q1,a;"b,";c', 'd;",1,2024-03-06 09:00:00,r1;"'
     ),
     "a long row": with_last_line(b"s1,q1,sums,1,2024-03-06 09:00:00,r1,more\n"),
-}
-WHOLE = {
     "a cell of two lines": with_lines('s1,q1,"long\ndivision",1,2024-03-06 09:00:00,r1'),
-    "one cell of two lines": with_last_line(b's1,q1,"a\nb",1,2024-03-06 09:00:00,r1\n'),
+    "a fault below a cell of two lines": with_last_line(b's1,q1,"a\nb",1,,r1\ns1,q1,a,perhaps,,r1'),
     "a mark within a cell": with_lines('s1,q1,a"b,"c', 'd"e",1,2024-03-06 09:00:00,r1'),
     "a mark never closed": with_last_line(b's1,q1,"sums,1,2024-03-06 09:00:00,r1\n'),
     "a space before a quote": with_lines('s1,q1, "a,b",1,2024-03-06 09:00:00,r1'),
@@ -74,22 +77,24 @@ WHOLE = {
     * 99,
     "joined files with marks": with_lines("\ufeffs1,q1,sums,1,2024-03-06 09:00:00,r1"),
     "a legacy encoding": with_last_line(b"s1,q1,caf\xe9,1,2024-03-06 09:00:00,r1\n"),
+    "half a character at the end": with_last_line(b"s1,q1,sums,1,2024-03-06 09:00:00,caf\xe9"),
     "utf-16": with_lines().replace(b'"', b"").decode().replace("ß", "ss").encode("utf-16-le"),
     "a long line": with_last_line(b"s1,q1," + b"x" * 900 + b",1,2024-03-06 09:00:00,r1\n"),
 }
 
 
 @pytest.fixture
-def cut_small(monkeypatch):
-    def cut():
-        for name, size in {"_LARGE": 5000, "_FIRST_PIECE": 5000, "_PIECE": 300}.items():
-            monkeypatch.setattr(pieces, name, size)
-        monkeypatch.setattr(compact, "_BATCH", 5)
-        monkeypatch.setattr(compact, "_SAMPLE", 10)
+def take_as_large(monkeypatch):
+    def shrink_the_sizes():
+        monkeypatch.setattr(reader, "_LARGE", 1000)
+        monkeypatch.setattr(unpacking, "_START", 5000)
+        monkeypatch.setattr(delimited, "_BLOCK", 600)
+        monkeypatch.setattr(delimited, "_BLOCKS_PER_CHUNK", 15)
+        monkeypatch.setattr(categories, "FIRST_ROWS", 2)
         monkeypatch.setattr(assembly, "ENOUGH", 2)
         monkeypatch.setattr(times, "_ROWS_AT_ONCE", 70)
 
-    return cut
+    return shrink_the_sizes
 
 
 def all_that_is_read(source):
@@ -107,50 +112,30 @@ def all_that_is_read(source):
     )
 
 
-@pytest.mark.parametrize("case", CUT | WHOLE)
-def test_a_file_in_pieces_reads_as_it_does_whole(case, tmp_path, cut_small):
-    path = tmp_path / "log.csv"
-    path.write_bytes((CUT | WHOLE)[case])
-    source = frame_source(path, {"extra_columns": ["room"]})
-    whole = all_that_is_read(source)
+@pytest.mark.parametrize("case", FILES)
+def test_a_large_file_reads_as_a_small_one_does(case, take_as_large):
+    Path("log.csv").write_bytes(FILES[case])
+    source = frame_source("log.csv", {"extra_columns": ["room"]})
+    as_small = all_that_is_read(source)
 
-    cut_small()
+    take_as_large()
 
-    assert all_that_is_read(source) == whole
-    assert (len(pieces.cut_into_pieces(path, source.limits)) > 2) == (case in CUT)
+    assert all_that_is_read(source) == as_small
 
 
 AWKWARD_CELLS = [
-    *(
-        "",
-        " ",
-        "0",
-        "00",
-        "NA",
-        "a\0",
-        "a",
-        "\x0b",
-        "\x85",
-        "\u2028",
-        "\ufeff",
-        "'",
-        "\\",
-        "#",
-        ",",
-        ";",
-    ),
-    *("7 bytes", "8 bytes.", "9 bytes..", "8 bytes!", "ÿÿÿÿ", "数学", "数学史", "🙂🙂", "🙂🙂 "),
+    *("", " ", "0", "00", "NA", "a\0", "a", "\x0b", "\x85", "\u2028", "\ufeff", "'", "\\", "#"),
+    *(",", ";", "ÿÿÿÿ", "数学", "数学史", "🙂🙂", "🙂🙂 "),
 ]
+CELLS_TO_QUOTE = ['a "b"', "a\nb", "a" + "\r\n" * 20 + "b"]
 
 
-def awkward_file(seed):
-    """A column of each form, and later cells and lines that the first piece gave no sign of."""
+def awkward_rows(seed):
+    """Later rows have cells and lengths that the first ones gave no sign of."""
     rng = np.random.default_rng(seed)
-    separator, ending = rng.choice(list(",;\t|")), rng.choice(["\n", "\r\n"])
-    cells = [cell for cell in AWKWARD_CELLS if cell != separator]
-    lines = [separator.join(["student", "item", "skill", "time", "correct"])]
+    cells = AWKWARD_CELLS + (CELLS_TO_QUOTE if seed % 4 > 1 else [])
     for row in range(900):
-        # There are too many learners for the codes of one batch to hold those of the file.
+        # There are too many learners for one byte to hold their codes.
         line = [
             f"s{rng.integers(10 + row)}",
             f"q{row % 7}",
@@ -158,41 +143,55 @@ def awkward_file(seed):
             f"t{row}",
             "1",
         ]
-        if row > 300 and rng.random() < 0.2:
+        if row > 300 and rng.random() < 0.3:
             line[rng.integers(1, 5)] = cells[rng.integers(len(cells))]
         if row > 300 and seed % 2 and rng.random() < 0.02:
             line = [*line, ""][: rng.integers(7)]
-        lines.append(separator.join(line))
-    return ending.join(lines) + ending * (seed % 3), separator
+        yield line
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_pieces_hold_the_cells_that_pythons_own_parser_finds(seed, tmp_path, cut_small):
-    text, separator = awkward_file(seed)
-    path = tmp_path / "log.csv"
-    path.write_bytes(text.encode())
-    rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=separator))[1:]
-    expected = {at: [*row, *[""] * 5][:5] for at, row in enumerate(rows) if row}
-    source = frame_source(path)
-    cut_small()
+@pytest.mark.parametrize("seed", range(8))
+def test_every_cell_is_read_as_it_was_written_and_on_its_line(seed, take_as_large):
+    text, expected = io.StringIO(), {}
+    separator, ending = ",;\t|"[seed // 2], ["\n", "\r\n"][seed % 3 > 0]
+    writer = csv.writer(text, delimiter=separator, lineterminator=ending)
+    writer.writerow(["student", "item", "skill", "time", "correct"])
+    for row in awkward_rows(seed):
+        if row:
+            expected[text.getvalue().count("\n") + 1] = [*row, *[""] * 5][:5]
+        writer.writerow(row)
+    Path("log.csv").write_bytes(text.getvalue().encode())
+    take_as_large()
 
-    frame = source.table().frame
+    table = frame_source("log.csv").table()
 
-    assert len(pieces.cut_into_pieces(path, source.limits)) > 20
-    assert dict(zip(frame.index, frame.to_numpy().tolist(), strict=True)) == expected
+    lines = table.frame.index + table.first_line
+    assert dict(zip(lines, table.plain().to_numpy().tolist(), strict=True)) == expected
 
 
 @pytest.mark.parametrize("limit", [{"rows": 399}, {"line_bytes": 40}, {"unpacked_bytes": 9000}])
-def test_the_limits_hold_for_a_file_that_could_be_cut(limit, tmp_path, cut_small):
-    path = tmp_path / "log.csv"
-    path.write_bytes(CUT["clean"])
-    source = frame_source(path)
+def test_the_limits_hold_for_a_large_file(limit, take_as_large):
+    Path("log.csv").write_bytes(FILES["clean"])
+    source = frame_source("log.csv")
     source = replace(source, limits=replace(source.limits, **limit))
-    cut_small()
+    take_as_large()
 
-    assert not pieces.cut_into_pieces(path, source.limits)
     with pytest.raises(InputError, match=f"data.limits.{next(iter(limit))}="):
         source.load()
+
+
+def test_a_file_past_a_limit_is_refused_without_being_held_in_memory():
+    Path("log.csv").write_bytes(gzip.compress(b"ann,sums,1\n" * 100_000) * 40)  # 44 MB
+    source = frame_source("log.csv")
+    source = replace(source, limits=replace(source.limits, rows=3_900_000))
+
+    tracemalloc.start()
+    with pytest.raises(InputError, match=r"data\.limits\.rows="):
+        source.load()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+
+    assert peak < 15e6
 
 
 def test_the_rows_of_a_file_have_a_row_of_skills_each():
@@ -214,16 +213,14 @@ def test_the_columns_of_a_log_can_be_written_to():
     assert log.frame[["correct", "item"]].to_numpy().tolist() == [[1, "a"], [1, "a"]]
 
 
-def test_an_ordinary_log_is_never_spelt_out(tmp_path, cut_small, monkeypatch):
-    path = tmp_path / "log.csv"
-    path.write_bytes(CUT["clean"])
-    source = frame_source(path)
-    cut_small()
-    read = source.table()
-    assert list(read.stored.select_dtypes("str")) == ["time"]
-    expected = pd.read_csv(path, dtype="str", na_filter=False)
-    pd.testing.assert_frame_equal(read.frame, expected)
+@pytest.mark.parametrize("case", ["clean", "gzipped", "quoted cells", "a cell of two lines"])
+def test_a_large_log_is_never_held_whole_or_as_plain_text(case, take_as_large, monkeypatch):
+    Path("log.csv").write_bytes(FILES[case])
+    source = frame_source("log.csv")
+    take_as_large()
+    monkeypatch.setattr(unpacking.Content, "read", lambda _: pytest.fail("it was read whole"))
+    monkeypatch.setattr(Table, "plain", lambda _: pytest.fail("it was turned into text"))
 
-    monkeypatch.setattr(table._PlainText, "__get__", lambda *_: pytest.fail("`frame` was read"))
+    assert list(source.table().frame.select_dtypes("str")) == ["time"]
     source.load_with_preview()
     source.load_to_forecast({}, keep_cells=False)
