@@ -56,6 +56,8 @@ def split_cells(
     """
     start = text.start.removeprefix(codecs.BOM_UTF8)
     blank = len(start) - len(start.lstrip())
+    if blank == len(start):
+        raise InputError(f"{name} is empty, or starts with megabytes of blank lines.")
     start = start[start.rfind(b"\n", 0, blank) + 1 :]
     skipped = text.start[: len(text.start) - len(start)]  # the BOM and the blank lines at the top
     lines = list(io.StringIO(start.decode(errors="ignore"), newline=""))

@@ -37,10 +37,9 @@ class Reader:
         if isinstance(source, pd.DataFrame):
             return self._typed("the data frame", _with_its_index(source), 0, recognise)
         name, content = str(source), unpack(source, self.limits)
-        if content.size > _LARGE and content.is_utf8 and not self.encoding:
-            start = content.start.removeprefix(codecs.BOM_UTF8)
-            if not start.isspace() and not _is_json(start):
-                return self._delimited(name, content, recognise, categories=True)
+        can_stream = content.is_utf8 and not self.encoding and not _is_json(content.start)
+        if can_stream and content.size > _LARGE:
+            return self._delimited(name, content, recognise, categories=True)
         return self.parse(name, content.read(), recognise)
 
     def parse(self, name: str, content: bytes, recognise: Recognise) -> Table:
@@ -186,7 +185,7 @@ class Reader:
 
 
 def _is_json(text: bytes) -> bool:
-    return bool(re.match(rb'\s*(\[\s*)?\{\s*"', text))
+    return bool(re.match(rb'\s*(\[\s*)?\{\s*"', text.removeprefix(codecs.BOM_UTF8)))
 
 
 def _has_row_numbers(records: pd.DataFrame) -> bool:

@@ -180,6 +180,14 @@ def test_the_limits_hold_for_a_large_file(limit, take_as_large):
         source.load()
 
 
+def test_a_large_file_of_blank_lines_is_refused(take_as_large):
+    Path("log.csv").write_bytes(b"\n" * 9000)
+    take_as_large()
+
+    with pytest.raises(InputError, match="is empty"):
+        frame_source("log.csv").load()
+
+
 def test_a_file_past_a_limit_is_refused_without_being_held_in_memory():
     Path("log.csv").write_bytes(gzip.compress(b"ann,sums,1\n" * 100_000) * 40)  # 44 MB
     source = frame_source("log.csv")
