@@ -1,7 +1,7 @@
 """How the jobs of a sweep tell the terminal of their progress, from other processes and machines.
 
 Each job appends to a file of its own in the sweep's folder, which is all that they share. Each command
-has its own subfolder of these, as another may be at work on the same sweep.
+has its own subfolder for these journals, as another may be running the same sweep.
 """
 
 import json
@@ -30,7 +30,7 @@ def journals_of(sweep: Path, command_id: str) -> Path:
 
 @dataclass(frozen=True)
 class Journal:
-    """Lines of JSON, each with some facts about a job. A `line` among them is for the terminal."""
+    """A job's file of JSON lines, each a dict of facts. The fact `line` is shown on the terminal."""
 
     path: Path
 
@@ -44,7 +44,7 @@ class Journal:
         return next((each for each in journals if each.facts().get(name) == value), None)
 
     def add(self, **facts: Any) -> None:
-        with suppress(OSError):  # no job fails for want of a progress report
+        with suppress(OSError):  # a job must not fail because its progress cannot be written
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with self.path.open("ab") as file:
                 file.write(json.dumps(facts).encode() + b"\n")
@@ -53,7 +53,7 @@ class Journal:
         self.add(line=line)
 
     def read(self, start: int = 0) -> tuple[list[dict[str, Any]], int]:
-        """The whole entries from a byte on, and where they end."""
+        """The complete entries from byte `start` on, and the byte at which they end."""
         entries = []
         with suppress(OSError), self.path.open("rb") as file:
             file.seek(start)
@@ -65,7 +65,7 @@ class Journal:
         return entries, start
 
     def facts(self) -> dict[str, Any]:
-        """The latest of each."""
+        """The latest value of each fact."""
         return {name: value for entry in self.read()[0] for name, value in entry.items()}
 
     @contextmanager
@@ -76,7 +76,7 @@ class Journal:
         logger.addHandler(handler)
         try:
             yield
-        except KeyboardInterrupt:  # whoever waits for the job says what becomes of it
+        except KeyboardInterrupt:  # the parent process records whether it failed or is requeued
             raise
         except BaseException:
             self.add(state="failed")
@@ -87,6 +87,8 @@ class Journal:
 
 
 class _Steps(logging.Handler):
+    """Copies the number of each logged epoch or generation to a journal."""
+
     def __init__(self, journal: Journal) -> None:
         super().__init__()
         self.journal = journal
@@ -103,7 +105,7 @@ class _Watcher:
         self.jobs: dict[int, dict[str, Any]] = {}
 
     def relay(self) -> None:
-        """Take in what is new, and show its lines."""
+        """Read the journals' new entries, and show their lines."""
         for path in self.folder.glob("*.jsonl"):
             job = int(path.stem)
             if self.jobs.get(job, {}).get("state") not in ("done", "failed"):
@@ -144,7 +146,7 @@ class _Watcher:
 
 @contextmanager
 def watching(journals: Path, total: int | None) -> Iterator[None]:
-    """Meanwhile, show each job's lines, and now and then how far all of them have come."""
+    """Within this context, show each job's lines, and now and then the status of all jobs."""
     watcher, stop = _Watcher(journals, total), threading.Event()
     thread = threading.Thread(target=watcher.watch, args=(stop,), daemon=True)
     thread.start()
@@ -154,6 +156,5 @@ def watching(journals: Path, total: int | None) -> Iterator[None]:
         stop.set()
         thread.join()
         watcher.relay()
-    shutil.rmtree(
-        journals, ignore_errors=True
-    )  # not after an interruption, which Slurm's jobs outlive
+    # Not reached after an interruption, when Slurm's jobs go on and still write their journals.
+    shutil.rmtree(journals, ignore_errors=True)

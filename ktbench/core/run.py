@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -20,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 USUAL_EPOCH_LIMIT = 50
 Device = Literal["cpu", "cuda", "mps"]
-Workers = Annotated[int, Field(gt=0, le=4096)]  # far more would abort the process
+WorkerCount = Annotated[int, Field(gt=0, le=4096)]  # far more would abort the process
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,17 +29,22 @@ class TrainerSettings:
     """The keys of configs/trainer/default.yaml."""
 
     accelerator: Literal["auto", "cpu", "gpu"] = "auto"
-    devices: Workers = 1
+    devices: WorkerCount = 1
     max_epochs: PositiveInt | None = None
     patience: NonNegativeInt | None = 2
     gradient_clip_val: PositiveFloat | None = None
-    threads: Workers | None = None
+    threads: WorkerCount | None = None
     tensorboard: bool = False
     lightning: dict[str, Any] = field(default_factory=dict)
 
     @property
     def epoch_limit(self) -> int:
         return self.max_epochs or USUAL_EPOCH_LIMIT
+
+    @property
+    def processes(self) -> int:
+        """How many share a fit: one for each device of each node."""
+        return self.devices * node_count(self.lightning)
 
     def device(self) -> Device:
         """Where a neural model will train. This imports torch, unless the CPU was asked for."""
@@ -72,6 +78,27 @@ class TrainerSettings:
         return "cpu"
 
 
+def node_count(lightning: Any) -> int:
+    """The `num_nodes` of `trainer.lightning`. A wrong value counts as 1, and is refused later."""
+    count = lightning.get("num_nodes") if isinstance(lightning, dict) else None
+    return max(count, 1) if isinstance(count, int) else 1
+
+
+def node_rank(lightning: Any) -> int:
+    """This machine's number among the nodes, from the variables that Lightning reads."""
+    nodes = node_count(lightning)
+    if nodes == 1:
+        return 0
+    with suppress(KeyError, ValueError):
+        rank, port = int(os.environ["NODE_RANK"]), int(os.environ["MASTER_PORT"])
+        if os.environ["MASTER_ADDR"] and rank in range(nodes) and port in range(1, 2**16):
+            return rank
+    raise InputError(
+        f"trainer.lightning.num_nodes={nodes} needs MASTER_ADDR, MASTER_PORT and this node's "
+        "NODE_RANK (from 0) in the environment. Run the same command on each node, without -m."
+    )
+
+
 def available_cores() -> int:
     if (named := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
         return max(1, int(named))
@@ -85,10 +112,10 @@ def tree_threads(wanted: int) -> int:
 
 @dataclass
 class Progress:
-    """What the stages of one run gather."""
+    """What the stages of a run report. All of them share one."""
 
-    history: pd.DataFrame = field(default_factory=pd.DataFrame)  # of a run with no folder
-    choices: dict[str, Any] = field(default_factory=dict)  # by stage
+    history: pd.DataFrame = field(default_factory=pd.DataFrame)  # only if the run has no folder
+    choices: dict[str, Any] = field(default_factory=dict)  # see `Run.choose`
     warnings: list[str] = field(default_factory=list)
     device: Device = "cpu"
     cut_short: list[str] = field(default_factory=list)  # stages that hit a limit while improving
@@ -102,12 +129,13 @@ class Run:
     trainer: TrainerSettings = field(default_factory=TrainerSettings)
     cores: int = field(default_factory=available_cores)  # this job's share of the machine
     show_progress: bool = False
+    inputs: str = ""  # a fingerprint of the settings and the data, which all nodes must share
     stage: str = "model"
     refitting: bool = False  # this is the second fit of task.refit, on the validation part too
     progress: Progress = field(default_factory=Progress)
 
     def at(self, stage: str, seed: int | None = None, **trainer: Any) -> Self:
-        """The same run for one of several things that it fits, with its own checkpoint and history."""
+        """A stage of this run, such as an ensemble's member, with its own checkpoint and history."""
         return replace(
             self,
             stage=stage if self.stage == "model" else f"{self.stage}.{stage}",
@@ -117,7 +145,7 @@ class Run:
 
     @property
     def name(self) -> str:
-        """Of this stage's checkpoint, and its rows in the history."""
+        """Names this stage's checkpoint, and its rows in the history."""
         return f"{self.stage}.refit" if self.refitting else self.stage
 
     @property
@@ -155,7 +183,7 @@ class Run:
             raise
         except Exception as error:  # parsers raise errors of every kind on broken bytes
             why = why_unreadable(self.checkpoint, error)
-            # Only logged: it casts no doubt on the scores, which are those of an unbroken run.
+            # Logged, but no warning in the result: the scores are those of an unbroken run.
             logger.warning("%s is damaged (%s), so this fit starts again.", self.checkpoint, why)
             return None
 

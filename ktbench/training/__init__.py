@@ -1,1 +1,1 @@
-"""What every task trains and scores with."""
+"""The one Lightning loop and the one LightGBM wrapper."""

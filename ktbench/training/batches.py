@@ -9,10 +9,10 @@ import numpy as np
 
 class Batches(Protocol):
     def plan(self, rng: np.random.Generator) -> Sequence[Any]:
-        """Something small that stands for each batch of an epoch; as many in every epoch."""
+        """An entry for each batch of an epoch, such as its row numbers. Every epoch has as many."""
 
     def load(self, planned: Any) -> Any:
-        """The batch that `training_step` gets."""
+        """The batch for one entry of the plan, as `training_step` gets it."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class RowBatches:
 
 
 class HeldOut:
-    """Validation batches, each like those of training. They are the same in every epoch."""
+    """Validation batches, in the form of training batches. They are the same in every epoch."""
 
     def __init__(self, batches: Batches) -> None:
         self.batches, self._plan = batches, batches.plan(np.random.default_rng(0))

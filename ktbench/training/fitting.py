@@ -1,34 +1,23 @@
 """Running Lightning's Trainer, so that an interrupted fit goes on exactly as an unbroken one."""
 
-import inspect
-import logging
-import os
-import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 import torch
-from lightning_fabric.plugins.environments import ClusterEnvironment, LightningEnvironment
-from pytorch_lightning import Callback, LightningModule, Trainer
-from pytorch_lightning.callbacks import ProgressBar
-from pytorch_lightning.loggers import Logger, TensorBoardLogger
-from pytorch_lightning.strategies import DDPStrategy
+from pytorch_lightning import LightningModule, Trainer
+from torch import Tensor, nn
 
-from ktbench.component import find_class
 from ktbench.core.run import Run
-from ktbench.errors import InputError, suggest
 from ktbench.storage.folder import run_outputs
-from ktbench.training.averaging import WeightAverage
 from ktbench.training.batches import Batches, HeldOut
-from ktbench.training.devices import node_count, on_every_device
-from ktbench.training.epochs import EpochEnd, Epochs, Validation
-from ktbench.training.precision import check_precision, in_precision
+from ktbench.training.callbacks import EpochTracker, Validation
+from ktbench.training.distributed import SpawnedDDP
+from ktbench.training.trainer_options import is_mixed, make_trainer, without_notices
 
 
 def fit(
@@ -44,192 +33,126 @@ def fit(
         run = replace(run, trainer=replace(run.trainer, max_epochs=run.chosen(), patience=None))
     if (device := run.trainer.device()) != "cpu":
         run.progress.device = device
-    epochs = Epochs(batches, validate, monitor, WeightAverage(average_decay), run)
-    if _is_done(epochs):
-        run.write_history(epochs.history)  # which may have been lost, or be another run's
+    tracker = EpochTracker(run, validate, monitor, average_decay)
+    loader = _TrainingLoader(batches, tracker)
+    _read_checkpoint(tracker)
+    if tracker.done:
+        run.write_history(tracker.history)  # which may have been lost, or be another run's
+    elif run.trainer.processes == 1:
+        _train(module, loader, tracker)
     else:
-        (_train if epochs.processes == 1 else _train_on_several)(module, epochs)
-    del epochs.batches, epochs.validation  # the module keeps its Trainer, and so all the data
-    module.load_state_dict(epochs.best_weights)
-    run.choose(epochs.best_epoch)
-    if validate is not None and _is_cut_short(epochs):
+        _train_in_processes(module, loader, tracker)
+    del loader.batches, tracker.validation  # the module keeps its Trainer, and so all the data
+    module.load_state_dict(tracker.best_weights)
+    run.choose(tracker.best_epoch)
+    if validate is not None and _is_cut_short(tracker):
         run.progress.cut_short.append(run.name)
-    run.progress.warnings += _divergence(epochs)
+    run.progress.warnings += _divergence(tracker)
 
 
-def _is_done(epochs: Epochs) -> bool:
-    """Take in the checkpoint, if there is one, and say whether it was the last."""
-    if saved := epochs.run.load_checkpoint(
-        lambda path: torch.load(path, "cpu", weights_only=True)["callbacks"]["epochs"]
-    ):
-        epochs.load_state_dict(saved)
-    return epochs.done
+class _TrainingLoader:
+    """What Lightning iterates over in each epoch: this process's share of that epoch's batches."""
+
+    def __init__(self, batches: Batches, tracker: EpochTracker) -> None:
+        self.batches, self.tracker = batches, tracker
+        self.processes = tracker.run.trainer.processes
+        self.steps = -(-len(batches.plan(np.random.default_rng(0))) // self.processes)
+
+    def __len__(self) -> int:
+        return self.steps
+
+    def __iter__(self) -> Iterator[Any]:
+        tracker = self.tracker
+        plan = self.batches.plan(np.random.default_rng([tracker.run.seed, len(tracker.history)]))
+        for step in range(self.steps):  # wraps round, as every device must take as many steps
+            yield self.batches.load(plan[(step * self.processes + tracker.rank) % len(plan)])
 
 
-def _train(module: LightningModule, epochs: Epochs) -> None:
-    validation = epochs.validation
+def _read_checkpoint(tracker: EpochTracker) -> None:
+    def load(path: Path) -> dict[str, Any]:
+        return torch.load(path, "cpu", weights_only=True)["callbacks"][tracker.state_key]
+
+    if saved := tracker.run.load_checkpoint(load):
+        tracker.load_state_dict(saved)
+
+
+def _train(module: LightningModule, loader: _TrainingLoader, tracker: EpochTracker) -> None:
+    run, validation = tracker.run, tracker.validation
     # A function scores in one go, so its validation loop has a single step.
-    held_out = validation if isinstance(validation, HeldOut) else range(1)
-    with _without_notices():
-        trainer = _trainer(epochs)
+    held_out = validation if isinstance(validation, HeldOut) else np.arange(1)
+    checkpoint = run.checkpoint if tracker.history else None
+    with without_notices(), ExitStack() as stack:
+        trainer = make_trainer(tracker)
+        stack.enter_context(_in_precision(module, trainer))
+        if isinstance(trainer.strategy, SpawnedDDP):
+            fit_id = (run.inputs, run.name, len(tracker.history))
+            stack.enter_context(trainer.strategy.launching(fit_id))
         try:
-            with in_precision(module, trainer):
-                trainer.fit(
-                    module.train(),
-                    epochs,
-                    held_out,
-                    ckpt_path=epochs.run.checkpoint if epochs.history else None,
-                    weights_only=True,
-                )
+            trainer.fit(module.train(), loader, held_out, ckpt_path=checkpoint, weights_only=True)
         except SystemExit as stop:  # how Lightning passes on Ctrl-C and SIGTERM
             raise KeyboardInterrupt from stop
 
 
-def _train_on_several(module: LightningModule, epochs: Epochs) -> None:
-    """Workers only fit, and hand back a checkpoint. All else happens once, in this process."""
-    run, settings = epochs.run, epochs.run.trainer
+def _train_in_processes(
+    module: LightningModule, loader: _TrainingLoader, tracker: EpochTracker
+) -> None:
+    """The spawned processes hand back their results in the checkpoint, so the fit needs a folder."""
+    run = tracker.run
     with TemporaryDirectory() as scratch:
-        epochs.run = replace(run, folder=run.folder or Path(scratch))
-        if run.folder is None and len(history := run.history()):  # a second fit reads the first's
-            run_outputs(Path(scratch)).save_csv("history.csv", history)
-        nodes, port = node_count(settings.lightning), LightningEnvironment().main_port
-        files = _files_to_go_on_from(epochs.run) if nodes > 1 else {}
-        on_every_device(
-            partial(_train_on_one, module, epochs, files), settings.devices, nodes, port
-        )
-        _is_done(epochs)
-    run.write_history(epochs.history)
-
-
-def _files_to_go_on_from(run: Run) -> dict[str, bytes]:
-    assert run.folder and run.checkpoint
-    paths = filter(Path.exists, (run.checkpoint, run.folder / "history.csv"))
-    return {path.relative_to(run.folder).as_posix(): path.read_bytes() for path in paths}
-
-
-def _train_on_one(module: LightningModule, epochs: Epochs, files: dict[str, bytes]) -> None:
-    """In a worker. Only node 0 needs the run's folder, and the others are given what they read."""
-    with ExitStack() as stack:
-        if os.environ["NODE_RANK"] != "0":
-            folder = Path(stack.enter_context(TemporaryDirectory()))
-            epochs.run = replace(epochs.run, folder=folder)
-            for name, content in files.items():
-                with run_outputs(folder).writing(name) as path:
-                    path.write_bytes(content)
-        _train(module, epochs)
+        if run.folder is None:
+            tracker.run = replace(run, folder=Path(scratch))
+            if len(history := run.history()):  # a refit reads the first fit's
+                run_outputs(Path(scratch)).save_csv("history.csv", history)
+        _train(module, loader, tracker)
+        _read_checkpoint(tracker)
+    run.write_history(tracker.history)
 
 
 @contextmanager
-def _without_notices() -> Iterator[None]:
-    """Lightning's own notices repeat what we report."""
+def _in_precision(module: nn.Module, trainer: Trainer) -> Iterator[None]:
+    """Ready the module for the trainer's precision, and afterwards leave it in float32."""
     with ExitStack() as stack:
-        stack.enter_context(warnings.catch_warnings())
-        warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
-        for logger in map(logging.getLogger, ("pytorch_lightning", "lightning_fabric")):
-            stack.callback(logger.setLevel, logger.level)
-            logger.setLevel(logging.WARNING)
+        if trainer.precision == "64-true":
+            module.double()  # Lightning would do so only after loading a checkpoint, and so round it
+            stack.callback(module.float)
+        if is_mixed(trainer) and trainer.strategy.root_device.type == "cpu":
+            for layer in module.modules():
+                if isinstance(layer, nn.LSTM):  # most CPUs have no kernel for it in 16 bits
+                    hooks = _Float32Hooks()
+                    stack.enter_context(layer.register_forward_pre_hook(hooks.before))
+                    stack.enter_context(layer.register_forward_hook(hooks.after, always_call=True))
         yield
 
 
-def try_trainer(run: Run) -> None:
-    """Raise whatever making this run's Trainer would. Nothing is started or written."""
-    with _without_notices():
-        _trainer(Epochs(_NoBatches(), dict, "auc", WeightAverage(0), run))
+class _Float32Hooks(ExitStack):
+    """Turn autocast off during a layer's `forward`. Unlike closures, they pickle."""
+
+    def before(self, layer: nn.Module, inputs: Any) -> Any:
+        self.enter_context(torch.autocast("cpu", enabled=False))
+        return _as_float32(inputs)
+
+    def after(self, *_: Any) -> None:
+        self.close()
 
 
-class _NoBatches:
-    def plan(self, rng: object) -> list[Any]:
-        return []
-
-    def load(self, entry: Any) -> None: ...
-
-
-def _trainer(epochs: Epochs) -> Trainer:
-    run, settings = epochs.run, epochs.run.trainer
-    own = dict(settings.lightning)
-    options = inspect.signature(Trainer).parameters
-    if unknown := min(own.keys() - options.keys(), default=None):
-        raise InputError(
-            f"Lightning's Trainer has no option '{unknown}'. {suggest(unknown, options)}"
-        )
-    theirs = _built(own.pop("callbacks", None), Callback)
-    if run.refitting:  # those that watch a metric have had their say in the first fit
-        theirs = [each for each in theirs if not getattr(each, "monitor", None)]
-    callbacks = [epochs, *theirs, EpochEnd(epochs)]
-    has_own_bar = any(isinstance(each, ProgressBar) for each in theirs)
-    loggers = _built(own.pop("logger", None), Logger)
-    if settings.tensorboard:
-        if not find_spec("tensorboard"):
-            raise InputError("trainer.tensorboard=true needs the package tensorboard. Install it.")
-        if run.folder is None:
-            raise InputError("trainer.tensorboard needs a folder to write to. Give out=.")
-        loggers.append(TensorBoardLogger(run.folder, "tensorboard", run.name))
-    given = own.pop("plugins", None) or []
-    plugins = list(given) if isinstance(given, list | tuple) else [given]
-    if not any(isinstance(each, ClusterEnvironment) for each in plugins):
-        # Or Lightning would take a Slurm job for one rank of many, and requeue it by itself.
-        plugins.append(LightningEnvironment())
-    arguments: dict[str, Any] = {
-        "accelerator": settings.device(),
-        "devices": settings.devices,
-        "strategy": DDPStrategy(find_unused_parameters=True) if epochs.processes > 1 else "auto",
-        "plugins": plugins,
-        "max_epochs": settings.epoch_limit,
-        "gradient_clip_val": settings.gradient_clip_val,
-        "logger": True if loggers == [True] else loggers,
-        "default_root_dir": run.folder,
-        "num_sanity_val_steps": 0,
-        "enable_progress_bar": run.show_progress or has_own_bar,
-        "enable_model_summary": False,
-        "use_distributed_sampler": False,
-    }
-    own.pop("enable_checkpointing", None)  # it would take `EpochEnd` for one of Lightning's
-    if epochs.validation is None:
-        own["limit_val_batches"] = 0
-    if epochs.processes > 1 and "ddp" in str(own.get("strategy")).split("_"):
-        del own["strategy"]  # its variants differ in how they start the processes, and we do that
-    if settings.device() == "mps" and str(own.get("precision")).startswith("64"):
-        raise InputError("A Mac's GPU has no float64. Use trainer=cpu, or another precision.")
-    trainer = Trainer(callbacks=callbacks, **arguments | own)
-    check_precision(trainer, own.get("precision"))
-    if trainer.num_devices != settings.devices:  # each would train on the same batches
-        raise InputError(
-            f"trainer.lightning.devices asks for {trainer.num_devices} device(s). Give the same "
-            "number as trainer.devices, which shares out the batches."
-        )
-    return trainer
+def _as_float32(value: Any) -> Any:
+    if isinstance(value, nn.utils.rnn.PackedSequence | Tensor):
+        return value.float()
+    return tuple(map(_as_float32, value)) if isinstance(value, tuple | list) else value
 
 
-def _built(given: Any, kind: type) -> list[Any]:
-    """The user's callbacks or loggers, each given as an object or as a config with a `_target_`."""
-    built = []
-    for each in given if isinstance(given, list | tuple) else [given]:
-        if isinstance(each, dict):
-            arguments = dict(each)
-            cls: type = find_class(str(arguments.pop("_target_", None)), kind)
-            try:
-                built.append(cls(**arguments))
-            except TypeError as error:
-                raise InputError(
-                    f"trainer.lightning cannot make a {cls.__name__}: {error}"
-                ) from error
-        elif each:
-            built.append(each)
-    return built
-
-
-def _is_cut_short(epochs: Epochs) -> bool:
+def _is_cut_short(tracker: EpochTracker) -> bool:
     """Whether a limit ended the fit before its validation score had stopped improving."""
-    settings, trained = epochs.run.trainer, len(epochs.history)
+    settings, trained = tracker.run.trainer, len(tracker.history)
     has_own_limit = bool(settings.lightning.keys() & {"max_epochs", "max_steps", "max_time"})
     is_at_limit = trained >= settings.epoch_limit or has_own_limit
-    return is_at_limit and trained - epochs.best_epoch < (settings.patience or 1)
+    return is_at_limit and trained - tracker.best_epoch < (settings.patience or 1)
 
 
-def _divergence(epochs: Epochs) -> list[str]:
+def _divergence(tracker: EpochTracker) -> list[str]:
     """A warning if an epoch's loss was far above that of the untrained model."""
-    worst = max(epochs.history, key=lambda row: row["train_loss"], default=None)
-    first = epochs.first_loss
+    worst = max(tracker.history, key=lambda row: row["train_loss"], default=None)
+    first = tracker.first_loss
     if first is None or worst is None or worst["train_loss"] <= 2 * abs(first) + 1:
         return []
     return [

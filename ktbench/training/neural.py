@@ -13,13 +13,16 @@ from ktbench.core.model import Model
 from ktbench.core.run import Run
 from ktbench.errors import InputError, listing
 from ktbench.training.batches import Batches
-from ktbench.training.epochs import Validation
+from ktbench.training.callbacks import Validation
 from ktbench.training.fitting import fit
-from ktbench.training.precision import is_mixed
+from ktbench.training.trainer_options import check_options, is_mixed
 
 
 class NeuralModel(Model, LightningModule):
-    """A subclass fits what sizes its layers, then calls `train_on`. Its weights are saved for it."""
+    """A subclass's `fit` sets what `build_layers` needs, such as sizes, and then calls `train_on`.
+
+    The weights are saved and loaded with the model.
+    """
 
     largest_seed = 2**64 - 1
     uses_lightning = True
@@ -33,13 +36,18 @@ class NeuralModel(Model, LightningModule):
         LightningModule.__init__(self)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        # Torch would keep the layer, but the class's attribute would be found before it.
+        # Torch would register the layer, but `self.name` would still give the class's attribute.
         if isinstance(value, nn.Module) and hasattr(type(self), name):
             raise InputError(
                 f"{type(self).__name__}.{name} is a setting or a method, which would hide a layer "
                 "of that name. Give the layer another."
             )
         super().__setattr__(name, value)
+
+    def check_trainer(self, run: Run) -> None:
+        """Refuse, before any work, trainer settings that Lightning would not take."""
+        if run.trainer.lightning or run.trainer.tensorboard:
+            check_options(run)
 
     @abstractmethod
     def build_layers(self) -> None:
@@ -64,7 +72,7 @@ class NeuralModel(Model, LightningModule):
         self.eval()
 
     def labels_and_logits(self, batch: Any) -> tuple[Tensor, Tensor]:
-        """(rows,) twice. This is all that training and validation need of a model of 0 and 1."""
+        """Labels (rows,) and logits (rows,): all that is needed to train a binary classifier."""
         raise NotImplementedError(
             f"{type(self).__name__} needs labels_and_logits or training_step."
         )
@@ -111,6 +119,7 @@ class NeuralModel(Model, LightningModule):
 
 
 def _differences(saved: dict[str, Tensor], built: dict[str, Tensor]) -> str:
+    """How the names and shapes of two sets of weights differ, for a message."""
     found = {
         "it has no": [name for name in built if name not in saved],
         "the class has no": [name for name in saved if name not in built],

@@ -1,78 +1,176 @@
-"""Checking `trainer.lightning` before any work, by making a Trainer that is never used."""
+"""From a run's trainer settings to Lightning's Trainer, and checking them before any work."""
 
 import inspect
 import logging
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from importlib.util import find_spec
+from typing import Annotated, Any, Literal
 
-import numpy as np
+from lightning_fabric.plugins.environments import ClusterEnvironment, LightningEnvironment
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, StrictBool
 from pytorch_lightning import Callback, Trainer
-from pytorch_lightning.loggers import Logger
+from pytorch_lightning.callbacks import ProgressBar
+from pytorch_lightning.loggers import Logger, TensorBoardLogger
 from pytorch_lightning.profilers import Profiler
 
-from ktbench.core.run import Run
-from ktbench.errors import InputError, suggest
-from ktbench.training.fitting import try_trainer
+from ktbench.component import checked_arguments, find_class
+from ktbench.core.run import Run, node_rank
+from ktbench.errors import InputError, suggest, warn
+from ktbench.training.callbacks import EpochEnd, EpochTracker
+from ktbench.training.distributed import NOISY_LOGGERS, SpawnedDDP, hide_notices
+
+_Positive = Annotated[int, Field(gt=0, lt=2**63)]
+_CountOrShare = Annotated[int | float, Field(gt=0, lt=2**63)]
+_Config = dict[str, Any]  # with a `_target_`
+_Off = Literal[False] | None
 
 
-def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float | np.number) and -(2**63) < float(value) < 2**63
+@dataclass(kw_only=True)
+class _LateCheckedOptions:
+    """A Trainer takes any value for these options, and fails on a wrong one only once it trains."""
+
+    accumulate_grad_batches: _Positive = 1
+    callbacks: Callback | _Config | list[Callback | _Config | _Off] | _Off = None
+    check_val_every_n_epoch: _Positive | None = None
+    detect_anomaly: StrictBool = False
+    fast_dev_run: int | bool | None = None
+    gradient_clip_val: NonNegativeFloat | None = None
+    limit_train_batches: _CountOrShare | None = None
+    log_every_n_steps: NonNegativeInt | None = None
+    logger: Logger | _Config | list[Logger | _Config | bool | None] | bool | None = None
+    max_epochs: _Positive | Literal[-1] | None = None
+    max_steps: _Positive | Literal[-1] = -1
+    num_sanity_val_steps: int | None = None
+    profiler: Profiler | str | _Off = None
+    val_check_interval: _CountOrShare | str | dict[str, int] | timedelta | None = None
 
 
-def _is_positive(value: Any) -> bool:
-    return _is_number(value) and value > 0
+def _checked(options: dict[str, Any]) -> dict[str, Any]:
+    """A copy of `trainer.lightning`, with its names and the options above checked."""
+    known = inspect.signature(Trainer).parameters
+    if key := min(options.keys() - known.keys(), default=None):
+        raise InputError(
+            f"trainer.lightning.{key} is not a setting: Lightning's Trainer has no option "
+            f"'{key}'. {suggest(key, known)}"
+        )
+    late = {key: options[key] for key in _LateCheckedOptions.__annotations__ if key in options}
+    return options | checked_arguments(_LateCheckedOptions, late, "trainer.lightning.")
 
 
-def _are(*kinds: type) -> Callable[[Any], bool]:
-    return lambda value: all(
-        not each or isinstance(each, kinds)
-        for each in (value if isinstance(value, list | tuple) else [value])
-    )
+def make_trainer(tracker: EpochTracker) -> Trainer:
+    run, settings = tracker.run, tracker.run.trainer
+    options = _checked(settings.lightning)
+    users = _built(options.pop("callbacks", None), Callback)
+    if run.refitting:  # those that watch a metric have already shaped the first fit
+        users = [each for each in users if not getattr(each, "monitor", None)]
+    average = [tracker.average] if tracker.average else []
+    loggers = _built(options.pop("logger", None), Logger)
+    if settings.tensorboard:
+        if not find_spec("tensorboard"):
+            raise InputError("trainer.tensorboard=true needs the package tensorboard. Install it.")
+        if run.folder is None:
+            raise InputError("trainer.tensorboard needs a folder to write to. Give out=.")
+        loggers.append(TensorBoardLogger(run.folder, "tensorboard", run.name))
+    plugins = _as_list(options.pop("plugins", None))
+    if not any(isinstance(each, ClusterEnvironment) for each in plugins):
+        # Or Lightning would take a Slurm job for one rank of many, and requeue it by itself.
+        plugins.append(LightningEnvironment())
+    has_own_bar = any(isinstance(each, ProgressBar) for each in users)
+    arguments: dict[str, Any] = {
+        "accelerator": settings.device(),
+        "devices": settings.devices,
+        "strategy": _strategy(options.pop("strategy", "auto"), settings.processes),
+        "callbacks": [tracker, *average, *users, EpochEnd(tracker)],
+        "plugins": plugins,
+        "max_epochs": settings.epoch_limit,
+        "gradient_clip_val": settings.gradient_clip_val,
+        "logger": True if loggers == [True] else loggers,
+        "default_root_dir": run.folder,
+        "num_sanity_val_steps": 0,
+        "enable_progress_bar": run.show_progress or has_own_bar,
+        "enable_model_summary": False,
+        "use_distributed_sampler": False,
+    }
+    options.pop("enable_checkpointing", None)  # it would take `EpochEnd` for one of Lightning's
+    if tracker.validation is None:
+        options["limit_val_batches"] = 0
+    if settings.device() == "mps" and str(options.get("precision")).startswith("64"):
+        raise InputError("A Mac's GPU has no float64. Use trainer=cpu, or another precision.")
+    trainer = Trainer(**arguments | options)
+    _check_precision(trainer, options.get("precision"))
+    if trainer.num_devices != settings.devices:  # each would train on the same batches
+        raise InputError(
+            f"trainer.lightning.devices asks for {trainer.num_devices} device(s). Give the same "
+            "number as trainer.devices, which shares out the batches."
+        )
+    return trainer
 
 
-_NUMBER = (lambda value: value is None or _is_number(value), "a number")
-_POSITIVE = (lambda value: value is None or _is_positive(value), "a number above 0")
-_NOT_ZERO = (lambda value: value != 0, "other than 0")
-# A Trainer takes these options as they come, and stumbles over them only once it trains.
-_UNCHECKED: dict[str, tuple[Callable[[Any], bool], str]] = {
-    "accumulate_grad_batches": (_is_positive, "a number above 0"),
-    "callbacks": (_are(Callback, dict), "callbacks, or configs with a _target_"),
-    "check_val_every_n_epoch": _POSITIVE,
-    "detect_anomaly": (lambda value: isinstance(value, bool), "true or false"),
-    "fast_dev_run": (lambda value: isinstance(value, int | None), "true, false or a whole number"),
-    "gradient_clip_val": (lambda value: value == value, "a number"),
-    "limit_train_batches": _POSITIVE,
-    "log_every_n_steps": _NUMBER,
-    "logger": (_are(Logger, dict, bool), "loggers, or configs with a _target_"),
-    "max_epochs": (
-        lambda value: value is None or (isinstance(value, int) and value != 0),
-        "a whole number other than 0",
-    ),
-    "max_steps": _NOT_ZERO,
-    "num_sanity_val_steps": _NUMBER,
-    "profiler": (lambda value: not value or isinstance(value, Profiler | str), "a profiler's name"),
-    "val_check_interval": _NOT_ZERO,
-}
+def _as_list(given: Any) -> list[Any]:
+    return [each for each in (given if isinstance(given, list | tuple) else [given]) if each]
+
+
+def _built(given: Any, kind: type) -> list[Any]:
+    """The user's callbacks or loggers, each given as an object or as a config with a `_target_`."""
+    built = _as_list(given)
+    for index, each in enumerate(built):
+        if isinstance(each, dict):
+            arguments = dict(each)
+            cls: type = find_class(str(arguments.pop("_target_", None)), kind)
+            try:
+                built[index] = cls(**arguments)
+            except TypeError as error:
+                raise InputError(
+                    f"trainer.lightning cannot make a {cls.__name__}: {error}"
+                ) from error
+    return built
+
+
+def _strategy(asked: Any, processes: int) -> Any:
+    if asked == "auto" or "ddp" in str(asked).split("_"):
+        return SpawnedDDP() if processes > 1 else "auto"
+    if processes > 1:
+        raise InputError("Several devices train with ddp. Leave trainer.lightning.strategy out.")
+    return asked
+
+
+def _check_precision(trainer: Trainer, asked: object) -> None:
+    if trainer.precision in ("bf16-true", "16-true"):
+        raise InputError(
+            f"trainer.lightning.precision={trainer.precision} is not supported: weights of 16 bits "
+            "lose small updates, and so does their moving average. Use bf16-mixed."
+        )
+    if str(asked) in ("16", "16-mixed") and trainer.precision == "bf16-mixed":
+        warn("Lightning has no 16-mixed on a CPU, so training is in bf16-mixed.")
+
+
+def is_mixed(trainer: Trainer | None) -> bool:
+    return trainer is not None and trainer.precision.endswith("-mixed")
+
+
+@contextmanager
+def without_notices() -> Iterator[None]:
+    with warnings.catch_warnings(), ExitStack() as stack:
+        for logger in map(logging.getLogger, NOISY_LOGGERS):
+            stack.callback(logger.setLevel, logger.level)
+        hide_notices()
+        yield
 
 
 def check_options(run: Run) -> None:
-    given, known = run.trainer.lightning, inspect.signature(Trainer).parameters
-    for key, value in given.items():
-        if key not in known:
-            raise InputError(
-                f"trainer.lightning.{key} is not a setting: Lightning's Trainer has no option "
-                f"'{key}'. {suggest(key, known)}"
-            )
-        if key in _UNCHECKED and not _UNCHECKED[key][0](value):
-            raise InputError(
-                f"trainer.lightning.{key}={value} is not allowed: it should be {_UNCHECKED[key][1]}."
-            )
+    """Refuse a wrong option and name it, by making a Trainer that is never used."""
+    node_rank(run.trainer.lightning)
     # A Trainer keeps hold of the objects that it is given, so those wait for the real one.
-    options = {key: value for key, value in given.items() if _is_plain(value)}
+    options = {
+        key: each for key, each in _checked(run.trainer.lightning).items() if _is_plain(each)
+    }
     if not (fault := _fault(run, options)):
         return
-    # To blame is any option without which the fault goes, or becomes another.
+    # Blame each option without which the fault goes away or changes.
     blamed = [
         f"trainer.lightning.{key}={value}"
         for key, value in options.items()
@@ -88,10 +186,13 @@ def _is_plain(value: Any) -> bool:
 
 
 def _fault(run: Run, options: dict[str, Any]) -> str | None:
+    """Why no Trainer can be made with these options, or None if one can."""
+    run = replace(run, trainer=replace(run.trainer, lightning=options))
     disabled = logging.root.manager.disable
     logging.disable(logging.WARNING)  # the real Trainer will give any warning
     try:
-        try_trainer(replace(run, trainer=replace(run.trainer, lightning=options)))
+        with without_notices():
+            make_trainer(EpochTracker(run, validation=lambda: {}))
     except Exception as error:  # Lightning raises errors of many kinds for a wrong value
         return " ".join(str(error).split()) or type(error).__name__
     finally:

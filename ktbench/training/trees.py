@@ -1,4 +1,4 @@
-"""The one use of LightGBM (Ke et al. 2017)."""
+"""The wrapper of LightGBM (Ke et al. 2017)."""
 
 from functools import cached_property
 from typing import Annotated, Any
@@ -15,7 +15,7 @@ Share = Annotated[float, Field(gt=0, le=1)]
 
 
 class Boosting(Component):
-    """The base of whatever is made of boosted trees."""
+    """The base class of models and classifiers that are gradient-boosted trees."""
 
     trees: Limit = 300  # at most
     patience: PositiveInt = 15  # trees with no better validation loss before stopping
@@ -38,7 +38,7 @@ class Boosting(Component):
             "seed": run.seed,
             "num_threads": run.tree_threads,
             "deterministic": True,
-            "force_row_wise": not options.get("force_col_wise"),  # or it times both, and may vary
+            "force_row_wise": not options.get("force_col_wise"),  # or LightGBM chooses by timing
             "verbosity": -1,
         }
         rows = lightgbm.Dataset(*train, categorical_feature=options.pop("categorical", "auto"))
@@ -71,7 +71,7 @@ class Boosting(Component):
 
 
 def quick_classifier(trees: int, seed: int) -> lightgbm.LGBMClassifier:
-    """Small trees on one thread, as a scikit-learn estimator, for judging many sets of features."""
+    """Small trees on one thread, as a scikit-learn estimator, for scoring many sets of features."""
     return lightgbm.LGBMClassifier(
         n_estimators=trees,
         learning_rate=min(0.5, 8 / trees),

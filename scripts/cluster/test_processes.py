@@ -1,13 +1,19 @@
 """Fits on several processes: on one node, on two, and inside a sweep's workers."""
 
+import multiprocessing
 import os
 import signal
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pytest
+import yaml
+from pytorch_lightning.callbacks import LambdaCallback
 
+import ktbench
+from ktbench.errors import RunError
 from scripts.cluster.commands import SMALL, Train, free_port, read_json, wait_for
 
 # A second fit shows that the nodes stay together from one fit to the next.
@@ -31,29 +37,75 @@ def test_ddp_runs_under_joblib(on_two_devices: Any) -> None:
     assert on_two_devices["test"]["auc"] > 0.5
 
 
-def two_nodes(folder: Path, **environment: object) -> list[Train]:
-    """They share no folder."""
+def test_ddp_runs_from_python_and_leaves_nothing_behind(
+    on_two_devices: Any, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    settings = yaml.safe_load("\n".join(SETTINGS).replace("=", ": ")) | {"trainer.devices": 2}
+    model = settings.pop("model")
+    assert ktbench.train(model, settings=settings).metrics["test"] == on_two_devices["test"]
+    with pytest.raises(RunError, match=r"^The loss became NaN"):
+        ktbench.train(model, settings=settings | {"model.lr": 1e30})
+    unpicklable = {"trainer.lightning.callbacks": [LambdaCallback(on_fit_end=lambda *_: None)]}
+    with pytest.raises(ktbench.InputError, match="must pickle"):
+        ktbench.train(model, settings=settings | unpicklable)
+    assert "MASTER_PORT" not in os.environ and not multiprocessing.active_children()
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGKILL"])
+def test_the_devices_processes_end_with_the_command(name: str, tmp_path: Path) -> None:
+    endless = ["trainer=ddp", "trainer.max_epochs=100000", "hydra.run.dir=run"]
+    run = Train(tmp_path, *SETTINGS, *endless)
+    wait_for(lambda: "epoch 2 " in run.output() or run.process.poll(), "the second epoch")
+    pid = run.process.pid
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text(encoding="ascii").split()
+    run.process.send_signal(signal.Signals[name])
+    run.ended(1 if name == "SIGTERM" else -signal.SIGKILL)
+    assert len(children) >= 2
+    wait_for(lambda: not any(map(is_running, children)), "the processes to end")
+
+
+def is_running(pid: str) -> bool:
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text(encoding="utf-8").split()[2] != "Z"
+    return False
+
+
+def two_nodes(folder: Path, *second: str, **environment: object) -> list[Train]:
+    """They share no folder. `second` are further arguments for node 1."""
     arguments = [*SETTINGS, KILLER, "+trainer.lightning.num_nodes=2", "hydra.run.dir=run"]
     environment |= {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port()}
-    return [Train(folder / str(rank), *arguments, NODE_RANK=rank, **environment) for rank in (0, 1)]
+    return [
+        Train(folder / "0", *arguments, NODE_RANK=0, **environment),
+        Train(folder / "1", *arguments, *second, NODE_RANK=1, **environment),
+    ]
 
 
 def test_two_nodes_go_on_after_a_kill_and_end_as_two_devices_do(
     on_two_devices: Any, tmp_path: Path
 ) -> None:
     first, second = two_nodes(tmp_path, KILL_RANK=1)
-    cause = "The process of device 0 on node 1 was killed with SIGKILL"
-    assert cause in first.ended(1) and "Node 0 ended" in second.ended(1)
-    assert cause in read_json(first.folder / "run/run.json")["error"]
+    assert "The process of device 0 was killed with SIGKILL" in second.ended(1)
+    assert "Another process or node has ended" in first.ended(1)
+    assert read_json(first.folder / "run/run.json")["status"] == "failed"
 
+    for node in two_nodes(tmp_path):  # only node 0 can see the checkpoint
+        assert "each needs node 0's run folder" in node.ended(2)
+    assert [path.name for path in second.folder.iterdir()] == ["output.txt"]
+
+    (second.folder / "run").symlink_to(first.folder / "run")
     first, second = two_nodes(tmp_path)
     assert "\nepoch 2 " not in "\n" + first.ended() and "epoch 3 " in first.output()
-    assert "auc" not in second.ended()
-    assert [path.name for path in second.folder.iterdir()] == ["output.txt"]
+    assert "Node 0 has its results" in second.ended()
     assert read_json(first.folder / "run/metrics.json") == on_two_devices
     rows = pd.read_parquet(first.folder / "run/predictions.parquet")
     assert len(rows) == on_two_devices["test"]["count"]
     assert not rows.duplicated(["learner", "position"]).any()
+
+
+def test_nodes_with_different_settings_are_refused(tmp_path: Path) -> None:
+    for node in two_nodes(tmp_path, "model.lr=0.5"):
+        assert "The nodes differ in their settings" in node.ended(2)
 
 
 def test_a_submitted_job_that_is_lost_fails_alone(tmp_path: Path) -> None:

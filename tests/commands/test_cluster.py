@@ -10,8 +10,7 @@ import pytest
 from omegaconf import OmegaConf
 
 from ktbench import cli
-from ktbench.commands.launchers import share_of_cores
-from ktbench.commands.on_submitit import allow_requeues
+from ktbench.commands.launchers import allow_requeues, share_of_cores
 from ktbench.commands.progress import Journal
 from tests.support import ROOT, SMALL_SCHOOL, command, read_json, refuse, succeed
 
@@ -91,6 +90,7 @@ def test_a_search_that_a_submitted_job_refuses_ends_with_the_reason(monkeypatch)
         (["-m", "+trainer.lightning.num_nodes=2"], "cannot span nodes"),
         (["+trainer.lightning.num_nodes=2"], "NODE_RANK"),
         (["+trainer.lightning.devices=2"], "trainer.devices"),
+        (["trainer=ddp", "+trainer.lightning.strategy=fsdp"], "train with ddp"),
     ],
 )
 def test_what_would_hang_or_clash_is_refused(arguments, named):
@@ -98,7 +98,6 @@ def test_what_would_hang_or_clash_is_refused(arguments, named):
 
 
 def test_a_node_refuses_a_wrong_setting_without_waiting_for_node_0(monkeypatch):
-    monkeypatch.setattr("ktbench.training.devices._SECONDS_TO_MEET", 0)
     for name, value in {"NODE_RANK": "1", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": "1"}.items():
         monkeypatch.setenv(name, value)
     assert "model.lr" in refuse("train", "+trainer.lightning.num_nodes=2", "model.lr=-1")

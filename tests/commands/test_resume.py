@@ -1,13 +1,17 @@
+"""Runs that are stopped by a signal or a full disk, and then resumed."""
+
 import errno
+import multiprocessing
+import os
 import signal
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from pytorch_lightning import Callback
 
+from ktbench import cli
 from ktbench.core.run import Run
 from ktbench.io import writing as files
 from tests.support import SMALL_SCHOOL, command, demo_frame, read_json, refuse, succeed, train
@@ -15,7 +19,8 @@ from tests.support import SMALL_SCHOOL, command, demo_frame, read_json, refuse, 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
 FOUR_EPOCHS = ["trainer.max_epochs=4", "trainer.patience=null"]
-LONG_RUN = ["model=dkt", *SMALL_SCHOOL, "trainer.max_epochs=15", "trainer.patience=null"]
+SMALL = [*SMALL_SCHOOL, *FOUR_EPOCHS, "task.audit=0"]
+DKT = ["model=dkt", *SMALL]
 
 
 def interrupt(monkeypatch, *arguments, at=3, error=KeyboardInterrupt):
@@ -32,9 +37,9 @@ def interrupt(monkeypatch, *arguments, at=3, error=KeyboardInterrupt):
         assert command("train", *arguments).code == 1
 
 
-@pytest.mark.parametrize("model", ["dkt", "fm", "ensemble"])
+@pytest.mark.parametrize("model", ["fm", "ensemble"])
 def test_a_resumed_run_ends_as_an_unbroken_one(model, monkeypatch):
-    arguments = [f"model={model}", *SMALL_SCHOOL, *FOUR_EPOCHS]
+    arguments = [f"model={model}", *SMALL]
     interrupt(monkeypatch, *arguments, "hydra.run.dir=broken")
     assert read_json("broken/run.json")["status"] == "failed"
     told = succeed("train", "resume=broken").err
@@ -49,27 +54,42 @@ def test_a_resumed_run_ends_as_an_unbroken_one(model, monkeypatch):
 
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory):
-    return train(tmp_path_factory.mktemp("whole"), *LONG_RUN)
+    return train(tmp_path_factory.mktemp("whole"), *DKT)
+
+
+class Signaller(Callback):
+    """Sends its own process the signal that STOP_WITH names, during the third epoch."""
+
+    def on_train_batch_start(self, trainer, module, batch, index):
+        if trainer.current_epoch == 2 and "STOP_WITH" in os.environ:
+            os.kill(os.getpid(), signal.Signals[os.environ.pop("STOP_WITH")])
+
+
+def main_until(name):
+    os.environ["STOP_WITH"] = name
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    callback = f"+trainer.lightning.callbacks=[{{_target_:{__name__}.Signaller}}]"
+    sys.argv = ["ktbench", "train", *DKT, callback, "hydra.run.dir=broken"]
+    with Path("stderr.txt").open("w", buffering=1) as sys.stderr:
+        cli.main()
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
-@pytest.mark.xdist_group("signals")
 @pytest.mark.parametrize("name", ["SIGKILL", "SIGTERM", "SIGINT"])
 def test_goes_on_after_a_signal(name, unbroken):
-    process = subprocess.Popen(
-        [sys.executable, "-m", "ktbench", "train", *LONG_RUN, "hydra.run.dir=broken"],
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(
-            signal.SIGINT, signal.SIG_DFL
-        ),  # a background job ignores it
-    )
-    while not Path("broken/checkpoints/model.ckpt").exists() and process.poll() is None:
-        time.sleep(0.005)
-    process.send_signal(getattr(signal, name))
-    assert "Traceback" not in process.communicate()[1] and process.returncode != 0
+    # A fork need not import torch again, but is safe only on Linux.
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    process = context.Process(target=main_until, args=(name,))
+    process.start()
+    process.join()
+    if name == "SIGKILL":
+        assert process.exitcode == -signal.SIGKILL
+    else:
+        assert process.exitcode == 1
+        assert Path("stderr.txt").read_text().endswith("Error: Interrupted.\n")
     assert read_json("broken/run.json")["status"] != "finished"
-    succeed("train", "resume=broken")
+    told = succeed("train", "resume=broken").err
+    assert "epoch 3" in told and "epoch 2" not in told
     assert read_json("broken/metrics.json") == unbroken
 
 
@@ -77,6 +97,7 @@ def test_changed_data_or_settings_are_refused(monkeypatch):
     frame = demo_frame()
     frame.to_csv("log.csv", index=False)
     arguments = ["model=dkt", "data=file", "data.path=log.csv", *FOUR_EPOCHS, "hydra.run.dir=run"]
+    arguments += ["task.audit=0"]
     interrupt(monkeypatch, *arguments)
     assert "other settings" in refuse("train", *arguments, "seed=1")
     assert "no others" in refuse("train", "resume=run", "seed=1")
@@ -88,7 +109,7 @@ def test_changed_data_or_settings_are_refused(monkeypatch):
 
 
 @pytest.mark.parametrize("full_at", ["model.ckpt", "state.npz", "report.html"])
-def test_a_full_disk_leaves_a_run_that_can_be_resumed(full_at, monkeypatch):
+def test_a_full_disk_leaves_a_run_that_can_be_resumed(full_at, unbroken, monkeypatch):
     replace, sync = Path.replace, files.os.fsync
 
     def failing(partial, path):
@@ -101,27 +122,19 @@ def test_a_full_disk_leaves_a_run_that_can_be_resumed(full_at, monkeypatch):
     def no_space(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    arguments = ["model=dkt", *SMALL_SCHOOL, *FOUR_EPOCHS]
     monkeypatch.setattr(Path, "replace", failing)
-    result = command("train", *arguments, "hydra.run.dir=run")
+    result = command("train", *DKT, "hydra.run.dir=run")
     assert result.code == 1 and "No space left" in result.err
     assert read_json("run/run.json")["status"] == "running"
     monkeypatch.setattr(Path, "replace", replace)
     monkeypatch.setattr(files.os, "fsync", sync)
     succeed("train", "resume=run")
-    assert read_json("run/metrics.json") == train("whole", *arguments)
+    assert read_json("run/metrics.json") == unbroken
 
 
-def test_a_sweep_resumes_its_interrupted_job(monkeypatch):
-    arguments = [
-        "-m",
-        "model=dkt",
-        *SMALL_SCHOOL,
-        *FOUR_EPOCHS,
-        "seed=0,1",
-        "hydra.sweep.dir=sweep",
-    ]
+def test_a_sweep_resumes_its_interrupted_job(unbroken, monkeypatch):
+    arguments = ["-m", *DKT, "seed=1,0", "hydra.sweep.dir=sweep"]
     interrupt(monkeypatch, *arguments, at=7)
     assert succeed("train", *arguments).out.count("already done") == 1
     assert Path("sweep/1/train.log").read_text().count("epoch 1 ") == 1
-    assert read_json("sweep/1/metrics.json") == train("whole", *arguments[1:-2], "seed=1")
+    assert read_json("sweep/1/metrics.json") == unbroken

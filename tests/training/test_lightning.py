@@ -1,5 +1,7 @@
 """Lightning's hooks, schedulers, callbacks and loggers work beside ours."""
 
+import threading
+
 import pandas as pd
 import pytest
 import torch
@@ -16,7 +18,8 @@ from torch.nn import functional as F
 import ktbench
 from ktbench.core.run import Run, TrainerSettings
 from ktbench.tracing.models.dkt import DKT
-from ktbench.training import fitting
+from ktbench.training.callbacks import EpochTracker
+from ktbench.training.trainer_options import make_trainer
 from tests.support import SMALL_SCHOOL, train
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -121,6 +124,45 @@ def test_a_run_that_is_resumed_before_min_epochs_goes_on_to_them(monkeypatch):
     assert len(ktbench.train("dkt", "demo", SETTINGS | own, out="run").history) == 4
 
 
+class Averaged(DKT):
+    """Works out the moving average of one weight, and notes that weight in each validation hook."""
+
+    def on_train_start(self):
+        self.expected, self.seen = None, []
+
+    def on_train_batch_end(self, *_):
+        weight = self.recurrent.weight_hh_l0.detach().clone()
+        decay = min(self.average_decay, self.global_step / (self.global_step + 4))
+        earlier = weight if self.expected is None else self.expected
+        self.expected = decay * earlier + (1 - decay) * weight
+
+    def on_validation_start(self):
+        self.seen.append(torch.allclose(self.recurrent.weight_hh_l0, self.expected, atol=1e-6))
+
+    on_validation_epoch_end = on_validation_start
+
+
+@pytest.mark.parametrize("validation", [True, False])
+def test_the_moving_average_is_what_is_validated_and_kept(validation):
+    own = {"trainer.max_epochs": 1, "task.validation": validation}
+    model = Averaged(average_decay=0.6, batch_answers=100)
+    model = ktbench.train(model, "demo", SETTINGS | own).predictor.model
+    assert model.global_step > 6  # where the decay reaches its limit
+    assert model.seen == [True, True] * validation
+    assert torch.allclose(model.recurrent.weight_hh_l0, model.expected, atol=1e-6)
+
+
+def test_a_model_that_cannot_be_copied_is_told_how_to_train():
+    class Locked(DKT):
+        def build_layers(self):
+            super().build_layers()
+            self.lock = threading.Lock()
+
+    with pytest.raises(ktbench.InputError, match="average_decay=0"):
+        ktbench.train(Locked(), "demo", SETTINGS)
+    ktbench.train(Locked(average_decay=0), "demo", SETTINGS | {"trainer.max_epochs": 1})
+
+
 def test_a_users_callbacks_and_loggers_work_beside_ours():
     callbacks = [
         EarlyStopping("valid_auc", min_delta=1, patience=2, mode="max"),
@@ -137,14 +179,10 @@ def test_a_users_callbacks_and_loggers_work_beside_ours():
 
 
 @pytest.mark.parametrize("on_a_terminal", [False, True])
-def test_the_progress_bar_can_be_turned_off_or_replaced(on_a_terminal, monkeypatch):
+def test_the_progress_bar_can_be_turned_off_or_replaced(on_a_terminal):
     def bar(**options):
-        made, make = [], fitting._trainer
-        with monkeypatch.context() as patch:
-            patch.setattr(fitting, "_trainer", lambda epochs: made.append(make(epochs)))
-            settings = TrainerSettings(lightning=options)
-            fitting.try_trainer(Run(trainer=settings, show_progress=on_a_terminal))
-        return made[0].progress_bar_callback
+        run = Run(trainer=TrainerSettings(lightning=options), show_progress=on_a_terminal)
+        return make_trainer(EpochTracker(run, None)).progress_bar_callback
 
     own = TQDMProgressBar()
     assert isinstance(bar(), RichProgressBar) == on_a_terminal

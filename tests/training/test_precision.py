@@ -1,10 +1,13 @@
 """Training in other precisions than float32."""
 
+from collections import defaultdict
+
 import numpy as np
 import pytest
 import torch
 from pytorch_lightning import Callback
 from pytorch_lightning.plugins import MixedPrecision
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import ktbench
 from ktbench.component import find_class
@@ -19,33 +22,50 @@ BRIEF = {"trainer.max_epochs": 1, "trainer.gradient_clip_val": 5.0, "test": Fals
 SCHOOL = {"data.learners": 20, "data.answers": 12, "task.audit": 0}
 KSS = {"data": "kss", "task.dkt_epochs": 1, "task.steps": 4, "data.logged_steps": 5}
 KSS |= {f"data.{part}_learners": 20 for part in ("logged", "train", "valid", "test")}
-_CLASSES = {
-    find_class(group_config("model", name)["_target_"], Model): name for name in options("model")
+CLASSES = {
+    name: find_class(group_config("model", name)["_target_"], Model) for name in options("model")
 }
-NETWORKS = [name for cls, name in _CLASSES.items() if issubclass(cls, NeuralModel)]
+ONE_OF_EACH_BASE = ["dkt", "fm", "dgkt", "cseal", "gru4rec", "focor"]
+OTHER_NETWORKS = {
+    cls: name
+    for name, cls in CLASSES.items()
+    if issubclass(cls, NeuralModel) and cls not in map(CLASSES.get, ONE_OF_EACH_BASE)
+}.values()
+
+
+class Operations(TorchDispatchMode):
+    """Notes the type of what each of torch's operations returns, whichever layer calls it."""
+
+    def __init__(self):
+        super().__init__()
+        self.types = defaultdict(set)
+
+    def __torch_dispatch__(self, operation, types, arguments=(), named=None):
+        output = operation(*arguments, **named or {})
+        if isinstance(output, torch.Tensor):
+            self.types[operation.overloadpacket.__name__].add(output.dtype)
+        return output
 
 
 class Watcher(Callback):
-    """Notes the types that layers compute in, and stops the run before an epoch."""
+    """Watches the first step's forward pass, and stops the run before an epoch."""
 
-    stop_at = None
-
-    def __init__(self):
-        self.types = {}
+    stop_at = loss_type = None
 
     def on_train_epoch_start(self, trainer, module):
         if trainer.current_epoch == self.stop_at:
             raise KeyboardInterrupt
 
-    def on_train_batch_start(self, trainer, module, batch, index):
-        self.hook = torch.nn.modules.module.register_module_forward_hook(self.note)
+    def on_train_start(self, trainer, module):
+        def first_step(*arguments):
+            del module.training_step
+            with Operations() as operations:
+                loss = module.training_step(*arguments)
+            self.products = operations.types["mm"] | operations.types["addmm"]
+            self.loss_type, self.autocast = loss.dtype, torch.is_autocast_enabled("cpu")
+            return loss
 
-    def on_train_batch_end(self, *_):
-        self.hook.remove()
-
-    def note(self, layer, inputs, output):
-        first = output[0] if isinstance(output, tuple) else output
-        self.types.setdefault(type(layer).__name__, set()).add(first.dtype)
+        module.training_step = first_step
 
 
 def trained(model, precision, settings, out=None):
@@ -62,16 +82,21 @@ def small(model):
     return {"data.learners": 80, "data.answers": 60} if task_of(model) == "need" else SCHOOL
 
 
-@pytest.mark.parametrize("precision", ["bf16-mixed", "64-true"])
-@pytest.mark.parametrize("model", sorted({*NETWORKS, "fm", "cseal", "focor"}))
+@pytest.mark.parametrize(
+    "model, precision",
+    [(model, "bf16-mixed") for model in (*ONE_OF_EACH_BASE, *OTHER_NETWORKS)]
+    + [(model, "64-true") for model in ONE_OF_EACH_BASE],
+)
 def test_every_network_trains_in_it(model, precision):
     result, watcher = trained(model, precision, BRIEF | small(model))
-    assert np.isfinite(result.history["train_loss"].dropna()).all()
-    mixed = precision == "bf16-mixed"
-    if "Linear" in watcher.types:
-        assert (torch.bfloat16 if mixed else torch.float64) in watcher.types["Linear"]
-    if mixed and "LSTM" in watcher.types:  # on most CPUs it would fail in any other
-        assert watcher.types["LSTM"] == {torch.float32}
+    assert np.isfinite(result.history["train_loss"].dropna().iloc[-1])
+    if precision == "64-true":
+        assert watcher.loss_type == torch.float64 and watcher.products <= {torch.float64}
+        return
+    assert watcher.autocast and watcher.loss_type == torch.float32
+    # dkt and fm have no matrix product for autocast to narrow, other than in an LSTM.
+    has_products = model != "dkt" and not issubclass(CLASSES[model], CLASSES["fm"])
+    assert (torch.bfloat16 in watcher.products) == has_products
 
 
 @pytest.mark.parametrize("precision", ["bf16-mixed", "64-true"])

@@ -1,23 +1,22 @@
-"""Our part of Lightning's loop: the order of batches, averaged weights, the best epoch, stopping."""
+"""What ktbench adds to Lightning's loop: averaged weights, validation scores, the best epoch, stopping."""
 
 import logging
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
-from pytorch_lightning.callbacks import Checkpoint
+from pytorch_lightning.callbacks import Checkpoint, WeightAveraging
+from torch import Tensor
 
 from ktbench.core.run import Run
-from ktbench.errors import RunError
+from ktbench.errors import InputError, RunError
 from ktbench.evaluation.metrics import Metrics, binary_metrics, lower_is_better
 from ktbench.io.writing import atomic
-from ktbench.training.averaging import WeightAverage
-from ktbench.training.batches import Batches, HeldOut
-from ktbench.training.devices import node_count
+from ktbench.storage.checkpoints import migrate_checkpoint
+from ktbench.training.batches import HeldOut
 
 logger = logging.getLogger(__name__)
 
@@ -26,37 +25,62 @@ Validation = HeldOut | Callable[[], Metrics] | None
 _SAVED = ("history", "first_loss", "best_score", "best_epoch", "best_weights", "done")
 
 
-class Epochs(Callback):
-    """Is the training data, and scores the validation batches as Lightning goes through them.
+class MovingAverage(WeightAveraging):
+    """An exponential moving average of the weights, which scores better than the last step's."""
+
+    # Swap the weights sooner and back later than Lightning does, so that all of a model's and a
+    # user's validation hooks see the average.
+    on_validation_start = WeightAveraging.on_validation_epoch_start
+    on_validation_end = WeightAveraging.on_validation_epoch_end
+    on_validation_epoch_start = Callback.on_validation_epoch_start
+    on_validation_epoch_end = Callback.on_validation_epoch_end
+
+    def __init__(self, decay: float) -> None:
+        super().__init__(use_buffers=False, multi_avg_fn=self._update)
+        self.decay = decay
+
+    def setup(self, trainer: Trainer, module: LightningModule, stage: str) -> None:
+        try:
+            super().setup(trainer, module, stage)
+        except TypeError as error:
+            raise InputError(
+                f"Averaging the weights needs a copy of the model, which failed: {error}. Keep "
+                "that object outside the model, or set model.average_decay=0."
+            ) from error
+
+    def _update(self, averages: list[Tensor], weights: list[Tensor], earlier_steps: Tensor) -> None:
+        # The decay starts low, so that the first random weights are soon forgotten.
+        steps = int(earlier_steps) + 1
+        share = 1 - min(self.decay, steps / (steps + 4))
+        for average, weight in zip(averages, weights, strict=True):
+            if average.is_floating_point():
+                average.lerp_(weight, share)
+
+    @property
+    def averaged(self) -> torch.nn.Module:
+        assert self._average_model is not None
+        return self._average_model.module
+
+    def teardown(self, trainer: Trainer, module: LightningModule, stage: str) -> None:
+        self._average_model = None  # a copy of the module, which would last as long as the module
+
+
+class EpochTracker(Callback):
+    """Seeds each epoch, scores the validation data, and keeps the history and the best weights.
 
     All of an epoch's randomness comes from (seed, epoch), so no generator's state needs saving.
     """
 
     def __init__(
-        self,
-        batches: Batches,
-        validation: Validation,
-        monitor: str,
-        average: WeightAverage,
-        run: Run,
+        self, run: Run, validation: Validation, monitor: str = "auc", average_decay: float = 0.0
     ) -> None:
-        self.batches, self.validation, self.monitor = batches, validation, monitor
-        self.average, self.run = average, run
-        self.processes = run.trainer.devices * node_count(run.trainer.lightning)
-        self.steps = -(-len(batches.plan(np.random.default_rng(0))) // self.processes)
+        self.run, self.validation, self.monitor = run, validation, monitor
+        self.average = MovingAverage(average_decay) if average_decay else None
         self.rank = 0
         self.history: list[dict[str, Any]] = []
         self.first_loss: float | None = None
         self.best_score, self.best_epoch, self.done = -float("inf"), 0, False
-        self.best_weights: dict[str, torch.Tensor] = {}
-
-    def __len__(self) -> int:
-        return self.steps
-
-    def __iter__(self) -> Iterator[Any]:
-        plan = self.batches.plan(np.random.default_rng([self.run.seed, len(self.history)]))
-        for step in range(self.steps):  # wraps round, as every device must take as many steps
-            yield self.batches.load(plan[(step * self.processes + self.rank) % len(plan)])
+        self.best_weights: dict[str, Tensor] = {}
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         # Lightning steps a plateau scheduler after the checkpoint is saved, so on resuming the
@@ -79,22 +103,22 @@ class Epochs(Callback):
     def on_train_batch_end(
         self, trainer: Trainer, module: LightningModule, outputs: Any, batch: Any, index: int
     ) -> None:
-        if outputs and "loss" in outputs:  # a step may be skipped
-            # Lightning has divided it among the batches that it accumulates.
-            self.losses.append(float(outputs["loss"]) * trainer.accumulate_grad_batches)
-            if not np.isfinite(self.losses[-1]):
-                raise RunError(
-                    f"The loss became NaN or infinite in epoch {len(self.history) + 1}. "
-                    "Lower model.lr, or set trainer.gradient_clip_val."
-                )
-            if self.first_loss is None and not self.history:
-                self.first_loss = self.losses[0]
-        self.average.update(module)
+        if not (outputs and "loss" in outputs):  # the step was skipped
+            return
+        # The mean over the devices, so that they all fail together, and schedule their rates alike.
+        mean = float(trainer.strategy.reduce(outputs["loss"].clone(), reduce_op="mean"))
+        loss = mean * trainer.accumulate_grad_batches  # Lightning has divided it by this
+        if not np.isfinite(loss):
+            raise RunError(
+                f"The loss became NaN or infinite in epoch {len(self.history) + 1}. "
+                "Lower model.lr, or set trainer.gradient_clip_val."
+            )
+        self.losses.append(loss)
+        if self.first_loss is None and not self.history:
+            self.first_loss = loss
 
     def on_validation_start(self, trainer: Trainer, module: LightningModule) -> None:
-        self.averaged = ExitStack()
-        self.averaged.enter_context(self.average.applied(module))
-        self.scored: list[tuple[torch.Tensor, torch.Tensor]] = []
+        self.scored: list[tuple[Tensor, Tensor]] = []  # labels and probabilities
 
     def on_validation_batch_end(
         self, trainer: Trainer, module: Any, outputs: Any, batch: Any, index: int, loader: int = 0
@@ -122,23 +146,16 @@ class Epochs(Callback):
         if score is None or score > self.best_score:
             self._keep(module, -float("inf") if score is None else score)
 
-    def on_validation_end(self, trainer: Trainer, module: LightningModule) -> None:
-        self.averaged.close()
-
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
         self.loss = float(np.mean(self.losses))
-        if self.processes > 1:  # or a scheduler that watches it could act differently on each
-            own = torch.tensor(self.loss, device=module.device)
-            self.loss = float(trainer.strategy.reduce(own, reduce_op="mean"))
         module.log("train_loss", self.loss)
         if self.run.refitting:
             self._replay_monitored(trainer, module)
         if self.best_score == -float("inf"):  # with nothing to choose by, the last epoch is kept
-            with self.average.applied(module):
-                self._keep(module, self.best_score)
+            self._keep(self.average.averaged if self.average else module, self.best_score)
 
     def _replay_monitored(self, trainer: Any, module: LightningModule) -> None:
-        """A second fit has no validation, so a scheduler is shown the first one's, and acts the same."""
+        """A refit has no validation data. Log the first fit's scores, so that schedulers act alike."""
         watchers = [*trainer.lr_scheduler_configs, *trainer.early_stopping_callbacks]
         names = {each.monitor for each in watchers} - {None, "train_loss"}
         if names:
@@ -153,36 +170,26 @@ class Epochs(Callback):
                 return -float(value) if lower_is_better(name) else float(value)
         return None
 
-    def _keep(self, module: LightningModule, score: float) -> None:
+    def _keep(self, module: torch.nn.Module, score: float) -> None:
         self.best_score, self.best_epoch = score, len(self.history) + 1
         self.best_weights = {name: each.cpu().clone() for name, each in module.state_dict().items()}
 
     def finish_epoch(self, trainer: Trainer) -> None:
         """Add the epoch to the history, decide whether to stop, and save a checkpoint."""
-        epoch, settings = len(self.history) + 1, self.run.trainer
+        epoch = len(self.history) + 1
         logged = {name: float(value) for name, value in trainer.callback_metrics.items()}
-        if self.validation is not None and not self.metrics:  # Lightning keeps an earlier epoch's
+        if self.validation is not None and not self.metrics:  # an epoch with no validation
             logged = {
                 name: value for name, value in logged.items() if not name.startswith("valid_")
             }
         row: dict[str, Any] = {"epoch": epoch, "train_loss": None} | logged | self.metrics
         row["train_loss"] = self.loss
         self.history.append(row | {"seconds": round(time.perf_counter() - self.started, 3)})
-        patience = settings.patience
-        validations = (epoch - self.best_epoch) // (trainer.check_val_every_n_epoch or 1)
-        is_stale = patience is not None and validations >= max(patience, 1)
-        has_converged = getattr(trainer.lightning_module, "has_converged", None)
-        if patience is not None and has_converged:  # a model's own, sooner rule
-            is_stale = is_stale or has_converged(self.history)
-        # Short of these Lightning trains on, so the checkpoint must not say that the fit is done.
-        min_epochs, min_steps = trainer.min_epochs or 0, trainer.min_steps or 0
-        may_stop = epoch >= min_epochs and trainer.global_step >= min_steps
-        is_last = epoch >= settings.epoch_limit or (may_stop and (is_stale or trainer.should_stop))
-        self.done = trainer.should_stop = trainer.strategy.broadcast(is_last)
+        self.done = trainer.should_stop = trainer.strategy.broadcast(self._is_last_epoch(trainer))
 
-        if not trainer.is_global_zero:
+        if trainer.local_rank != 0:  # every process takes part in saving, and one of a node writes
             assert self.run.checkpoint is not None
-            trainer.save_checkpoint(self.run.checkpoint)  # all take part; only rank 0 writes
+            trainer.save_checkpoint(self.run.checkpoint)
             return
         self.run.write_history(self.history)
         if self.run.checkpoint:
@@ -192,23 +199,40 @@ class Epochs(Callback):
         shown = [f"{name} {value:.4f}" for name, value in row.items() if isinstance(value, float)]
         logger.info("%sepoch %d  %s", stage, epoch, "  ".join(shown))
 
+    def _is_last_epoch(self, trainer: Trainer) -> bool:
+        epoch, patience = len(self.history), self.run.trainer.patience
+        if epoch >= self.run.trainer.epoch_limit:
+            return True
+        # Short of these Lightning trains on, so the checkpoint must not say that the fit is done.
+        if epoch < (trainer.min_epochs or 0) or trainer.global_step < (trainer.min_steps or 0):
+            return False
+        if trainer.should_stop or patience is None:
+            return trainer.should_stop
+        validations_since_best = (epoch - self.best_epoch) // (trainer.check_val_every_n_epoch or 1)
+        if validations_since_best >= max(patience, 1):
+            return True
+        has_converged = getattr(trainer.lightning_module, "has_converged", None)  # its own rule
+        return bool(has_converged and has_converged(self.history))
+
     @property
     def state_key(self) -> str:
         return "epochs"
 
     def state_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _SAVED} | {"average": vars(self.average)}
+        return {name: getattr(self, name) for name in _SAVED}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        vars(self.average).update(state["average"])
-        vars(self).update({name: value for name, value in state.items() if name != "average"})
+        vars(self).update({name: state[name] for name in _SAVED if name in state})
+
+    def on_load_checkpoint(self, trainer: Trainer, module: LightningModule, saved: Any) -> None:
+        migrate_checkpoint(saved, module)  # before `MovingAverage`, the next callback, reads it
 
 
 class EpochEnd(Checkpoint):
-    """Lightning calls a `Checkpoint` last, when the user's callbacks have logged and had their say."""
+    """Ends each epoch. Lightning calls a `Checkpoint` last, after the user's callbacks have logged."""
 
-    def __init__(self, epochs: Epochs) -> None:
-        self.epochs = epochs
+    def __init__(self, tracker: EpochTracker) -> None:
+        self.tracker = tracker
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
-        self.epochs.finish_epoch(trainer)
+        self.tracker.finish_epoch(trainer)
