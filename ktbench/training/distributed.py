@@ -15,7 +15,6 @@ from logging.handlers import QueueHandler
 from multiprocessing.connection import Connection
 from typing import Any
 
-from pytorch_lightning import LightningModule
 from pytorch_lightning.strategies import DDPStrategy
 from torch import distributed
 from torch.multiprocessing import ProcessExitedException, ProcessRaisedException
@@ -75,14 +74,16 @@ class SpawnedDDP(DDPStrategy):
                 self.log_sender.close()
                 relay.join()
 
-    def connect(self, model: LightningModule) -> None:
-        """The first method that Lightning calls in a spawned process."""
-        super().connect(model)
-        hide_notices()
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        hide_notices()  # on arriving in a spawned process, as some notices come before any hook
+
+    def setup_environment(self) -> None:
         logger = logging.getLogger("ktbench")
         logger.setLevel(logging.INFO)
         handler = _LogSender(self.log_sender) if self.local_rank == 0 else logging.NullHandler()
         logger.handlers, logger.propagate = [handler], False
+        super().setup_environment()
 
     def setup_distributed(self) -> None:
         assert self.cluster_environment is not None

@@ -1,5 +1,6 @@
 """Running Lightning's Trainer, so that an interrupted fit goes on exactly as an unbroken one."""
 
+import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -90,6 +91,8 @@ def _train(module: LightningModule, loader: _TrainingLoader, tracker: EpochTrack
         try:
             trainer.fit(module.train(), loader, held_out, ckpt_path=checkpoint, weights_only=True)
         except SystemExit as stop:  # how Lightning passes on Ctrl-C and SIGTERM
+            # Free the queue in Lightning's frames, or Python warns at exit that it has leaked.
+            traceback.clear_frames((stop.__context__ or stop).__traceback__)
             raise KeyboardInterrupt from stop
 
 

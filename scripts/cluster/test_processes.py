@@ -45,7 +45,7 @@ def test_ddp_runs_from_python_and_leaves_nothing_behind(
     model = settings.pop("model")
     assert ktbench.train(model, settings=settings).metrics["test"] == on_two_devices["test"]
     with pytest.raises(RunError, match=r"^The loss became NaN"):
-        ktbench.train(model, settings=settings | {"model.lr": 1e30})
+        ktbench.train(model, settings=settings | {"model.lr": 1e37})
     unpicklable = {"trainer.lightning.callbacks": [LambdaCallback(on_fit_end=lambda *_: None)]}
     with pytest.raises(ktbench.InputError, match="must pickle"):
         ktbench.train(model, settings=settings | unpicklable)
@@ -60,9 +60,10 @@ def test_the_devices_processes_end_with_the_command(name: str, tmp_path: Path) -
     pid = run.process.pid
     children = Path(f"/proc/{pid}/task/{pid}/children").read_text(encoding="ascii").split()
     run.process.send_signal(signal.Signals[name])
-    run.ended(1 if name == "SIGTERM" else -signal.SIGKILL)
+    output = run.ended(1 if name == "SIGTERM" else -signal.SIGKILL)
     assert len(children) >= 2
     wait_for(lambda: not any(map(is_running, children)), "the processes to end")
+    assert name == "SIGKILL" or output.endswith("Error: Interrupted.\n")
 
 
 def is_running(pid: str) -> bool:
