@@ -49,6 +49,8 @@ class Train:
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
+                # A background job ignores Ctrl-C, and its children inherit that.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
 
     def output(self) -> str:
