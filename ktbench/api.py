@@ -16,8 +16,8 @@ from ktbench.core.predictor import as_settings, is_catalogue_name
 from ktbench.core.result import Result
 from ktbench.core.task import Task
 from ktbench.data.enrolments.tables import EnrolmentSource
-from ktbench.data.logs.frames import as_frame
-from ktbench.data.logs.source import LogSource, log_source
+from ktbench.data.frames import as_frame
+from ktbench.data.log_source import LogSource, log_source
 from ktbench.data.source import Source
 from ktbench.errors import InputError, suggest
 from ktbench.io.reader import TableLike
@@ -42,11 +42,7 @@ def read(data: TableLike, settings: Mapping[str, Any] | None = None) -> pd.DataF
     source = build(compose(chosen, values)[0]["data"], Source, "data")
     if isinstance(source, EnrolmentSource) and not isinstance(source, LogSource):
         return source.enrolments().as_frame()
-    log = log_source(source).load(groups=groups)
-    frame = as_frame(log)
-    for name in log.groups.columns.difference(frame.columns):
-        frame[name] = log.groups[name]
-    return frame
+    return as_frame(log_source(source).load(groups=groups))
 
 
 def train(

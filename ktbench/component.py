@@ -45,7 +45,6 @@ class Component:
 
     # What a run checks before any work, for each component of its model.
     largest_seed: ClassVar[int | None] = None  # the largest that its libraries accept
-    uses_lightning: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()

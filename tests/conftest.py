@@ -61,7 +61,7 @@ def _sparing_work_that_changes_no_result():
     from hydra._internal.hydra import Hydra
     from hydra.core.config_store import ConfigStore
 
-    from ktbench.data.catalogue import school
+    from ktbench.data.catalogue import demo as school
 
     def mode(hydra, config_name, overrides, get_mode=Hydra.get_mode):
         may_be_set = re.search(r"search=|hydra\.mode|--config", " ".join(sys.argv))

@@ -112,7 +112,7 @@ def source(name="file", **settings):
 
 def demo_frame(learners=60, answers=30, seed=1):
     """A simulated log as a user would have it in a table, with skills joined by ";"."""
-    log = source("demo", learners=learners, answers=answers, seed=seed).load().log
+    log = source("demo", learners=learners, answers=answers, seed=seed).load()
     frame = log.frame.astype({"learner": "str", "item": "str", "correct": int})
     return frame.assign(skill=pd.Series(log.skill_labels()).astype("str"))
 

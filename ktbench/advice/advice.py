@@ -17,7 +17,7 @@ from ktbench.advice.diagnosis import (
 )
 from ktbench.advice.practice import ON_PATH, SOME_WRONG, next_steps, prioritised
 from ktbench.advice.week import Week, plan_week
-from ktbench.data.logs.frames import as_frame
+from ktbench.data.frames import as_frame
 from ktbench.errors import InputError, listing
 from ktbench.tutor.roster import Roster
 
@@ -128,8 +128,8 @@ def _along_paths(paths: "PathsPredictor", course: Course, standing: pd.DataFrame
 
 def _frame_of(course: Course, learners: np.ndarray) -> pd.DataFrame:
     """The answers of some of the log's learners, as a predictor takes them."""
-    log = course.data.log.take(np.isin(course.log.learner, learners))
-    return as_frame(replace(course.data, log=log, answer_folds=None))
+    log = course.as_read.take(np.isin(course.log.learner, learners))
+    return as_frame(replace(log, folds=None))
 
 
 def _require_shared_skills(codes: np.ndarray, known: pd.Index, course: Course, task: str) -> None:

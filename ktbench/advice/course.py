@@ -11,13 +11,11 @@ import pandas as pd
 from ktbench.data.answers import comparable
 from ktbench.data.columns import find_column, plain
 from ktbench.data.graph import SkillGraph, given_graph
-from ktbench.data.log import ResponseLog
-from ktbench.data.logs.assembly import one_hot
-from ktbench.data.logs.log_file import LogFile
-from ktbench.data.logs.recency import latest_activity
-from ktbench.data.logs.roles import LOG_COLUMNS
-from ktbench.data.logs.source import LogData, LogSource
+from ktbench.data.log import ResponseLog, latest_activity, one_hot
+from ktbench.data.log_file import LogFile
+from ktbench.data.log_source import LogSource
 from ktbench.data.origin import Origin
+from ktbench.data.roles import LOG_COLUMNS
 from ktbench.errors import InputError, listing
 from ktbench.io.reader import Reader, TableLike
 from ktbench.io.table import Table
@@ -39,7 +37,7 @@ _FIRST_NAMES, _LAST_NAMES = ("(first|given|fore)name",), ("(last|family|sur)name
 class Course:
     """A learner's number is their place in the class. Items and skills are numbered as in the log."""
 
-    data: LogData
+    as_read: ResponseLog  # with the skills that a trained model knows
     log: ResponseLog  # everybody's answers, with the skills that the advice is about
     members: np.ndarray  # (class,) the learners' codes in the log, in ascending order
     names: np.ndarray  # (class,) from the class list, or ""
@@ -164,8 +162,8 @@ def read_course(
 
     `direct_edges` takes the graph's edges to have no direction.
     """
-    data = source.load()
-    log, origin = data.log, data.origin
+    log = as_read = source.load()
+    origin = log.origin
     members = np.arange(len(log.learner_names))
     names, absent = np.full(len(members), "", dtype=object), []
     if learners is not None:
@@ -182,7 +180,7 @@ def read_course(
     if (edges := source.prerequisites(origin)) is not None:
         direct_edges = direct_edges or _go_both_ways(edges)
         graph = given_graph(edges, log, direct_edges, origin)
-        return Course(data, log, members, names, absent, texts, graph, direct_edges)
+        return Course(as_read, log, members, names, absent, texts, graph, direct_edges)
     if _is_quiz_without_skills(log):
         origin.note(
             f"One answer says too little of a skill, so the advice is about '{ALL_QUESTIONS}'. "
@@ -191,7 +189,7 @@ def read_course(
         one = pd.Index([ALL_QUESTIONS], dtype="str")
         skills = one_hot(np.zeros(len(log), np.int32), 1)
         log = replace(log, skills=skills, skill_names=one, skill_ids=one)
-    return Course(data, log, members, names, absent, texts)
+    return Course(as_read, log, members, names, absent, texts)
 
 
 def label(learner: str, name: str) -> str:
@@ -229,7 +227,7 @@ def _read_class_list(
     headings = table.columns
     if (_codes(pd.Series(headings), learners) >= 0).any() or all(map(str.isdigit, headings)):
         first = pd.DataFrame([headings], columns=headings, dtype="str")  # the list has no header
-        table.frame = pd.concat([first, table.frame], ignore_index=True)
+        table.frame = pd.concat([first, table.plain()], ignore_index=True)
     named = table.columns if id_column is None else [find_column(table, id_column, "id_column")]
     fitting = _columns_of_ids(table, named, learners, "learner")
     if not fitting:

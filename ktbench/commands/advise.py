@@ -11,10 +11,10 @@ from ktbench.advice.page import render
 from ktbench.commands.console import say
 from ktbench.commands.launch import launch, output_folder, plain
 from ktbench.component import build, checked_arguments
-from ktbench.data.logs.source import LogSource, log_source
+from ktbench.data.log_source import LogSource, log_source
 from ktbench.data.source import Source
 from ktbench.errors import InputError
-from ktbench.io.outputs import Outputs
+from ktbench.io.writing import Outputs
 from ktbench.storage.saving import load_predictor, warn_of_leaks
 
 _FILES = ("class.html", "mastery.csv", "items.csv", "next.csv")

@@ -15,7 +15,7 @@ from rich.text import Text
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ktbench.reports.page import Document
+    from ktbench.reports.document import Document
     from ktbench.storage.folder import RunFolder
 
 _logger = logging.getLogger("ktbench")
@@ -32,7 +32,7 @@ def say(text: str) -> None:
 
 
 def show_table(frame: "pd.DataFrame", title: str = "") -> None:
-    from ktbench.reports.page import cell_text
+    from ktbench.reports.document import cell_text
 
     if title:
         say(f"\n{title}")

@@ -6,7 +6,7 @@ from omegaconf import DictConfig
 from ktbench.commands.console import say, show_table
 from ktbench.commands.launch import launch, plain
 from ktbench.component import build
-from ktbench.config_files import data_config, options
+from ktbench.config_files import about_data, options
 from ktbench.data.log_file import LogFile
 from ktbench.data.source import Source
 
@@ -15,7 +15,7 @@ def main(arguments: list[str]) -> None:
     if arguments:
         launch("data", _describe, arguments)
         return
-    about = {name: data_config(name).get("about") for name in options("data")}
+    about = {name: about_data(name) for name in options("data")}
     rows = [
         [name, each["size"], each["cite"], each["terms"]] for name, each in about.items() if each
     ]

@@ -6,7 +6,7 @@ from ktbench.commands.console import say
 from ktbench.commands.launch import launch, output_folder, plain, required
 from ktbench.component import build, checked_arguments
 from ktbench.data.source import Source
-from ktbench.io.outputs import Outputs
+from ktbench.io.writing import Outputs
 from ktbench.storage.saving import load_predictor, warn_of_leaks
 
 

@@ -6,15 +6,11 @@ from pathlib import Path
 import pandas as pd
 
 from ktbench.commands.console import say, show_table
-from ktbench.reports.collect import FinishedRun, Problem, collect
 from ktbench.reports.experiments import settings_of
+from ktbench.reports.results import Problem, collect
 
 REPEAT_KEYS = ("seed", "data.fold", "data.seed")  # runs that differ only in these are repeats
 _PROTOCOL = ("task.split", "task.test_from", "task.horizon", "task.score_first")  # ranked apart
-
-
-def is_lower_better(run: FinishedRun, metric: str) -> bool:
-    return run.scoring.sign(metric) < 0
 
 
 def summarise(

@@ -8,12 +8,12 @@ from omegaconf import DictConfig
 from ktbench.commands.console import say, show_tables
 from ktbench.commands.launch import launch, output_folder, plain
 from ktbench.errors import InputError
-from ktbench.io.outputs import Outputs
-from ktbench.reports.collect import collect
+from ktbench.io.writing import Outputs
 from ktbench.reports.compare import compare
+from ktbench.reports.document import document_files, write_document
 from ktbench.reports.experiments import ranked
-from ktbench.reports.page import document_files, write_document
 from ktbench.reports.paper import check_choices, paper_tables, write_paper
+from ktbench.reports.results import collect
 
 
 def main(arguments: list[str]) -> None:

@@ -12,18 +12,17 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from ktbench.commands.console import say, show_table, show_tables
-from ktbench.commands.launch import launch, output_folder, plain, plain_errors
-from ktbench.commands.overrides import protect
+from ktbench.commands.launch import launch, output_folder, plain, plain_errors, protect
 from ktbench.commands.sweep import place, run_once
 from ktbench.commands.train import experiment_of
 from ktbench.component import checked_arguments
 from ktbench.core.experiment import Experiment
 from ktbench.data.origin import fingerprint
 from ktbench.errors import InputError, RunError, reason
-from ktbench.io.outputs import Outputs
-from ktbench.reports.collect import FinishedRun, results_frame
-from ktbench.reports.page import document_files, write_document
+from ktbench.io.writing import Outputs
+from ktbench.reports.document import document_files, write_document
 from ktbench.reports.reproduction import Reproduction, Row, TableConfig
+from ktbench.reports.results import FinishedRun, results_frame
 from ktbench.storage.folder import RunFolder
 
 _Plan = dict[str, dict[int, tuple[Experiment, RunFolder]]]  # by row and fold

@@ -21,24 +21,25 @@ from omegaconf import DictConfig, open_dict, read_write
 
 from ktbench.commands.console import logging_to_console, say
 from ktbench.commands.launchers import (
+    allow_requeues,
     joblib_workers,
     launcher_fault,
+    outliving_lost_jobs,
+    own_joblib_workers,
+    saved_so_far,
     share_of_cores,
     uses_joblib,
     uses_slurm,
     uses_submitit,
 )
-from ktbench.commands.on_joblib import own_joblib_workers
-from ktbench.commands.on_submitit import allow_requeues, outliving_lost_jobs, saved_so_far
 from ktbench.commands.progress import Journal, journals_of, watching
-from ktbench.commands.ranking import REPEAT_KEYS, is_lower_better, summarise
+from ktbench.commands.ranking import REPEAT_KEYS, summarise
 from ktbench.config_files import with_settings
 from ktbench.core.experiment import Experiment
 from ktbench.data.origin import fingerprint
 from ktbench.errors import InputError, RunError, reason, suggest
-from ktbench.io.outputs import RECEIPTS, Outputs
-from ktbench.io.writing import read_json, replace_file, write_json
-from ktbench.reports.collect import FinishedRun, Problem
+from ktbench.io.writing import RECEIPTS, Outputs, read_json, replace_file, write_json
+from ktbench.reports.results import FinishedRun, Problem
 from ktbench.storage.damage import DamagedFile, reading, set_aside_damaged_search
 from ktbench.storage.folder import RunFolder, mean_the_same
 
@@ -130,7 +131,8 @@ def run_trial(
         own = stored.with_name(f".{stored.name}.{path.name}")  # other trials may be writing it too
         write_json(own, subject | {"code": code})
         replace_file(own, stored)
-    return fmean(scores) if minimising == is_lower_better(run, metric) else -fmean(scores)
+    lower_is_better = run.scoring.sign(metric) < 0
+    return fmean(scores) if minimising == lower_is_better else -fmean(scores)
 
 
 def _repeated(experiment: Experiment, repeats: Mapping[str, list[int]]) -> Iterator[Experiment]:

@@ -1,9 +1,11 @@
 """`ktbench train`: one run, a sweep or a search."""
 
+import shutil
 import sys
 from contextlib import chdir, nullcontext
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from uuid import uuid4
 
@@ -12,10 +14,8 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from ktbench.commands.console import say, show_results
-from ktbench.commands.launch import launch, output_folder, plain
-from ktbench.commands.launchers import share_of_cores, uses_joblib, uses_submitit
-from ktbench.commands.on_submitit import under_submitit
-from ktbench.commands.overrides import split_arguments
+from ktbench.commands.launch import launch, output_folder, plain, split_arguments
+from ktbench.commands.launchers import share_of_cores, under_submitit, uses_joblib, uses_submitit
 from ktbench.commands.progress import Journal, journals_of
 from ktbench.commands.ranking import REPEAT_KEYS
 from ktbench.commands.sweep import (
@@ -26,16 +26,15 @@ from ktbench.commands.sweep import (
     run_in_sweep,
     run_trial,
 )
+from ktbench.commands.workers import portable
 from ktbench.component import find_class
 from ktbench.config_files import COMMAND_KEYS, group_config, options, overridden
 from ktbench.core.experiment import Experiment
 from ktbench.core.model import Model
-from ktbench.data.origin import fingerprint
+from ktbench.core.run import node_count, node_rank
 from ktbench.errors import InputError
 from ktbench.storage.folder import RunFolder
 from ktbench.storage.record import RunRecord
-from ktbench.training.devices import Node, node_count
-from ktbench.training.workers import portable
 
 
 def main(arguments: list[str]) -> None:
@@ -148,21 +147,27 @@ def _do_job(
 
 def _run(experiment: Experiment, folder: RunFolder) -> None:
     experiment.show_progress = sys.stdout.isatty()
-    node = None
-    if (nodes := node_count(experiment.config["trainer"].get("lightning"))) > 1:
-        node = Node.from_environment(nodes, fingerprint(repr(experiment.config)))
-    experiment.check(folder)  # on every node, or the others would wait for one that has refused
-    if node and node.rank:
-        node.follow()
-        say("The run has finished. Node 0 has its results.")
+    experiment.check(folder)
+    if node_rank(experiment.config["trainer"].get("lightning")) > 0:
+        _run_on_other_node(experiment, folder)
         return
     try:
-        with node.leading() if node else nullcontext():
-            experiment.run(folder)
+        experiment.run(folder)
     except KeyboardInterrupt:
         say(f"To go on: ktbench train resume={folder.path}")
         raise
     show_results(folder)
+
+
+def _run_on_other_node(experiment: Experiment, folder: RunFolder) -> None:
+    """Only node 0 writes to the run's folder. The others work in a temporary copy of it."""
+    with TemporaryDirectory() as scratch:
+        if folder.has_checkpoint():
+            being_written = shutil.ignore_patterns(".lock", "*.partial")
+            shutil.copytree(folder.path, scratch, ignore=being_written, dirs_exist_ok=True)
+        experiment.resumed = False  # there may have been nothing to copy
+        experiment.run(RunFolder(Path(scratch)))
+    say("The run has finished. Node 0 has its results.")
 
 
 def _run_stored(earlier: RunFolder, folder: RunFolder) -> None:

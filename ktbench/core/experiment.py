@@ -19,8 +19,8 @@ from ktbench.core.task import Task
 from ktbench.data.origin import fingerprint
 from ktbench.data.source import Source
 from ktbench.errors import InputError, RunError, collecting_warnings, warn
-from ktbench.evaluation.cautions import has_few_learners
 from ktbench.evaluation.metrics import Metric
+from ktbench.evaluation.outcome import has_few_learners
 from ktbench.storage.code import code_fingerprint
 from ktbench.storage.folder import RunFolder, as_stored
 from ktbench.storage.record import RunRecord, recorded
@@ -127,8 +127,15 @@ class Experiment:
             folder.write_record(record.as_json())
 
         path = folder.path if folder else None
+        inputs = fingerprint(*sorted(self.overrides), data.origin.fingerprint)
         run = Run(
-            path, settings.seed, settings.test, settings.trainer, self.cores, self.show_progress
+            path,
+            settings.seed,
+            settings.test,
+            settings.trainer,
+            self.cores,
+            self.show_progress,
+            inputs,
         )
         with record.timing("train"), self._explaining_failures(settings):
             outcome = task.train(data, model, run)
@@ -161,10 +168,8 @@ class Experiment:
                     f"seed={settings.seed} is not allowed: {type(part).__name__} takes seeds up to "
                     f"{part.largest_seed}."
                 )
-        if (trainer.lightning or trainer.tensorboard) and any(p.uses_lightning for p in parts):
-            from ktbench.training.trainer_options import check_options  # imports Lightning
-
-            check_options(Run(folder.path if folder else None, trainer=trainer))
+            if hasattr(part, "check_trainer"):  # a NeuralModel
+                part.check_trainer(Run(folder.path if folder else None, trainer=trainer))
         return _Setup(settings, source, task, model, metrics, time.perf_counter() - started)
 
     @contextmanager

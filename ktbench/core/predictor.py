@@ -20,7 +20,6 @@ from ktbench.evaluation.outcome import Outcome
 from ktbench.io.reader import TableLike
 from ktbench.storage.record import RunRecord
 
-Table = TableLike
 Settings = Mapping[str, Any]  # `data.*` settings, without the `data.`
 
 

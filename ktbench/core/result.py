@@ -13,10 +13,9 @@ import pandas as pd
 
 from ktbench.data.origin import Origin, fingerprint
 from ktbench.errors import InputError
-from ktbench.evaluation.cautions import intervals_and_doubts
 from ktbench.evaluation.intervals import Scoring
 from ktbench.evaluation.metrics import Metric, Metrics, measure
-from ktbench.evaluation.outcome import Outcome
+from ktbench.evaluation.outcome import Outcome, intervals_and_warnings
 from ktbench.evaluation.panels import Panel
 from ktbench.io.writing import as_json
 from ktbench.storage.folder import RunFolder, as_stored
@@ -63,7 +62,7 @@ class Result(Generic[P]):
         """Add intervals, warnings and the user's metrics to what a task found, and fill in `record`."""
         record.timings |= outcome.seconds
         with record.timing("intervals"):
-            intervals, warnings = intervals_and_doubts(outcome, scoring)
+            intervals, warnings = intervals_and_warnings(outcome, scoring)
         _add_metrics(own_metrics, outcome, scoring)
         metrics = {
             "valid": outcome.valid,

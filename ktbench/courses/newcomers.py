@@ -11,7 +11,7 @@ from ktbench.data.columns import Choice, plain
 from ktbench.data.enrolments.files import EnrolmentFiles, check_names
 from ktbench.data.enrolments.sheets import ROLES, Kind, Sheet, read_table, row_numbers
 from ktbench.data.enrolments.tables import Enrolments
-from ktbench.data.logs.log_file import LogFile
+from ktbench.data.log_file import LogFile
 from ktbench.data.source import Source
 from ktbench.errors import InputError, listing, warn
 from ktbench.io.reader import TableLike

@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import PositiveInt
 
 from ktbench.core.model import predicted
-from ktbench.core.predictor import Predictor, Settings, Table
+from ktbench.core.predictor import Predictor, Settings
 from ktbench.courses.attributes import UNSEEN, Attribute, protected_among, protected_warning
 from ktbench.courses.candidates import COURSE, Candidates, Pairs
 from ktbench.courses.model import CoursesModel
@@ -48,11 +48,11 @@ class CoursesPredictor(Predictor):
 
     def predict(
         self,
-        frame: Table,
+        frame: TableLike,
         data: Settings | None = None,
         top: int = 10,
-        taken: Table | None = None,
-        courses: Table | None = None,
+        taken: TableLike | None = None,
+        courses: TableLike | None = None,
     ) -> pd.DataFrame:
         """The table of recommendations.csv: the `top` courses for each student of `frame`.
 

@@ -14,7 +14,7 @@ from ktbench.data.log import GROUP_PREFIX, ResponseLog, one_hot, take_rows
 from ktbench.data.origin import Origin
 from ktbench.data.skills import Skills
 from ktbench.errors import InputError
-from ktbench.io.distinct import ENOUGH, by_appearance
+from ktbench.io.categories import FIRST_ROWS, by_appearance
 
 
 def sorted_log(
@@ -151,7 +151,7 @@ def _take(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 def _skills_by_appearance(skills: csr_array, names: pd.Index) -> np.ndarray:
     first = np.full(len(names), skills.nnz, dtype=skills.indptr.dtype)
-    for indices in (skills.indices[:ENOUGH], skills.indices):
+    for indices in (skills.indices[:FIRST_ROWS], skills.indices):
         if (first == skills.nnz).any():
             np.minimum.at(first, indices, np.arange(len(indices), dtype=first.dtype))
     used = np.flatnonzero(first < skills.nnz)

@@ -16,8 +16,7 @@ from ktbench.data.skills import without_brackets
 from ktbench.data.vocabulary import Vocabulary
 from ktbench.errors import InputError, listing
 from ktbench.io.reader import Reader, TableLike
-from ktbench.io.table import Table
-from ktbench.io.typed_cells import LIST_SEPARATOR
+from ktbench.io.table import LIST_SEPARATOR, Table
 
 _EDGES = Schema(
     usual={

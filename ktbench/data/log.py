@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from scipy.sparse import csr_array
 from ktbench.data.folds import given_parts, parts_of, seeded_folds
 from ktbench.data.origin import Origin, fingerprint
 from ktbench.data.plan import ReadingPlan
-from ktbench.io.distinct import code_type, without_unused
+from ktbench.io.categories import without_unused
 
 AFFECT = ("frustration", "boredom", "confusion", "concentration")
 BEHAVIOUR = ("duration", "hints", "attempts", *AFFECT)  # known only once the answer is given
@@ -59,7 +60,7 @@ def take_rows(skills: csr_array, rows: np.ndarray) -> csr_array:
     if np.count_nonzero(has_skill) < skills.nnz:
         return skills[rows]
     # The narrower the codes, the more of them stay in the cache.
-    codes = np.full(len(has_skill), -1, dtype=code_type(skills.shape[1]))
+    codes = np.full(len(has_skill), -1, dtype=np.min_scalar_type(-skills.shape[1] - 1))
     codes[has_skill] = skills.indices
     return one_hot(codes[rows], skills.shape[1])
 
@@ -151,21 +152,10 @@ class ResponseLog:
 
     def skill_labels(self, separator: str = ";") -> pd.Categorical:
         """(answers,) each answer's skill names, joined."""
-        counts = np.diff(self.skills.indptr)
-        codes, labels = np.zeros(len(self), dtype=np.int64), np.array([""], dtype=object)
-        names = self.skill_names.to_numpy(dtype=object)
-        for slot in range(counts.max(initial=0)):  # extends each distinct label by one skill
-            rows = np.flatnonzero(counts > slot)
-            skill = self.skills.indices[self.skills.indptr[rows] + slot]
-            new, pairs = pd.factorize(codes[rows] * len(names) + skill)
-            joined = (
-                labels[pairs // len(names)]
-                + (separator if slot else "")
-                + names[pairs % len(names)]
-            )
-            codes[rows] = len(labels) + new
-            labels = np.concatenate([labels, joined])
-        return without_unused(pd.Categorical(labels).take(codes))
+        number, sets = number_skill_sets(self.skills)
+        names = self.skill_names.to_numpy(dtype=object)[sets.indices].tolist()
+        labels = [separator.join(names[start:end]) for start, end in pairwise(sets.indptr)]
+        return pd.Categorical(np.array(labels, dtype=object)).take(number)
 
     def learner_hashes(self) -> np.ndarray:
         """(learners,) a hash of each learner's id and first answers, to recognise them in another log."""
@@ -218,3 +208,24 @@ def latest_activity(log: ResponseLog, learners: np.ndarray) -> float:
     sure = max(active_until[-min(_ACTIVE_LEARNERS, half)], began[-min(_NEW_LEARNERS, half)])
     own = time[np.isin(log.learner, learners)]
     return float(own[own <= sure + _LONGEST_GAP].max())
+
+
+def number_skill_sets(skills: csr_array) -> tuple[np.ndarray, csr_array]:
+    """From (rows, skills): each row's number, and the (sets, skills) distinct rows.
+
+    `sets[number]` equals `skills`. A row may be empty.
+    """
+    counts = np.diff(skills.indptr)
+    number = np.zeros(len(counts), np.int64)  # 0 is the empty set
+    for slot in range(counts.max(initial=0)):  # tells the rows apart by one more of their skills
+        rows = np.flatnonzero(counts > slot)
+        extended = skills.indices[skills.indptr[rows] + slot]
+        if slot > 0:
+            extended = pd.factorize(number[rows] * skills.shape[1] + extended, sort=True)[0]
+        number[rows] = number.max() + 1 + extended
+
+    # A set that only began longer ones has left a gap in the numbers.
+    example_row = np.full(number.max(initial=0) + 1, -1)
+    example_row[number] = np.arange(len(number))
+    used = example_row >= 0
+    return (np.cumsum(used, dtype=np.int32) - 1)[number], skills[example_row[used]]

@@ -35,8 +35,7 @@ from ktbench.data.roles import LOG_COLUMNS, join_repeated_skill_columns
 from ktbench.data.source import Source
 from ktbench.errors import InputError
 from ktbench.io.reader import TableLike
-from ktbench.io.table import Table
-from ktbench.io.typed_cells import LIST_SEPARATOR
+from ktbench.io.table import LIST_SEPARATOR, Table
 
 _PREVIEW_ANSWERS = 6
 _PREVIEW_ROLES = ("learner", "item", "skill", "correct", "max_score", "key", "time", "order")

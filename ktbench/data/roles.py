@@ -11,8 +11,7 @@ from ktbench.data.plan import Layout
 from ktbench.data.times import holds_times, resembles_times
 from ktbench.data.values import to_numbers
 from ktbench.errors import InputError, listing, warn
-from ktbench.io.table import Table
-from ktbench.io.typed_cells import LIST_SEPARATOR
+from ktbench.io.table import LIST_SEPARATOR, Table
 
 _NEVER_GUESSED = "(?!)"
 KEY_NAMES = "(correct|right|expected)(answer|option|choice|response)|(answer)?key|solution"

@@ -12,8 +12,7 @@ from scipy.sparse import csr_array
 from ktbench.data.log import take_rows
 from ktbench.data.origin import Origin
 from ktbench.data.plan import ReadingPlan
-from ktbench.io.table import Table
-from ktbench.io.typed_cells import LIST_SEPARATOR
+from ktbench.io.table import LIST_SEPARATOR, Table
 
 _SEPARATORS = ("~~", ";", "|")
 _ALSO_IN_NAMES = (",", "_", "+", "/")  # as in "Mean, median" or "Addition/Subtraction"

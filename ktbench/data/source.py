@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from ktbench.component import Component
 from ktbench.data.origin import Origin
-from ktbench.io.limits import Limits
 from ktbench.io.reader import Reader
+from ktbench.io.unpacking import Limits
 
 
 @dataclass(frozen=True)

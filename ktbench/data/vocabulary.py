@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from ktbench.component import Stored
 from ktbench.data.log import ResponseLog, one_hot
 from ktbench.errors import listing, warn
-from ktbench.io.distinct import without_unused
+from ktbench.io.categories import without_unused
 
 UNKNOWN = 0
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ktbench.evaluation.metrics import lower_is_better, row_losses, weighted_auc
+from ktbench.evaluation.ranking import Ranking
 
 Interval = tuple[float, float]
 RESAMPLES = 400
@@ -95,33 +96,17 @@ class Resamples:
 
     def _at_top(self, predictions: pd.DataFrame, scoring: Scoring, metric: str) -> np.ndarray:
         """(resamples,) a metric of ranked lists, such as recall@10."""
-        name, top = metric.split("@")[0], int(metric.split("@")[1])
         *owner, _ranked = (key for key in scoring.keys if key != scoring.label)
-        lists = predictions.groupby(owner, observed=True, dropna=False)
-        wanted = predictions[scoring.label].to_numpy(dtype=bool)
-        # Rows that tie are equally likely to have any place from `first` to before `end`.
-        first = lists["probability"].rank("min", ascending=False).to_numpy(dtype=int) - 1
-        end = lists["probability"].rank("max", ascending=False).to_numpy(dtype=int)
-        unit = self.learners.get_indexer(predictions[scoring.unit])
-
-        def expected(worth_of_place: np.ndarray) -> np.ndarray:
-            so_far = np.append(0, np.cumsum(worth_of_place))
-            return (so_far[np.minimum(end, top)] - so_far[np.minimum(first, top)]) / (end - first)
-
-        def total(values: np.ndarray) -> np.ndarray:
-            return self.weights @ np.bincount(unit, values, len(self.learners))
-
-        shown = expected(np.ones(top))
-        if name == "ndcg":
-            discount = 1 / np.log2(np.arange(top) + 2)
-            wanted_in_list = lists[scoring.label].transform("sum").to_numpy(dtype=int).clip(1)
-            ideal = np.cumsum(discount)[np.minimum(wanted_in_list, top) - 1]
-            part, whole = wanted * expected(discount) / ideal, wanted / wanted_in_list
-        else:
-            part = wanted * shown
-            whole = {"precision": shown, "recall": wanted, "f1": (shown + wanted) / 2}[name]
+        lists = predictions.groupby(owner, observed=True, dropna=False).ngroup().to_numpy()
+        relevant = predictions[scoring.label].to_numpy(dtype=bool)
+        ranking = Ranking(lists, relevant, predictions["probability"].to_numpy())
+        unit = self.learners.get_indexer(predictions[scoring.unit])[ranking.top_rows]
+        part, whole = (
+            self.weights @ np.bincount(unit, each, len(self.learners))
+            for each in ranking.fractions(int(metric.split("@")[1]))[metric]
+        )
         with np.errstate(invalid="ignore"):
-            return total(part) / total(whole)
+            return part / whole
 
 
 def interval(scores: np.ndarray) -> Interval:

@@ -141,3 +141,10 @@ def binary_metrics(labels: np.ndarray, probabilities: np.ndarray) -> Metrics:
 def lower_is_better(metric: str) -> bool:
     known = {each.name: each.lower_is_better for each in _BINARY}
     return known.get(metric, metric.endswith("loss"))
+
+
+def smoothed_mean(
+    successes: np.ndarray, trials: np.ndarray, prior: np.ndarray | float, weight: float
+) -> np.ndarray:
+    """The share of successes, as if there were `weight` more trials with the mean `prior`."""
+    return (successes + weight * prior) / (trials + weight)

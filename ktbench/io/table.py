@@ -40,11 +40,6 @@ class Table:
         return len(self.frame)
 
     @property
-    def stored(self) -> pd.DataFrame:
-        """TEMPORARY: use `frame`."""
-        return self.frame
-
-    @property
     def columns(self) -> list[str]:
         return list(self.frame.columns)
 

@@ -13,7 +13,7 @@ from ktbench.data.origin import Account, Origin
 from ktbench.data.vocabulary import UNKNOWN, Vocabulary
 from ktbench.errors import InputError, listing, suggest, warn
 from ktbench.io.reader import Reader, TableLike
-from ktbench.io.typed_cells import LIST_SEPARATOR
+from ktbench.io.table import LIST_SEPARATOR
 
 _MATERIALS = Schema(
     usual={

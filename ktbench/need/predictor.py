@@ -12,9 +12,10 @@ from scipy.special import expit, logit
 
 from ktbench.component import Stored
 from ktbench.core.model import predicted
-from ktbench.core.predictor import Predictor, Settings, Table
+from ktbench.core.predictor import Predictor, Settings
 from ktbench.data.log import ResponseLog
-from ktbench.data.logs.log_file import log_file
+from ktbench.data.log_file import log_file
+from ktbench.data.plan import ReadingPlan
 from ktbench.data.source import Source
 from ktbench.data.training_data import TrainingData
 from ktbench.data.vocabulary import UNKNOWN, Vocabulary, warn_of_unknown
@@ -91,10 +92,10 @@ class NeedPredictor(Predictor):
 
     def predict(
         self,
-        frame: Table,
+        frame: TableLike,
         data: Settings | None = None,
         concept: str | None = None,
-        materials: Table | None = None,
+        materials: TableLike | None = None,
         flags: float | None = None,
     ) -> pd.DataFrame:
         """The table of need.csv: each learner's `probability` of needing help with each concept.
@@ -114,8 +115,7 @@ class NeedPredictor(Predictor):
         flags: float | None = None,
     ) -> Iterator[tuple[str, pd.DataFrame]]:
         check_flags(flags)
-        data = log_file(source).load(self.data.reading)
-        practice = PracticeByConcept(self.aligned(data.log))
+        practice = PracticeByConcept(self.aligned(log_file(source).load(self.data.plan)))
         log = practice.log
         cases = at_the_end(log, self._asked_pairs(practice, concept))
         snapshots = self.snapshots(practice, cases)
@@ -134,8 +134,8 @@ class NeedPredictor(Predictor):
             )
         warn_of_inactive_learners(log)
         if materials is not None:
-            separator = data.reading["skill_separator"] or None
-            offered = read_materials(source.reader(), materials, log, separator, data.origin)
+            separator = (log.plan or ReadingPlan()).skill_separator or None
+            offered = read_materials(source.reader(), materials, log, separator, log.origin)
             listed = offered.reindex(need["concept"], fill_value="").to_numpy()
             need["materials"] = pd.Series(listed, dtype="str").where(need["flag"] == 1, "")
             if len(lacking := need.loc[(need["flag"] == 1) & (listed == ""), "concept"].unique()):

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import precision_recall_curve
 
-from ktbench.data.log import ResponseLog
-from ktbench.data.logs.recency import latest_activity
+from ktbench.data.log import ResponseLog, latest_activity
 from ktbench.errors import InputError, warn
 from ktbench.evaluation.metrics import Metrics, binary_metrics
 from ktbench.evaluation.panels import Panel, probability_panels, thinned

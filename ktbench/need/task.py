@@ -16,7 +16,7 @@ from ktbench.core.task import Task
 from ktbench.data import splits
 from ktbench.data.folds import TRAIN, VALID
 from ktbench.data.log import BEHAVIOUR, ResponseLog
-from ktbench.data.logs.source import LogData, log_source
+from ktbench.data.log_source import log_source
 from ktbench.data.origin import Origin
 from ktbench.data.source import Source
 from ktbench.data.splits import LogPart, LogSplit
@@ -48,7 +48,7 @@ class NeedCases:
     snapshots: Snapshots
 
 
-class Need(Task[LogData, LogPart, NeedCases, NeedPredictor]):
+class Need(Task[ResponseLog, LogPart, NeedCases, NeedPredictor]):
     model_kind: ClassVar = NeedModel
     scoring: ClassVar = Scoring(
         "auc", "learner", ("learner", "concept", "need"), "need", "the learner's share right so far"
@@ -82,10 +82,10 @@ class Need(Task[LogData, LogPart, NeedCases, NeedPredictor]):
                 "task.label=same_window has no cut-off, so it cannot be split by time."
             )
 
-    def read(self, source: Source) -> LogData:
-        data = log_source(source).load_to_score()
-        self._check_enough_cases(data.log)
-        return data
+    def read(self, source: Source) -> ResponseLog:
+        log = log_source(source).load_to_score()
+        self._check_enough_cases(log)
+        return log
 
     def _check_enough_cases(self, log: ResponseLog) -> None:
         """This counts answers, and does not look at whether they are right."""
@@ -110,10 +110,10 @@ class Need(Task[LogData, LogPart, NeedCases, NeedPredictor]):
                 f"lower task.cutoff or task.min_cases.{others}"
             )
 
-    def divide(self, data: LogData) -> LogSplit:
+    def divide(self, log: ResponseLog) -> LogSplit:
         test_from = None if self.test_from is None else str(self.test_from)
-        splits.check_split_settings(data, self.split, test_from)
-        return splits.TimeSplit.at(data, test_from) if self.split == "time" else LogSplit.of(data)
+        splits.check_split_settings(log, self.split, test_from)
+        return splits.TimeSplit.at(log, test_from) if self.split == "time" else LogSplit.of(log)
 
     def fit(self, model: NeedModel, split: LogSplit, run: Run) -> NeedPredictor:
         train = PracticeByConcept(split.part(TRAIN).log)
@@ -135,7 +135,7 @@ class Need(Task[LogData, LogPart, NeedCases, NeedPredictor]):
         note = f"Attributes used: {', '.join(predictor.attributes.names)}."
         if absent := [name for name in BEHAVIOUR if name not in predictor.attributes.names]:
             note += f" Not in the log: {', '.join(absent)}."
-        split.data.origin.note(note)
+        split.log.origin.note(note)
 
         own = self._labelled(predictor, train, None, "training")
         held_out = self.cases(predictor, split.part(VALID), "validation")
@@ -260,9 +260,9 @@ class Need(Task[LogData, LogPart, NeedCases, NeedPredictor]):
         outcome.panels += need_panels(scored, outcome.tables, predictor.flag_from)
 
     def held_out(self, predictor: NeedPredictor, source: Source) -> tuple[Origin, LogPart]:
-        data = log_source(source).load_to_score(predictor.data.reading)
-        part = splits.unseen_part(data, predictor.data)
-        return data.origin, replace(part, log=predictor.aligned(part.log))
+        log = log_source(source).load_to_score(predictor.data.plan)
+        part = splits.unseen_part(log, predictor.data)
+        return log.origin, replace(part, log=predictor.aligned(part.log))
 
 
 def _examples(snapshots: Snapshots, cases: pd.DataFrame) -> LabelledSnapshots:

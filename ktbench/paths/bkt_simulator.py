@@ -7,10 +7,9 @@ import numpy as np
 
 from ktbench.core.run import Run
 from ktbench.data.folds import TRAIN
-from ktbench.paths.data import PathData
 from ktbench.paths.episodes import Answers, Episodes
 from ktbench.paths.navigation import Goals
-from ktbench.paths.simulator import Simulator
+from ktbench.paths.simulator import PathData, Simulator
 from ktbench.tracing.models.bkt import BKT, chance_right, likelihoods, update
 
 KNOWN = 0.95  # the usual mark of mastery (Corbett and Anderson 1994)

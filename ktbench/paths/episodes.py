@@ -9,8 +9,7 @@ import pandas as pd
 from scipy.sparse import csr_array, vstack
 
 from ktbench.data.graph import SkillGraph
-from ktbench.data.log import ResponseLog, ranges
-from ktbench.data.logs.assembly import one_hot
+from ktbench.data.log import ResponseLog, one_hot, ranges
 from ktbench.data.origin import fingerprint
 from ktbench.paths.navigation import NO_FOCUS, Goals
 from ktbench.tracing.examples import Examples, History, Questions

@@ -14,7 +14,6 @@ from ktbench.component import Stored
 from ktbench.data.folds import TRAIN
 from ktbench.data.graph import SkillGraph
 from ktbench.data.log import ResponseLog
-from ktbench.data.logs.source import LogData
 from ktbench.paths.episodes import Answers, Episodes
 from ktbench.paths.navigation import Goals
 from ktbench.paths.simulator import PathData, Simulator
@@ -89,22 +88,22 @@ class Sessions(Stored):
 
 @dataclass
 class KESData(PathData):
-    data: LogData
+    responses: ResponseLog
     sessions: Sessions
 
     def log(self, part: int) -> Answers:
-        return Answers.of_log(learners_of(self.data, part), self.graph)
+        return Answers.of_log(learners_of(self.responses, part), self.graph)
 
     def episodes(self, part: int) -> Episodes:
-        return self.sessions.episodes(learners_of(self.data, part), self.graph)[0]
+        return self.sessions.episodes(learners_of(self.responses, part), self.graph)[0]
 
     def demonstrations(self) -> tuple[Episodes, Answers]:
-        return self.sessions.episodes(learners_of(self.data, TRAIN), self.graph)
+        return self.sessions.episodes(learners_of(self.responses, TRAIN), self.graph)
 
     def simulators(self, fit: Callable[[str], Simulator]) -> list[Simulator]:
         return [fit("simulator"), fit("second_simulator")]
 
 
-def learners_of(data: LogData, part: int) -> ResponseLog:
+def learners_of(log: ResponseLog, part: int) -> ResponseLog:
     """The answers of the learners in one part of the split."""
-    return data.log.take(data.learner_parts()[data.log.learner] == part)
+    return log.take(log.learner_parts()[log.learner] == part)

@@ -103,7 +103,7 @@ def _histories(ability: np.ndarray, rng: np.random.Generator) -> Answers:
     return Answers.of_grid(skill, correct, GRAPH)
 
 
-def wander(
+def random_walk(
     learners: SimulatedLearners, steps: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Study random candidates: the (B, steps) skills, and whether each answer was right."""
@@ -178,7 +178,7 @@ class KSSData(PathData):
         for part, count in counts.items():
             rng = self._rng(part, logged=True)
             episodes = new_learners(count, rng)
-            skills, correct = wander(SimulatedLearners.of(KSS(), episodes), steps, rng)
+            skills, correct = random_walk(SimulatedLearners.of(KSS(), episodes), steps, rng)
             after = Answers.of_grid(skills, correct, GRAPH)
             found[part] = episodes, after, episodes.history.followed_by(after)
         return found

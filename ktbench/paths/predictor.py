@@ -12,12 +12,13 @@ import pandas as pd
 
 from ktbench.component import Width, build
 from ktbench.config_files import data_config
-from ktbench.core.predictor import Predictor, Settings, Table, frame_source
+from ktbench.core.predictor import Predictor, Settings, frame_source
 from ktbench.data.folds import TEST
 from ktbench.data.graph import SkillGraph
-from ktbench.data.logs.log_file import log_file
-from ktbench.data.logs.source import log_source
+from ktbench.data.log_file import log_file
+from ktbench.data.log_source import log_source
 from ktbench.data.origin import Origin
+from ktbench.data.plan import ReadingPlan
 from ktbench.data.source import Source
 from ktbench.data.training_data import TrainingData
 from ktbench.errors import InputError, listing, warn
@@ -63,8 +64,8 @@ class PathsPredictor(Predictor):
 
     def predict(
         self,
-        frame: Table,
-        targets: Table | list[str] | None = None,
+        frame: TableLike,
+        targets: TableLike | list[str] | None = None,
         steps: int | None = None,
         data: Settings | None = None,
     ) -> pd.DataFrame:
@@ -90,7 +91,7 @@ class PathsPredictor(Predictor):
         log = None
         if history is not None and len(history):
             file = log_file(frame_source(history, data))
-            log = file.load_to_forecast(self._reading, one_learner=True)[0].log
+            log = file.load_to_forecast(self._plan, one_learner=True)[0]
         episodes = episodes_of_one(log, targets, self.graph)
         return Tutor(self._lessons(episodes, steps))
 
@@ -120,8 +121,8 @@ class PathsPredictor(Predictor):
                 "columns learner and skill."
             )
         file = log_file(source)
-        data, _ = file.load_to_forecast(self._reading)
-        episodes = episodes_to_plan(data, targets, file.reader(), self.graph)
+        log, _ = file.load_to_forecast(self._plan)
+        episodes = episodes_to_plan(log, targets, file.reader(), self.graph)
         yield "paths", _planned_paths(self._lessons(episodes, steps), episodes.learner)
 
     def new_episodes(self, source: Source) -> tuple[Origin, Episodes]:
@@ -131,14 +132,13 @@ class PathsPredictor(Predictor):
                 raise InputError("This model was trained in KSS, which plays no log. Use data=kss.")
             kss = source.load()
             return kss.origin, kss.episodes(TEST)
-        data = log_source(source).load_to_score(self._reading)
-        log = self.data.log_to_evaluate(data)
+        log = self.data.log_to_evaluate(log_source(source).load_to_score(self._plan))
         warn_of_new_skills(log, self.graph)
-        return data.origin, self.sessions.episodes(log, self.graph)[0]
+        return log.origin, self.sessions.episodes(log, self.graph)[0]
 
     @property
-    def _reading(self) -> dict[str, Any]:
-        return self.data.reading if self.data else {}
+    def _plan(self) -> ReadingPlan:
+        return self.data.plan if self.data else ReadingPlan()
 
     def _lessons(self, episodes: Episodes, steps: int | None) -> "Lessons":
         if steps is not None and steps < 1:

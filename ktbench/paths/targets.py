@@ -8,14 +8,13 @@ import pandas as pd
 from ktbench.data.columns import Schema, describe_mapping
 from ktbench.data.graph import SkillGraph
 from ktbench.data.log import ResponseLog
-from ktbench.data.logs.log_file import LOG_COLUMNS
-from ktbench.data.logs.source import LogData
 from ktbench.data.origin import Account
+from ktbench.data.plan import ReadingPlan
+from ktbench.data.roles import LOG_COLUMNS
 from ktbench.data.vocabulary import UNKNOWN, warn_of_unknown
 from ktbench.errors import InputError, listing, suggest, warn
 from ktbench.io.reader import Reader, TableLike
-from ktbench.io.table import Table
-from ktbench.io.typed_cells import LIST_SEPARATOR
+from ktbench.io.table import LIST_SEPARATOR, Table
 from ktbench.paths.episodes import Answers, Episodes
 from ktbench.paths.navigation import Goals
 
@@ -69,15 +68,15 @@ def episodes_of_one(log: ResponseLog | None, targets: list[str], graph: SkillGra
 
 
 def episodes_to_plan(
-    data: LogData, targets: TableLike | list[str], reader: Reader, graph: SkillGraph
+    log: ResponseLog, targets: TableLike | list[str], reader: Reader, graph: SkillGraph
 ) -> Episodes:
     """An episode for each learner who has targets. Targets with no learner column are everyone's."""
-    known = data.log.learner_names
-    warn_of_new_skills(data.log, graph)
+    known = log.learner_names
+    warn_of_new_skills(log, graph)
     if isinstance(targets, list):
         learners, wanted = known, _same_for_all(len(known), targets, graph)
     else:
-        learners, wanted = _read_targets(data, targets, reader, graph)
+        learners, wanted = _read_targets(log, targets, reader, graph)
     sequence = known.get_indexer(learners)
     for names, text in (
         (learners[sequence < 0], "Learners with no answers are planned for as new (%d): %s."),
@@ -85,7 +84,7 @@ def episodes_to_plan(
     ):
         if len(names):
             warn(text, len(names), listing(names, 3))
-    answers = Answers.of_log(data.log, graph)
+    answers = Answers.of_log(log, graph)
     answers = replace(answers, lengths=np.append(answers.lengths, 0))  # the sequence -1 is empty
     return Episodes(learners.to_numpy(), answers.take(sequence), Goals.of(graph, wanted))
 
@@ -99,15 +98,16 @@ def _same_for_all(count: int, targets: list[str], graph: SkillGraph) -> np.ndarr
 
 
 def _read_targets(
-    data: LogData, source: TableLike, reader: Reader, graph: SkillGraph
+    log: ResponseLog, source: TableLike, reader: Reader, graph: SkillGraph
 ) -> tuple[pd.Index, np.ndarray]:
     """The learners, and their (learners, skills) targets."""
     table = reader.read(source, _TARGETS.recognises)
     # The log's own name for the learner column is recognised too.
-    as_in_log = {"learner": data.reading.get("columns", {}).get("learner")}
+    plan = log.plan or ReadingPlan()
+    as_in_log = {"learner": plan.columns.get("learner")}
     mapping = _TARGETS.match(table, preferred=as_in_log)
     for note in [*table.notes, f"Columns of the targets: {describe_mapping(mapping)}"]:
-        data.origin.note(note)
+        log.origin.note(note)
     if "learner" not in mapping and len(table.columns) > 1:
         raise _TARGETS.missing(table, "learner")
     if unused := [name for name in table.columns if name not in mapping.values()]:
@@ -115,16 +115,16 @@ def _read_targets(
             "Only '%s' is read as targets, not %s. Give further targets a row each.",
             *(mapping["target"], listing(unused)),
         )
-    separator = data.reading.get("skill_separator") or ";"
+    separator = plan.skill_separator or ";"
     row, skill = _skills_in(table, mapping["target"], separator, graph)
     account = Account(len(table) + table.empty_rows)
     account.drop("empty", table.empty_rows)
     account.drop("with no target", len(table) - len(np.unique(row)))
-    data.origin.record("targets", account)
+    log.origin.record("targets", account)
     if not len(row):
         raise InputError(f"{table.name} has no targets. Give a row for each learner and skill.")
     if "learner" not in mapping:
-        learners = data.log.learner_names
+        learners = log.learner_names
         return learners, _same_for_all(len(learners), list(graph.names[skill]), graph)
     names = table.text(mapping["learner"]).to_numpy()
     if (nameless := (names == "") & np.isin(np.arange(len(table)), row)).any():

@@ -11,7 +11,7 @@ from ktbench.core.run import Run
 from ktbench.core.task import Task
 from ktbench.data.folds import TRAIN, VALID
 from ktbench.data.graph import given_graph, inferred_graph
-from ktbench.data.logs.source import log_source
+from ktbench.data.log_source import log_source
 from ktbench.data.origin import Origin
 from ktbench.data.source import Source
 from ktbench.data.splits import LogSplit, Split
@@ -121,7 +121,7 @@ class Paths(Task[PathData, Episodes, Environment, PathsPredictor]):
 
     def divide(self, data: PathData) -> PathSplit:
         if isinstance(data, KESData):
-            return PathSplit(data=data, has_other_folds=LogSplit.of(data.data).has_other_folds)
+            return PathSplit(data=data, has_other_folds=LogSplit.of(data.responses).has_other_folds)
         return PathSplit(data=data)
 
     def fit(self, model: PathModel, split: PathSplit, run: Run) -> PathsPredictor:
@@ -140,7 +140,7 @@ class Paths(Task[PathData, Episodes, Environment, PathsPredictor]):
             sessions=self.sessions,
             steps=self.steps,
             seed=run.seed,
-            data=TrainingData.of(data.data) if isinstance(data, KESData) else None,
+            data=TrainingData.of(data.responses) if isinstance(data, KESData) else None,
         )
         simulator = bkt if self.train_in_bkt else simulators[0]
         train = self._environment(predictor, simulator, split.part(TRAIN))

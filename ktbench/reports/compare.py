@@ -7,7 +7,10 @@ import pandas as pd
 
 from ktbench.evaluation.comparison import difference, mean_interval
 from ktbench.evaluation.panels import Panel, calibration_error, calibration_panel, overlaid
-from ktbench.reports.collect import (
+from ktbench.reports.document import Document, without_blanks
+from ktbench.reports.experiments import SHARED, varied
+from ktbench.reports.figures import LogLines
+from ktbench.reports.results import (
     Problem,
     code_warnings,
     labels_and_probabilities,
@@ -15,9 +18,6 @@ from ktbench.reports.collect import (
     split,
     values,
 )
-from ktbench.reports.experiments import SHARED, varied
-from ktbench.reports.figures import LogLines
-from ktbench.reports.page import Document, without_blanks
 
 _CAPTION = (
     "The mean over runs, and their standard deviation. Intervals resample learners (students, or "

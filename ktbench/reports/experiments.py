@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ktbench.evaluation.comparison import difference
-from ktbench.reports.collect import Settings, leaks_of, resampled, split, values
+from ktbench.reports.results import Settings, leaks_of, resampled, split, values
 
 Prefix = str | tuple[str, ...]
 

@@ -11,8 +11,8 @@ import pandas as pd
 from ktbench.errors import InputError, suggest
 from ktbench.evaluation.comparison import Difference, difference, holm
 from ktbench.evaluation.panels import Panel
-from ktbench.io.outputs import Outputs
-from ktbench.reports.collect import code_warnings, leaks_of, resampled, split, values
+from ktbench.io.writing import Outputs
+from ktbench.reports.document import latex_text, markdown_row, markdown_text
 from ktbench.reports.experiments import (
     SHARED,
     data_names,
@@ -24,7 +24,7 @@ from ktbench.reports.experiments import (
     typed_keys,
     varied,
 )
-from ktbench.reports.page import latex_text, markdown_row, markdown_text
+from ktbench.reports.results import code_warnings, leaks_of, resampled, split, values
 
 _BETTER, _WORSE, _OTHER_FOLDS, _CUT_SHORT = "*", "†", "‡", "§"
 _LATEX_MARKS = {_WORSE: r"\dagger", _OTHER_FOLDS: r"\ddagger", _CUT_SHORT: r"\S"}

@@ -12,14 +12,14 @@ from ktbench.errors import InputError, suggest
 from ktbench.evaluation.comparison import Difference, Verdict, difference, mean_interval
 from ktbench.evaluation.intervals import RESAMPLES
 from ktbench.evaluation.panels import Panel, overlaid, roc_panel
-from ktbench.reports.collect import (
+from ktbench.reports.document import Document, without_blanks
+from ktbench.reports.results import (
     code_warnings,
     labels_and_probabilities,
     leaks_of,
     resampled,
     values,
 )
-from ktbench.reports.page import Document, without_blanks
 
 _CLAIM_RESAMPLES = 1000
 _SHORTEST = 0.01  # seconds; a logarithmic axis has no place for 0

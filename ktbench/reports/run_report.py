@@ -8,7 +8,7 @@ from markupsafe import escape
 
 from ktbench.evaluation.leaks import explain
 from ktbench.evaluation.panels import Panel
-from ktbench.reports.page import Document, cell_text, render
+from ktbench.reports.document import Document, cell_text, render
 
 Json = Mapping[str, Any]  # the content of run.json or metrics.json
 _MASTERY = {

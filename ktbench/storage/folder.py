@@ -20,8 +20,7 @@ from ktbench.component import Component, class_name, find_class, settings_of
 from ktbench.errors import InputError
 from ktbench.evaluation.metrics import Metric
 from ktbench.evaluation.panels import Panel
-from ktbench.io.outputs import Outputs
-from ktbench.io.writing import as_json, json_text, read_json
+from ktbench.io.writing import Outputs, as_json, json_text, read_json
 from ktbench.storage.damage import (
     DamagedFile,
     has_spare,

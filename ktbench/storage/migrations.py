@@ -2,7 +2,6 @@
 
 import dataclasses
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -14,6 +13,13 @@ from ktbench.errors import InputError
 
 # Classes that configs and saved models name. A module's entry covers all of its classes.
 RENAMED = {
+    "ktbench.courses.classifiers.dnn": "ktbench.courses.dnn",
+    "ktbench.courses.classifiers.lightgbm": "ktbench.courses.classifiers",
+    "ktbench.courses.classifiers.scikit": "ktbench.courses.classifiers",
+    "ktbench.courses.classifiers.xgboost": "ktbench.courses.classifiers",
+    "ktbench.courses.new_courses": "ktbench.courses.models.focor",
+    "ktbench.courses.selectors.filters": "ktbench.courses.selectors",
+    "ktbench.courses.selectors.genetic": "ktbench.courses.selectors",
     "ktbench.data.catalogue": "ktbench.data.catalogue.published",
     "ktbench.data.catalogue.published": "ktbench.data.catalogue.published",
     "ktbench.data.demo": "ktbench.data.catalogue.demo",
@@ -27,8 +33,14 @@ RENAMED = {
     "ktbench.data.logs.graph": "ktbench.data.graph",
     "ktbench.data.logs.training_data": "ktbench.data.training_data",
     "ktbench.data.logs.vocabulary": "ktbench.data.vocabulary",
+    "ktbench.need.attributes": "ktbench.need.snapshots",
+    "ktbench.need.calibration": "ktbench.need.predictor",
     "ktbench.paths.simulator.Cohort": "ktbench.paths.simulator.SimulatedLearners",
     "ktbench.paths.tracer.Tracer": "ktbench.paths.tracer.FrozenDKT",
+    "ktbench.tracing.baseline": "ktbench.tracing.models.marginal",
+    "ktbench.tracing.features.item_effects.Audience": "ktbench.tracing.features.item_effects.Peers",
+    "ktbench.tracing.features.rasch": "ktbench.tracing.features.item_effects",
+    "ktbench.tracing.features.summaries": "ktbench.tracing.features.dense",
     "ktbench.tracing.live.head": "ktbench.live.head",
 }
 # Settings, fields and fitted attributes, by the present name of their class. None: it is gone.
@@ -37,10 +49,9 @@ RENAMED_FIELDS: dict[str, dict[str, str | None]] = {
     "ktbench.data.training_data.TrainingData": {"learner_marks": "learner_hashes"},
     "ktbench.need.predictor.NeedPredictor": {"concept": "only_concept"},
     "ktbench.paths.predictor.PathsPredictor": {"tracer": "dkt"},
+    "ktbench.tracing.features.item_effects.ItemEffects": {"audience": "peers"},
     "ktbench.tracing.predictor.TracingPredictor": {"mastery_doubt": None},
 }
-for _pending in sorted(Path(__file__).parent.glob("pending_*.txt")):  # TEMPORARY
-    exec(_pending.read_text(encoding="utf-8"))
 
 # Settings that 0.1.0 lacked and whose defaults do something else, with the values that do as it did.
 _AS_IN_FIRST_RELEASE: dict[str, dict[str, Any]] = {

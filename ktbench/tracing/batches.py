@@ -11,8 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ktbench.data.log import ranges
-from ktbench.data.skill_sets import number_skill_sets
+from ktbench.data.log import number_skill_sets, ranges
 from ktbench.tracing.examples import CodedRows, History, Questions
 
 

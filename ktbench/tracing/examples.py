@@ -10,8 +10,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from ktbench.component import Stored
-from ktbench.data.log import BEHAVIOUR, EXTRA_PREFIX, ResponseLog
-from ktbench.data.logs.assembly import one_hot
+from ktbench.data.log import BEHAVIOUR, EXTRA_PREFIX, ResponseLog, one_hot
 from ktbench.data.origin import fingerprint
 from ktbench.data.vocabulary import UNKNOWN, Vocabulary, warn_of_unknown
 

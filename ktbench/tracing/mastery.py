@@ -11,8 +11,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from ktbench.core.model import predicted
-from ktbench.data.log import ResponseLog
-from ktbench.data.logs.assembly import one_hot
+from ktbench.data.log import ResponseLog, one_hot
 from ktbench.data.splits import LogPart
 from ktbench.data.vocabulary import UNKNOWN
 from ktbench.evaluation.metrics import Metrics, auc

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ktbench.core.model import predicted
-from ktbench.core.predictor import Predictor, Settings, Table, frame_source
+from ktbench.core.predictor import Predictor, Settings, frame_source
 from ktbench.data.log import EXTRA_PREFIX, ResponseLog
-from ktbench.data.logs.log_file import log_file
+from ktbench.data.log_file import log_file
 from ktbench.data.source import Source
 from ktbench.data.training_data import TrainingData
 from ktbench.errors import InputError, warn
@@ -32,7 +32,7 @@ class TracingPredictor(Predictor):
     fitted_on: str  # the fingerprint of the training and validation examples
 
     def predict(
-        self, frame: Table, data: Settings | None = None, history: Table | None = None
+        self, frame: TableLike, data: Settings | None = None, history: TableLike | None = None
     ) -> pd.DataFrame:
         """The rows of `frame`, each with the `probability` of a right answer given the earlier ones.
 
@@ -42,7 +42,7 @@ class TracingPredictor(Predictor):
         return self.main_table(frame, data, history=history)
 
     def mastery(
-        self, frame: Table, data: Settings | None = None, skills: Literal["all", "met"] = "all"
+        self, frame: TableLike, data: Settings | None = None, skills: Literal["all", "met"] = "all"
     ) -> pd.DataFrame:
         """Each learner's chance of a right answer on each skill, after their last answer in `frame`.
 
@@ -50,8 +50,8 @@ class TracingPredictor(Predictor):
         """
         if skills not in ("all", "met"):
             raise InputError(f"skills={skills} is not allowed: it should be 'all' or 'met'.")
-        read, _ = log_file(frame_source(frame, data)).load_to_forecast(self.data.reading)
-        return self._mastery(read.log, skills == "met")
+        log, _ = log_file(frame_source(frame, data)).load_to_forecast(self.data.plan)
+        return self._mastery(log, skills == "met")
 
     def outputs(
         self,
@@ -60,15 +60,15 @@ class TracingPredictor(Predictor):
         mastery: Literal["all", "met", "none"] | bool = "all",
         history: TableLike | None = None,
     ) -> Iterator[tuple[str, pd.DataFrame]]:
-        read, given = log_file(source).load_to_forecast(self.data.reading, history)
-        self.warn_of_differences(read.log)
-        probability = predicted(self.model, *self.codes.encode(read.log))
+        log, given = log_file(source).load_to_forecast(self.data.plan, history)
+        self.warn_of_differences(log)
+        probability = predicted(self.model, *self.codes.encode(log))
         given = given.rename(columns={"probability": "probability (input)"})
         # A row that was dropped has the index -1, and so gets the NaN at the end.
-        of_row = np.append(probability, np.float32("nan"))[read.answer_of_row]
+        of_row = np.append(probability, np.float32("nan"))[log.answer_of_row]
         yield "predictions", given.assign(probability=of_row)
         if mastery not in ("none", False):
-            yield "mastery", self._mastery(read.log, mastery == "met")
+            yield "mastery", self._mastery(log, mastery == "met")
 
     def output_names(self, options: Mapping[str, Any]) -> list[str]:
         skips_mastery = options.get("mastery") in ("none", False)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ktbench.data.splits import LogPart
 from ktbench.data.vocabulary import UNKNOWN
-from ktbench.evaluation.metrics import row_losses
+from ktbench.evaluation.metrics import auc_by_group, row_losses
 from ktbench.evaluation.panels import Panel
 from ktbench.tracing.examples import Examples
 
@@ -35,7 +35,7 @@ def slices(part: LogPart, examples: Examples, probability: np.ndarray) -> pd.Dat
         learner = examples.questions.sequence[rows]
         learners = np.bincount(pd.unique(code << 32 | learner) >> 32, minlength=size)
         with np.errstate(invalid="ignore"):
-            table = pd.DataFrame({"auc": _aucs(code, ranks[rows], labels[rows], size)})
+            table = pd.DataFrame({"auc": auc_by_group(code, ranks[rows], labels[rows], size)})
             for name, each in per_answer.items():
                 table[name] = np.bincount(code, each[rows], size) / count
         table["rmse"] **= 0.5
@@ -57,7 +57,7 @@ def _keys(part: LogPart, examples: Examples) -> Iterator[tuple[str, np.ndarray, 
         is_retry = pd.Index(log.learner.astype(np.int64) << 32 | item + 1).duplicated()[chosen]
         yield "try", rows, _either(is_retry[rows], "first", "retry")
         yield "item", rows, _either(examples.questions.item[rows] == UNKNOWN, "seen", "unseen")
-    for name, column in part.groups.items():
+    for name, column in part.log.groups.items():
         values = column.array[chosen]
         if values.isna().any():
             values = values.set_categories(values.categories.union(["(none)"])).fillna("(none)")
@@ -68,19 +68,6 @@ def _keys(part: LogPart, examples: Examples) -> Iterator[tuple[str, np.ndarray, 
 
 def _either(is_second: np.ndarray, first: str, second: str) -> pd.Categorical:
     return pd.Categorical.from_codes(is_second.astype(np.int8), [first, second])
-
-
-def _aucs(code: np.ndarray, ranks: np.ndarray, labels: np.ndarray, size: int) -> np.ndarray:
-    """(size,) each slice's AUC, all at once, from the wrong answers that each right one outranks."""
-    wrong, right = (np.sort(code[rows] << 32 | ranks[rows]) for rows in (labels == 0, labels == 1))
-    bounds = np.arange(size + 1) << 32
-    wrong_starts, rights = wrong.searchsorted(bounds), np.diff(right.searchsorted(bounds))
-    # A tie counts from one side only, and so as a half.
-    below = sum(
-        np.bincount(right >> 32, wrong.searchsorted(right, side), size) / 2
-        for side in ("left", "right")
-    )
-    return (below - rights * wrong_starts[:-1]) / (rights * np.diff(wrong_starts))
 
 
 def slice_panels(table: pd.DataFrame) -> list[Panel]:

@@ -16,7 +16,8 @@ from ktbench.core.run import Run
 from ktbench.core.task import Task
 from ktbench.data import splits
 from ktbench.data.folds import TRAIN, VALID
-from ktbench.data.logs.source import LogData, log_source
+from ktbench.data.log import ResponseLog
+from ktbench.data.log_source import log_source
 from ktbench.data.origin import Origin
 from ktbench.data.source import Source
 from ktbench.data.splits import LogPart, LogSplit
@@ -43,7 +44,7 @@ class Cases:
     fresh_copy: TracingModel | None  # for the audit, a copy of the model from before it scored them
 
 
-class Tracing(Task[LogData, LogPart, Cases, TracingPredictor]):
+class Tracing(Task[ResponseLog, LogPart, Cases, TracingPredictor]):
     model_kind: ClassVar = TracingModel
     scoring: ClassVar = Scoring(
         "auc", "learner", ("learner", "position", "correct"), "correct", "each item's average"
@@ -68,23 +69,23 @@ class Tracing(Task[LogData, LogPart, Cases, TracingPredictor]):
                 "task.refit picks the epoch on validation data: keep task.validation=true."
             )
 
-    def read(self, source: Source) -> LogData:
+    def read(self, source: Source) -> ResponseLog:
         return log_source(source).load_to_score(groups=self.groups)
 
-    def divide(self, data: LogData) -> LogSplit:
+    def divide(self, log: ResponseLog) -> LogSplit:
         test_from = None if self.test_from is None else str(self.test_from)
-        splits.check_split_settings(data, self.split, test_from)
+        splits.check_split_settings(log, self.split, test_from)
         match self.split:
             case "learner":
-                split = LogSplit.of(data)
+                split = LogSplit.of(log)
             case "time":
-                split = splits.TimeSplit.at(data, test_from)
+                split = splits.TimeSplit.at(log, test_from)
             case "item":
-                split = splits.ItemSplit.of(data)
+                split = splits.ItemSplit.of(log)
             case "row":
-                split = splits.RowSplit.of(data)
+                split = splits.RowSplit.of(log)
             case "window":
-                split = splits.WindowSplit.every(data, self.split_window)
+                split = splits.WindowSplit.every(log, self.split_window)
         if self.train_learners:
             split = split.with_learners(self.train_learners)
         return split if self.validation else split.without_validation()
@@ -131,7 +132,7 @@ class Tracing(Task[LogData, LogPart, Cases, TracingPredictor]):
         is_first = part.position == 0
         if part.hides_chosen:  # a held-out first answer is dropped, or it would become history
             return part.take(~(part.chosen & is_first))
-        return part.about(part.chosen & ~is_first)
+        return part.choosing(part.chosen & ~is_first)
 
     def _examples(self, codes: Codes, part: LogPart) -> Examples:
         examples = codes.examples(part.log, part.chosen, part.hides_chosen, self.horizon)
@@ -185,18 +186,18 @@ class Tracing(Task[LogData, LogPart, Cases, TracingPredictor]):
         outcome.panels += mastery_panels(cells, codes, cases.part.log)
 
     def held_out(self, predictor: TracingPredictor, source: Source) -> tuple[Origin, LogPart]:
-        load = partial(log_source(source).load_to_score, predictor.data.reading)
+        load = partial(log_source(source).load_to_score, predictor.data.plan)
         try:
-            data = load(self.groups)
+            log = load(self.groups)
         except InputError:
             if not self.groups:
                 raise
-            data = load()
-            data.origin.note("The columns of task.groups are not all here, so they give no slices.")
+            log = load()
+            log.origin.note("The columns of task.groups are not all here, so they give no slices.")
         training = predictor.data
-        if self.split == "item" and training.items is None and "item" in data.log.frame:
-            seen = splits.items_seen_in_training(data.log, predictor.codes.items.names)
+        if self.split == "item" and training.items is None and "item" in log.frame:
+            seen = splits.items_seen_in_training(log, predictor.codes.items.names)
             training = replace(training, items=seen)
-        part = splits.unseen_part(data, training)
+        part = splits.unseen_part(log, training)
         predictor.warn_of_differences(part.log)
-        return data.origin, part
+        return log.origin, part

@@ -25,7 +25,6 @@ class NeuralModel(Model, LightningModule):
     """
 
     largest_seed = 2**64 - 1
-    uses_lightning = True
 
     optimizer: Literal["adam", "sgd", "adagrad", "rmsprop"] = "adam"
     lr: Rate = 0.005

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from ktbench.data.log import ResponseLog
+from ktbench.data.log import ResponseLog, number_skill_sets
 
 NO_SKILL = 0
 
@@ -66,7 +66,8 @@ class Register:
         if "item" in log.frame:
             item, items = _distinct(log.frame["item"], rows)
         if has_skills:
-            label, lists = _distinct_rows(log.skills[rows], log.skill_names)
+            label, sets = number_skill_sets(log.skills[rows])
+            lists = names_in_rows(sets, log.skill_names)
         else:  # an item of -1 finds the empty list
             label, lists = item, [*map(self.skills_of, items), []]
 
@@ -87,18 +88,6 @@ def _distinct(column: pd.Series, rows: np.ndarray) -> tuple[np.ndarray, np.ndarr
     """Each row's place among the distinct values (-1 for none), and those values."""
     places, values = column.array[rows].factorize()
     return places, np.asarray(values, dtype=object)
-
-
-def _distinct_rows(skills: csr_array, names: pd.Index) -> tuple[np.ndarray, list[list[str]]]:
-    """Each row's place among the distinct sets of skills, and the names in those sets."""
-    counts = np.diff(skills.indptr)
-    places = np.zeros(len(counts), np.int64)
-    for slot in range(counts.max(initial=0)):  # tells the rows apart by one more of their skills
-        skill = np.where(
-            counts > slot, skills.indices.take(skills.indptr[:-1] + slot, mode="clip"), -1
-        )
-        places = pd.factorize(places * (len(names) + 1) + skill + 1)[0]
-    return places, names_in_rows(skills[np.unique(places, return_index=True)[1]], names)
 
 
 def names_in_rows(skills: csr_array, names: Sequence[str]) -> list[list[str]]:

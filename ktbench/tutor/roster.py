@@ -18,14 +18,21 @@ from ktbench.data.log import ResponseLog
 from ktbench.data.log_file import log_file
 from ktbench.data.plan import ReadingPlan
 from ktbench.errors import InputError
-from ktbench.io.outputs import Outputs
 from ktbench.io.reader import TableLike
+from ktbench.io.writing import Outputs
+from ktbench.live.hash_table import copy_of
 from ktbench.live.head import Head
-from ktbench.live.loop import ANSWERS, EASE, RIGHT, STANDING, STEP
-from ktbench.live.mastery import mastery_columns
 from ktbench.live.summaries import SUMMARIES
-from ktbench.live.table import table_of, used_rows
-from ktbench.live.tracker import Tracker, new_steps
+from ktbench.live.tracker import (
+    ANSWERS,
+    EASE,
+    RIGHT,
+    STANDING,
+    STEP,
+    Tracker,
+    mastery_columns,
+    new_steps,
+)
 from ktbench.storage.migrations import current_roster
 from ktbench.storage.saving import load_predictor
 from ktbench.storage.state import keys_of_state, load_state, save_state
@@ -218,7 +225,7 @@ class Roster:
         if not isinstance(model := predictor.model, Live):
             raise InputError(f"{run} is not a run of model=live, so a roster cannot open it.")
         self._head, self._plan = model.head_, predictor.data.plan
-        self._tracker = Tracker(table_of(used_rows(model.cells_)))
+        self._tracker = Tracker(copy_of(model.cells_))
         items, skills = predictor.codes.items.names.tolist(), predictor.codes.skills.names.tolist()
         lists = names_in_rows(model.item_skills_[1:, 1:], skills)
         item_skills = dict(zip(items, lists, strict=True))

@@ -117,7 +117,7 @@ def _episodes_a_second(batch: int, batches: int) -> float:
     """Each episode has 20 random steps. The learners are made beforehand."""
     import numpy as np
 
-    from ktbench.paths.kss import KSS, new_learners, wander
+    from ktbench.paths.kss import KSS, new_learners, random_walk
     from ktbench.paths.simulator import SimulatedLearners
 
     rng = np.random.default_rng(0)
@@ -125,7 +125,7 @@ def _episodes_a_second(batch: int, batches: int) -> float:
     started = time.perf_counter()
     for rows in np.arange(batch * batches).reshape(batches, batch):
         learners = everyone.take(rows)
-        wander(learners, 20, rng)
+        random_walk(learners, 20, rng)
         learners.effectiveness()
     return batch * batches / (time.perf_counter() - started)
 

@@ -7,7 +7,6 @@ from unittest.mock import patch
 
 import numpy as np
 from scipy.special import logit
-from sklearn.metrics import roc_auc_score
 
 import ktbench
 from benchmarks.bench import Bench
@@ -16,8 +15,9 @@ from ktbench.config_files import data_config, group_config
 from ktbench.core.result import Result
 from ktbench.data.folds import VALID
 from ktbench.data.log import ranges
-from ktbench.data.logs.source import LogSource
+from ktbench.data.log_source import LogSource
 from ktbench.data.splits import LogSplit
+from ktbench.evaluation import metrics
 from ktbench.tracing.examples import Examples, History, Questions
 from ktbench.tracing.features.dense import DenseFeatures
 from ktbench.tracing.models.ensemble import blend_weights
@@ -28,9 +28,9 @@ WINDOW = 200
 ONE_NETWORK = {"model.members.hybrid.networks": 1, "model.members.hybrid.window": WINDOW}
 # A feature belongs to the first family that has a word of its name.
 FAMILIES = {
-    "peers": ("peers", "those asked", "company", "circle"),
+    "peers": ("peers", "those asked", "preceding"),
     "the learner's record on the skill and the item": ("skill: ", "item: "),
-    "the learner's overall record": ("learner: ", "surprise"),
+    "the learner's overall record": ("learner: ", " back"),
     "live's filter and cells": ("filter: ", "cells: "),
     "our Rasch difficulties and their contexts": ("",),
 }
@@ -87,7 +87,7 @@ def lead(bench: Bench) -> None:
         return logit(members[name].predict(history, questions).astype(float).clip(1e-6, 1 - 1e-6))
 
     def blended(table: np.ndarray) -> float:
-        return float(roc_auc_score(valid.labels, table @ blend_weights(table, valid.labels)))
+        return metrics.auc(valid.labels, table @ blend_weights(table, valid.labels))
 
     logits = {name: logits_of(name, valid.history, valid.questions) for name in members}
     ours = ["hybrid", "gbdt"]

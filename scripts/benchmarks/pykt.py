@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
 import ktbench
 from benchmarks.bench import Bench
@@ -14,8 +13,9 @@ from ktbench.config_files import data_config, overridden
 from ktbench.core.result import Result
 from ktbench.data.folds import TEST
 from ktbench.data.log import ResponseLog
-from ktbench.data.logs.source import LogSource
+from ktbench.data.log_source import LogSource
 from ktbench.data.splits import LogSplit
+from ktbench.evaluation import metrics
 from ktbench.tracing.batches import SequenceBatches
 
 DATA = "assist2009_pykt"
@@ -58,7 +58,7 @@ def late_fusion(result: Result[Any], merged: ResponseLog, rows: ResponseLog | No
         np.testing.assert_array_equal(rows.correct, merged.correct[question])
         asked = replace(asked, seen=asked.seen[merged.skills.indptr[question]])
     mean = np.bincount(question, result.predictor.model.predict(history, asked)) / counts
-    return float(roc_auc_score(merged.correct[merged.position > 0], mean[merged.position > 0]))
+    return metrics.auc(merged.correct[merged.position > 0], mean[merged.position > 0])
 
 
 def in_windows(result: Result[Any], log: ResponseLog) -> float:
@@ -67,7 +67,7 @@ def in_windows(result: Result[Any], log: ResponseLog) -> float:
     model.scoring_batches = partial(SequenceBatches, size=8192, window=WINDOW, stride=1)
     probability = model.predict(examples.history, examples.questions)
     del model.scoring_batches
-    return float(roc_auc_score(examples.labels, probability))
+    return metrics.auc(examples.labels, probability)
 
 
 def show(label: str, *values: float) -> None:

@@ -100,7 +100,7 @@ def _seconds_for_arrow_loop(folder: str) -> float:
 def _seconds_for_ednet(folder: str, questions: str) -> float:
     from ktbench.component import build
     from ktbench.config_files import data_config
-    from ktbench.data.logs.shapes.ednet import EdNet
+    from ktbench.data.catalogue.ednet import EdNet
 
     started = time.perf_counter()
     build(data_config("ednet") | {"path": folder, "questions": questions}, EdNet, "data").load()

@@ -7,7 +7,7 @@ import yaml
 
 from ktbench.commands import reproduce
 from ktbench.config_files import options
-from ktbench.reports.page import write_document
+from ktbench.reports.document import write_document
 from tests.support import ROOT, command, demo_frame, read_json, refuse, succeed
 
 pytestmark = pytest.mark.usefixtures("no_figures")

@@ -11,7 +11,7 @@ from filelock import FileLock
 
 import ktbench
 from ktbench.commands.progress import Journal, journals_of, watching
-from ktbench.io.outputs import Outputs
+from ktbench.io.writing import Outputs
 from tests.support import SMALL_SCHOOL, command, demo_frame, read_json, refuse, succeed, train
 
 pytestmark = pytest.mark.usefixtures("no_figures")

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from ktbench.data.frames import as_frame
-from ktbench.io.typed_cells import as_text
+from ktbench.io.table import as_text
 from tests.support import demo_frame, real_data, source
 
 OWN = demo_frame(20, 10).assign(position=lambda frame: frame.index % 3, grade="7")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from ktbench.data.skill_sets import number_skill_sets
+from ktbench.data.log import number_skill_sets
 
 
 @pytest.mark.parametrize("rows, density", [(300, 0.3), (20, 0.8), (5, 0), (0, 0.5)])

@@ -14,8 +14,7 @@ import pytest
 
 from ktbench import InputError
 from ktbench.core.predictor import frame_source
-from ktbench.data import times
-from ktbench.data.logs import assembly
+from ktbench.data import assembly, times
 from ktbench.io import categories, delimited, reader, unpacking
 from ktbench.io.table import Table
 
@@ -91,7 +90,7 @@ def take_as_large(monkeypatch):
         monkeypatch.setattr(delimited, "_BLOCK", 600)
         monkeypatch.setattr(delimited, "_BLOCKS_PER_CHUNK", 15)
         monkeypatch.setattr(categories, "FIRST_ROWS", 2)
-        monkeypatch.setattr(assembly, "ENOUGH", 2)
+        monkeypatch.setattr(assembly, "FIRST_ROWS", 2)
         monkeypatch.setattr(times, "_ROWS_AT_ONCE", 70)
 
     return shrink_the_sizes
@@ -214,7 +213,7 @@ def test_the_rows_of_a_file_have_a_row_of_skills_each():
 
 def test_the_columns_of_a_log_can_be_written_to():
     frame = pd.DataFrame({"student": ["bo", "al"], "item": ["a", "b"], "correct": [1, 0]})
-    log = frame_source(frame).load().log
+    log = frame_source(frame).load()
 
     log.frame.loc[0, ["correct", "item"]] = [1, "a"]
 

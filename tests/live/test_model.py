@@ -18,7 +18,7 @@ DAY = 86_400
 @pytest.fixture(scope="module")
 def log():
     """Times are whole days, so that many answers share one."""
-    log = source("demo", learners=40, answers=40).load().log
+    log = source("demo", learners=40, answers=40).load()
     return replace(log, frame=log.frame.assign(time=log.frame["time"] // DAY * DAY))
 
 

@@ -11,7 +11,7 @@ JOINED = {"skill_separator": ";"}
 
 
 def log_of(frame):
-    return frame_source(frame, JOINED).load().log
+    return frame_source(frame, JOINED).load()
 
 
 def written(**learners):

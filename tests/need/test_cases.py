@@ -98,7 +98,7 @@ def test_an_attribute_is_standardised_and_a_missing_one_is_average():
 
 def test_the_cases_of_assistments_2009():
     real_data("assist2009")
-    log = source("assist2009").load().log
+    log = source("assist2009").load()
     practice = PracticeByConcept(log)
     cases = named(log, LABEL.after(practice, practice.pairs, 5))
     assert (len(cases), round(cases["need"].mean(), 2)) == (15_977, 0.27)

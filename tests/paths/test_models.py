@@ -32,7 +32,7 @@ def predictor(kes_run):
 
 @pytest.fixture(scope="module")
 def environment(predictor):
-    log = source(path=demo_frame(answers=50), skill_separator=";").load().log
+    log = source(path=demo_frame(answers=50), skill_separator=";").load()
     episodes = predictor.sessions.episodes(log, predictor.graph)[0]
     return Environment.of(KES(predictor.dkt), episodes, Observation.of(predictor.dkt, episodes, 5))
 

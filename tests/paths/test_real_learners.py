@@ -67,7 +67,7 @@ def longest_run(path):
 
 def test_the_simulator_agrees_with_bkt(kes_run):
     loaded = ktbench.load(kes_run)
-    log = source(path=demo_frame(learners=8), skill_separator=";").load().log
+    log = source(path=demo_frame(learners=8), skill_separator=";").load()
     answers, simulator = Answers.of_log(log, loaded.graph), loaded.bkt
     bkt = BKT()
     bkt.parameters_ = np.column_stack([[0.5, 0.1, 0.2, 0.1], simulator.parameters])

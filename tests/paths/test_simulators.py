@@ -13,7 +13,7 @@ from ktbench.data.origin import Origin
 from ktbench.paths.episodes import Answers
 from ktbench.paths.gym import StudyEnv
 from ktbench.paths.kes import Sessions
-from ktbench.paths.kss import GRAPH, KSS, new_learners, wander
+from ktbench.paths.kss import GRAPH, KSS, new_learners, random_walk
 from ktbench.paths.navigation import Goals
 from ktbench.paths.simulator import SimulatedLearners
 from ktbench.paths.tracer import FrozenDKT
@@ -49,7 +49,7 @@ def test_random_paths_in_kss_gain_more_with_navigation():
     free, guided = SimulatedLearners.of(KSS(), learners), SimulatedLearners.of(KSS(), learners)
     for skill in rng.integers(10, size=(20, 6000)):
         free.study(skill, rng)
-    wander(guided, 20, rng)
+    random_walk(guided, 20, rng)
     assert 0.11 < free.effectiveness().mean() < 0.135
     assert 0.32 < guided.effectiveness().mean() < 0.355
 
@@ -78,7 +78,7 @@ def test_the_tracer_agrees_with_the_dkt_it_wraps(kes_run, cell):
     dkt.build_layers()
     dkt.outputs.own.data *= 100  # so that a wrong state would show
     tracer = FrozenDKT(dkt.eval())
-    log = source(path=demo_frame(learners=8), skill_separator=";").load().log
+    log = source(path=demo_frame(learners=8), skill_separator=";").load()
     answers = Answers.of_log(log, loaded.graph)
     examples = answers.examples()
     expected = dkt.predict(examples.history, examples.questions)
@@ -94,7 +94,7 @@ def test_the_tracer_agrees_with_the_dkt_it_wraps(kes_run, cell):
 
 def log_of(count, **columns):
     frame = pd.DataFrame({"learner": "a", "skill": range(count), "correct": 1, **columns})
-    return source(path=frame).load().log
+    return source(path=frame).load()
 
 
 def test_sessions_come_from_a_column_else_from_gaps_else_from_runs():

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from ktbench.data.origin import fingerprint
 from ktbench.evaluation.intervals import Scoring
 from ktbench.io.writing import write_json
-from ktbench.reports.collect import FinishedRun
+from ktbench.reports.results import FinishedRun
 from ktbench.storage.folder import RunFolder
 
 TRACING = Scoring("auc", "learner", ("learner", "position", "correct"), "correct")

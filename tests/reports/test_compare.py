@@ -9,9 +9,9 @@ from markdown_it import MarkdownIt
 from matplotlib.figure import Figure
 
 from ktbench.evaluation.panels import Panel
-from ktbench.io.outputs import Outputs
+from ktbench.io.writing import Outputs
+from ktbench.reports.document import Document, write_document
 from ktbench.reports.figures import draw
-from ktbench.reports.page import Document, write_document
 from tests.reports.runs import answers, write_run
 from tests.support import SMALL_SCHOOL, command, demo_frame, read_json, refuse, succeed, train
 

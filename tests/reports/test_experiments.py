@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import ktbench
-from ktbench.reports.collect import collect
 from ktbench.reports.compare import compare
+from ktbench.reports.document import render
 from ktbench.reports.experiments import ranked
-from ktbench.reports.page import render
+from ktbench.reports.results import collect
 from tests.reports.runs import answers, write_run
 from tests.support import demo_frame, train
 

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from ktbench.evaluation.intervals import Scoring
-from ktbench.reports.collect import results_frame
 from ktbench.reports.reproduction import Claim, Figure, Reproduction, Row, TableConfig
+from ktbench.reports.results import results_frame
 from tests.reports.runs import answers, write_run
 
 

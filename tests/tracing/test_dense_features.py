@@ -23,7 +23,7 @@ from tests.support import source
 
 @pytest.fixture(scope="module")
 def log():
-    return source("demo", learners=20, answers=40).load().log
+    return source("demo", learners=20, answers=40).load()
 
 
 @pytest.mark.parametrize("summaries, sequential", [(True, True), (True, False), (False, False)])

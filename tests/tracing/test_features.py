@@ -17,7 +17,7 @@ pytestmark = pytest.mark.usefixtures("no_figures")
 
 @pytest.fixture(scope="module")
 def coded():
-    log = source("demo", learners=8, answers=50).load().log
+    log = source("demo", learners=8, answers=50).load()
     codes = Codes.of(log)
     return codes, codes.examples(log)
 

@@ -25,7 +25,7 @@ def test_hybrid_averages_networks_that_each_learn_as_one_would_alone():
         ktbench.train(Hybrid(networks=count, lr=count / 4, **plain), settings=settings).predictor
         for count in (1, 2)
     )
-    examples = one.codes.examples(source("demo", learners=5, answers=30).load().log)
+    examples = one.codes.examples(source("demo", learners=5, answers=30).load())
     _, batch = next(one.model.scoring_batches(examples.history, examples.questions).in_order())
     first, second = (network.logits(batch, 0) for network in (two.model, *two.model.others))
     torch.testing.assert_close(first, one.model(batch))
@@ -161,7 +161,7 @@ def test_dkt_plus_has_the_papers_loss():
     ).predictor
     frame = demo_frame(learners=1).drop(columns="item")
     frame["skill"] = frame["skill"].str.partition(";")[0]
-    examples = task.codes.examples(source(path=frame).load().log)
+    examples = task.codes.examples(source(path=frame).load())
     batches = SequenceBatches(examples.history, examples.questions, 999, labels=examples.labels)
     model, ((_, batch),) = task.model, batches.in_order()
     skill, right = torch.tensor(examples.history.skills.indices), torch.tensor(examples.labels)

@@ -33,8 +33,8 @@ def coded():
     )
     settings = {"skill_separator": ";", "multi_skill": "distinct"}
     known = frame[(frame["skill"] != "new") & (frame["item"] < "t")]
-    codes = Codes.of(source(path=known, **settings).load().log)
-    return codes, codes.examples(source(path=frame, **settings).load().log)
+    codes = Codes.of(source(path=known, **settings).load())
+    return codes, codes.examples(source(path=frame, **settings).load())
 
 
 def with_random_weights(kind, codes, examples, **settings):

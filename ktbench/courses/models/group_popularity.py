@@ -11,6 +11,7 @@ from ktbench.courses.candidates import COURSE, Candidates, Pairs
 from ktbench.courses.models.popularity import Popularity
 from ktbench.data.columns import plain
 from ktbench.errors import InputError, suggest
+from ktbench.evaluation.metrics import smoothed_mean
 
 logger = logging.getLogger(__name__)
 
@@ -61,7 +62,9 @@ class GroupPopularity(Popularity):
 
     def _rates(self, group: np.ndarray, course: np.ndarray) -> np.ndarray:
         cells = group, course
-        return self.smoothed(self.taken_[cells], self.offered_[cells], prior=self.rates_[course])
+        return smoothed_mean(
+            self.taken_[cells], self.offered_[cells], self.rates_[course], self.smoothing
+        )
 
     def _search(self, train: Candidates, valid: Candidates, attributes: list[int]) -> list[int]:
         def loss(chosen: list[int]) -> float:

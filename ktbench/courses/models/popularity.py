@@ -7,6 +7,7 @@ from ktbench.component import Rate
 from ktbench.core.run import Run
 from ktbench.courses.candidates import COURSE, Candidates, Pairs
 from ktbench.courses.model import CoursesModel
+from ktbench.evaluation.metrics import smoothed_mean
 
 
 class Popularity(CoursesModel):
@@ -20,10 +21,7 @@ class Popularity(CoursesModel):
     def fit(self, train: Candidates, valid: Candidates, run: Run) -> None:
         everyone = np.zeros(len(train.data.students), dtype=int)
         offered, taken = (counts.toarray()[0] for counts in train.counts(everyone, 1))
-        self.rates_ = self.smoothed(taken, offered, prior=taken.sum() / offered.sum())
-
-    def smoothed(self, taken: np.ndarray, offered: np.ndarray, prior: np.ndarray) -> np.ndarray:
-        return (taken + self.smoothing * prior) / (offered + self.smoothing)
+        self.rates_ = smoothed_mean(taken, offered, taken.sum() / offered.sum(), self.smoothing)
 
     def predict(self, pairs: Pairs) -> np.ndarray:
         return self.rates_[pairs.codes(COURSE)]  # UNSEEN is -1, the rate of all courses

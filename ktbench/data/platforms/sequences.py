@@ -16,8 +16,7 @@ from ktbench.data.plan import Layout, ReadingSettings
 from ktbench.data.roles import LOG_COLUMNS
 from ktbench.errors import InputError
 from ktbench.io.reader import TableLike
-from ktbench.io.table import Table
-from ktbench.io.typed_cells import LIST_SEPARATOR
+from ktbench.io.table import LIST_SEPARATOR, Table
 
 _ANSWER_LINE = re.compile(r"[01](?:\.0)?(?:\s*,\s*[01](?:\.0)?)*")
 PYKT_COLUMNS = Schema(

@@ -12,7 +12,7 @@ from sklearn.metrics import log_loss
 
 from ktbench.component import Rate
 from ktbench.core.run import Run
-from ktbench.data.logs.assembly import one_hot
+from ktbench.data.log import one_hot
 from ktbench.need.model import NeedModel, NeedProblem
 from ktbench.need.snapshots import Snapshots
 

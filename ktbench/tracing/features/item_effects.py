@@ -12,6 +12,7 @@ from scipy.special import expit, log_expit
 
 from ktbench.component import Stored
 from ktbench.data.vocabulary import UNKNOWN
+from ktbench.evaluation.metrics import smoothed_mean
 from ktbench.tracing.examples import CodedRows, Codes, Examples, History, Questions
 from ktbench.tracing.features.earlier import Earlier
 
@@ -22,13 +23,6 @@ _NEWTON_STEPS = 3
 _MOST_TRIES = 6
 
 Named = Iterator[tuple[str, np.ndarray]]
-
-
-def smoothed_mean(
-    right: np.ndarray, answers: np.ndarray, prior: np.ndarray | float, weight: float
-) -> np.ndarray:
-    """The share of right answers, as if there were `weight` more answers with the mean `prior`."""
-    return (right + weight * prior) / (answers + weight)
 
 
 def overall_mean(labels: np.ndarray) -> float:

@@ -11,8 +11,7 @@ import pandas as pd
 from scipy.sparse import csr_array, hstack
 
 from ktbench.component import Stored
-from ktbench.data.log import AFFECT, EXTRA_PREFIX
-from ktbench.data.logs.assembly import one_hot
+from ktbench.data.log import AFFECT, EXTRA_PREFIX, one_hot
 from ktbench.data.vocabulary import UNKNOWN, Vocabulary
 from ktbench.errors import InputError, suggest, warn
 from ktbench.tracing.examples import Codes, Examples, History, Questions

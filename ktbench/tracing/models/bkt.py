@@ -8,10 +8,10 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from ktbench.component import Rate
 from ktbench.core.run import Run
+from ktbench.evaluation.metrics import smoothed_mean
 from ktbench.evaluation.panels import Panel
 from ktbench.tracing.examples import Codes, Examples, History, Questions
 from ktbench.tracing.features.earlier import Earlier, entries
-from ktbench.tracing.features.item_effects import smoothed_mean
 from ktbench.tracing.model import TracingModel
 
 Bound = Annotated[float, Field(ge=1e-4, le=1)]

@@ -6,9 +6,10 @@ from torch import Tensor, nn
 
 from ktbench.component import Fraction, Size, Weight, Width
 from ktbench.data.folds import FOLDS
+from ktbench.evaluation.metrics import smoothed_mean
 from ktbench.tracing.batches import Asked, Batch, Features
 from ktbench.tracing.examples import CodedRows, Codes, Examples, History, Questions
-from ktbench.tracing.features.item_effects import item_counts, skill_means, smoothed_mean
+from ktbench.tracing.features.item_effects import item_counts, skill_means
 from ktbench.tracing.layers import Chains, ItemEmbedding, SkillEmbedding, dropout, rows_of
 from ktbench.tracing.sequence import SequenceModel
 

@@ -6,13 +6,13 @@ from scipy.special import logit
 
 from ktbench.component import Rate
 from ktbench.core.run import Run
+from ktbench.evaluation.metrics import smoothed_mean
 from ktbench.evaluation.panels import Panel
 from ktbench.tracing.examples import Codes, Examples, History, Questions
 from ktbench.tracing.features.item_effects import (
     item_counts,
     overall_mean,
     skill_means,
-    smoothed_mean,
 )
 from ktbench.tracing.model import TracingModel
 

@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, Template
 from markupsafe import Markup
 
 from ktbench.evaluation.panels import Panel
-from ktbench.io.outputs import Outputs
+from ktbench.io.writing import Outputs
 from ktbench.reports.figures import draw, is_wide
 
 _LATEX = {mark: f"\\{mark}" for mark in "&%$#_{}"} | {

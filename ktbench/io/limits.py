@@ -1,3 +1,0 @@
-"""TEMPORARY: import from unpacking."""
-
-from ktbench.io.unpacking import Limits  # noqa: F401

@@ -1,3 +1,0 @@
-"""TEMPORARY."""
-
-from ktbench.live.tracker import mastery_columns  # noqa: F401

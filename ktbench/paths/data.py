@@ -1,3 +1,0 @@
-"""TEMPORARY: only bkt_simulator.py imports this."""
-
-from ktbench.paths.simulator import PathData as PathData
