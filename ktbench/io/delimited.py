@@ -190,7 +190,7 @@ class _Body:
         parsing = arrow_csv.ParseOptions(
             delimiter=self.separator,
             quote_char='"' if self.has_quotes else False,
-            newlines_in_values=self.has_quotes,  # allowing for them halves the speed
+            newlines_in_values=self.has_quotes,  # allowing for them is slower
             ignore_empty_lines=False,
             invalid_row_handler=set_aside,
         )

@@ -1,24 +1,25 @@
 import argparse
 import os
 import tempfile
+from importlib import import_module
 from pathlib import Path
 
 from benchmarks.bench import Bench
-from benchmarks.commands import advise, cseal, dgkt, dkt, fm, focor, hybrid, sweep
-from benchmarks.large_logs import mastery, scale, thirty_million
-from benchmarks.lead import lead
-from benchmarks.live import live
-from benchmarks.pykt import pykt
-from benchmarks.reading import ednet, reading
 
-SECTIONS = [
-    *(dkt, fm, hybrid, live, sweep, advise, dgkt, cseal, focor),
-    *(reading, ednet, scale, mastery, thirty_million, lead, pykt),
-]
+# Each section is a function of its module. A child's peak memory starts at its parent's, so a
+# module is imported only when its turn comes, and those that train in this process come last.
+SECTIONS = {
+    "commands": ["dkt", "fm", "hybrid", "sweep", "advise", "dgkt", "focor", "cseal"],
+    "live": ["live"],
+    "reading": ["reading", "ednet"],
+    "large_logs": ["scale", "mastery", "thirty_million"],
+    "lead": ["lead"],
+    "pykt": ["pykt"],
+}
 
 
 def main() -> None:
-    sections = {section.__name__: section for section in SECTIONS}
+    sections = {name: module for module, names in SECTIONS.items() for name in names}
     parser = argparse.ArgumentParser("scripts/benchmark", description="Run on an idle machine.")
     parser.add_argument("sections", nargs="*", help=f"of {', '.join(sections)}; by default all")
     chosen = parser.parse_args().sections or list(sections)
@@ -28,8 +29,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(scratch))
         for name in chosen:
-            print(f"\n{name}: {sections[name].__doc__}", flush=True)
-            sections[name](bench)
+            section = getattr(import_module(f"benchmarks.{sections[name]}"), name)
+            print(f"\n{name}: {section.__doc__}", flush=True)
+            section(bench)
 
 
 main()

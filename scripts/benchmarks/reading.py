@@ -23,6 +23,7 @@ def reading(bench: Bench) -> None:
     for form, name, copy in (
         ("with its text in quotes", "quoted.csv", _copy_with_quotes),
         ("gzipped", "log.csv.gz", _copy_gzipped),
+        ("with one row that is too long", "ragged.csv", _copy_with_a_long_row),
         ("in Windows-1252", "legacy.csv", _copy_in_legacy_encoding),
     ):
         bench.call(copy, str(log), str(bench.scratch / name))
@@ -35,10 +36,11 @@ def _against_pandas(bench: Bench, form: str, path: Path) -> None:
         for _ in range(_ROUNDS)
     ]
     seconds = statistics.median(ours.result for _, ours in turns)
+    cpu = statistics.median(float(ours.output.split()[-2]) for _, ours in turns)
     ratio = statistics.median(ours.result / bare.result for bare, ours in turns)
     bare_gb, our_gb = np.max([(bare.peak_gb, ours.peak_gb) for bare, ours in turns], axis=0)
     print(
-        f"  {form}: {seconds:.1f} s = {ratio:.1f} times pandas, "
+        f"  {form}: {seconds:.1f} s = {ratio:.1f} times pandas, {cpu:.1f} CPU seconds, "
         f"peak memory {our_gb:.2f} GB (pandas: {bare_gb:.2f} GB)",
         flush=True,
     )
@@ -48,15 +50,16 @@ def _seconds_for_pandas(path: str) -> float:
     import pandas as pd
 
     started = time.perf_counter()
-    pd.read_csv(path, encoding_errors="replace")
+    pd.read_csv(path, encoding_errors="replace", on_bad_lines="skip")
     return time.perf_counter() - started
 
 
 def _seconds_for_ktbench(path: str) -> float:
     from ktbench.core.predictor import frame_source
 
-    started = time.perf_counter()
+    started, cpu_started = time.perf_counter(), time.process_time()
     frame_source(path).load()
+    print(time.process_time() - cpu_started)
     return time.perf_counter() - started
 
 
@@ -70,6 +73,10 @@ def _copy_with_quotes(log: str, copy: str) -> None:
 def _copy_gzipped(log: str, copy: str) -> None:
     with Path(log).open("rb") as source, gzip.open(copy, "wb", compresslevel=1) as target:
         shutil.copyfileobj(source, target)
+
+
+def _copy_with_a_long_row(log: str, copy: str) -> None:
+    Path(copy).write_bytes(Path(log).read_bytes().rstrip() + b",\n")
 
 
 def _copy_in_legacy_encoding(log: str, copy: str) -> None:

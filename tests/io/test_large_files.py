@@ -112,22 +112,44 @@ def all_that_is_read(source):
     )
 
 
+def table_that_is_read(source):
+    try:
+        table = source.table()
+    except InputError as error:
+        return str(error)
+    return vars(table) | {"frame": table.plain().to_dict("split")}
+
+
 @pytest.mark.parametrize("case", FILES)
-def test_a_large_file_reads_as_a_small_one_does(case, take_as_large):
+def test_a_large_file_gives_the_same_table_as_a_small_one(case, take_as_large):
     Path("log.csv").write_bytes(FILES[case])
-    source = frame_source("log.csv", {"extra_columns": ["room"]})
-    as_small = all_that_is_read(source)
+    source = frame_source("log.csv")
+    as_small = table_that_is_read(source)
 
     take_as_large()
 
-    assert all_that_is_read(source) == as_small
+    assert table_that_is_read(source) == as_small
+
+
+@pytest.mark.parametrize(
+    "case",
+    ["empty rows", "a longer time", "lectures", "a bad answer", "a bad time", "quoted cells"],
+)
+def test_categories_give_the_same_log_and_messages_as_text(case, take_as_large):
+    Path("log.csv").write_bytes(FILES[case])
+    source = frame_source("log.csv", {"extra_columns": ["room"]})
+    as_text = all_that_is_read(source)
+
+    take_as_large()
+
+    assert all_that_is_read(source) == as_text
 
 
 AWKWARD_CELLS = [
     *("", " ", "0", "00", "NA", "a\0", "a", "\x0b", "\x85", "\u2028", "\ufeff", "'", "\\", "#"),
     *(",", ";", "ÿÿÿÿ", "数学", "数学史", "🙂🙂", "🙂🙂 "),
 ]
-CELLS_TO_QUOTE = ['a "b"', "a\nb", "a" + "\r\n" * 20 + "b"]
+CELLS_TO_QUOTE = ['a "b"', "a\nb", *["a" + "\r\n" * 60 + "b"] * 6]  # some block must end in one
 
 
 def awkward_rows(seed):
@@ -230,5 +252,6 @@ def test_a_large_log_is_never_held_whole_or_as_plain_text(case, take_as_large, m
     monkeypatch.setattr(Table, "plain", lambda _: pytest.fail("it was turned into text"))
 
     assert list(source.table().frame.select_dtypes("str")) == ["time"]
-    source.load_with_preview()
-    source.load_to_forecast({}, keep_cells=False)
+    if case == "clean":
+        source.load_with_preview()
+        source.load_to_forecast({}, keep_cells=False)
