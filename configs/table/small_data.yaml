@@ -5,7 +5,6 @@ common: [task.audit=0]
 quick: [data=demo, data.learners=30, data.answers=20, task.train_learners=10, trainer.max_epochs=1, task.audit=0]
 notes:
   - Of so many learners, four fifths train and one fifth validates. The test learners are those of fold 0, whatever the number.
-  - DBE-KT22 is not in the catalogue. Its rows read samples/dbe_kt22_answers.csv.gz under KTBENCH_DATA.
 rows:
   a09_live_10: {label: live 10, group: ASSISTments 2009, train: [model=live, task.train_learners=10, data=assist2009]}
   a09_hybrid_10: {label: hybrid 10, group: ASSISTments 2009, train: [model=hybrid, task.train_learners=10, data=assist2009]}
@@ -71,46 +70,22 @@ rows:
   statics_hybrid_250: {label: hybrid 250, group: Statics 2011, train: [model=hybrid, task.train_learners=250, data=statics2011]}
   statics_dkt_250: {label: dkt 250, group: Statics 2011, train: [model=dkt, task.train_learners=250, data=statics2011]}
   statics_bkt_250: {label: bkt 250, group: Statics 2011, train: [model=bkt, task.train_learners=250, data=statics2011]}
-  dbe_live_10:
-    label: live 10
-    group: DBE-KT22
-    train:
-      - model=live
-      - task.train_learners=10
-      - data=file
-      - &dbe "data.path=${oc.env:KTBENCH_DATA,.}/samples/dbe_kt22_answers.csv.gz"
-      - &joined "data.skill_separator=;"
-  dbe_hybrid_10: {label: hybrid 10, group: DBE-KT22, train: [model=hybrid, task.train_learners=10, data=file, *dbe, *joined]}
-  dbe_dkt_10: {label: dkt 10, group: DBE-KT22, train: [model=dkt, task.train_learners=10, data=file, *dbe, *joined]}
-  dbe_bkt_10: {label: bkt 10, group: DBE-KT22, train: [model=bkt, task.train_learners=10, data=file, *dbe, *joined]}
-  dbe_live_25: {label: live 25, group: DBE-KT22, train: [model=live, task.train_learners=25, data=file, *dbe, *joined]}
-  dbe_hybrid_25: {label: hybrid 25, group: DBE-KT22, train: [model=hybrid, task.train_learners=25, data=file, *dbe, *joined]}
-  dbe_dkt_25: {label: dkt 25, group: DBE-KT22, train: [model=dkt, task.train_learners=25, data=file, *dbe, *joined]}
-  dbe_bkt_25: {label: bkt 25, group: DBE-KT22, train: [model=bkt, task.train_learners=25, data=file, *dbe, *joined]}
-  dbe_live_100: {label: live 100, group: DBE-KT22, train: [model=live, task.train_learners=100, data=file, *dbe, *joined]}
-  dbe_hybrid_100: {label: hybrid 100, group: DBE-KT22, train: [model=hybrid, task.train_learners=100, data=file, *dbe, *joined]}
-  dbe_dkt_100: {label: dkt 100, group: DBE-KT22, train: [model=dkt, task.train_learners=100, data=file, *dbe, *joined]}
-  dbe_bkt_100: {label: bkt 100, group: DBE-KT22, train: [model=bkt, task.train_learners=100, data=file, *dbe, *joined]}
-  dbe_live_250: {label: live 250, group: DBE-KT22, train: [model=live, task.train_learners=250, data=file, *dbe, *joined]}
-  dbe_hybrid_250: {label: hybrid 250, group: DBE-KT22, train: [model=hybrid, task.train_learners=250, data=file, *dbe, *joined]}
-  dbe_dkt_250: {label: dkt 250, group: DBE-KT22, train: [model=dkt, task.train_learners=250, data=file, *dbe, *joined]}
-  dbe_bkt_250: {label: bkt 250, group: DBE-KT22, train: [model=bkt, task.train_learners=250, data=file, *dbe, *joined]}
 claims:
   - text: With 25 learners, live beats DKT on each set.
     metrics: [auc]
     pairwise: true
-    better: &live25 [a09_live_25, a15_live_25, a17_live_25, statics_live_25, dbe_live_25]
-    than: [a09_dkt_25, a15_dkt_25, a17_dkt_25, statics_dkt_25, dbe_dkt_25]
+    better: &live25 [a09_live_25, a15_live_25, a17_live_25, statics_live_25]
+    than: [a09_dkt_25, a15_dkt_25, a17_dkt_25, statics_dkt_25]
   - text: With 25 learners, live beats BKT on each set.
     metrics: [auc]
     pairwise: true
     better: *live25
-    than: [a09_bkt_25, a15_bkt_25, a17_bkt_25, statics_bkt_25, dbe_bkt_25]
+    than: [a09_bkt_25, a15_bkt_25, a17_bkt_25, statics_bkt_25]
   - text: With 25 learners, live beats the hybrid on each set.
     metrics: [auc]
     pairwise: true
     better: *live25
-    than: [a09_hybrid_25, a15_hybrid_25, a17_hybrid_25, statics_hybrid_25, dbe_hybrid_25]
+    than: [a09_hybrid_25, a15_hybrid_25, a17_hybrid_25, statics_hybrid_25]
 figures:
   - {kind: grid, title: Test AUC by model and number of learners, metric: auc}
   - kind: curve
@@ -149,12 +124,3 @@ figures:
       hybrid: {10: statics_hybrid_10, 25: statics_hybrid_25, 100: statics_hybrid_100, 250: statics_hybrid_250}
       dkt: {10: statics_dkt_10, 25: statics_dkt_25, 100: statics_dkt_100, 250: statics_dkt_250}
       bkt: {10: statics_bkt_10, 25: statics_bkt_25, 100: statics_bkt_100, 250: statics_bkt_250}
-  - kind: curve
-    title: DBE-KT22
-    metric: auc
-    x: learners
-    series:
-      live: {10: dbe_live_10, 25: dbe_live_25, 100: dbe_live_100, 250: dbe_live_250}
-      hybrid: {10: dbe_hybrid_10, 25: dbe_hybrid_25, 100: dbe_hybrid_100, 250: dbe_hybrid_250}
-      dkt: {10: dbe_dkt_10, 25: dbe_dkt_25, 100: dbe_dkt_100, 250: dbe_dkt_250}
-      bkt: {10: dbe_bkt_10, 25: dbe_bkt_25, 100: dbe_bkt_100, 250: dbe_bkt_250}

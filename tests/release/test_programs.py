@@ -139,5 +139,6 @@ def test_the_program_that_plays_a_simulator():
     program = blocks("models/simulators.md", "python")[0]
     program = program.replace("ktbench.paths.environment", "ktbench.paths.gym")  # its upgrade step
     names = {"RUN": "runs/cseal"}
+    program = program.replace("paths.environment", "paths.gym")  # the changelog's upgrade step
     exec(program.replace('"assist2009"', '"demo"'), names)
     assert names["observation"]["step"] == 1 and not names["ended"]
