@@ -5,7 +5,7 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import IO, Any
@@ -27,6 +27,7 @@ _SEPARATORS = ",;\t|"
 _BLOCK = 1 << 21  # the most bytes that Arrow parses at a time; most blocks have half as many
 _WIDE_BLOCK = 1 << 25  # for a file with a row that does not fit in an ordinary block
 _BLOCKS_PER_CHUNK = 24  # which share a dictionary: enough for most learners to come again
+_ENCODING_THREADS = 2  # which keep up with the one that parses
 
 
 def find_header(rows: list[list[str]], recognise: Recognise) -> tuple[int, tuple[int, int]]:
@@ -234,12 +235,18 @@ def _as_frame(blocks: pa.RecordBatchReader, categorical: set[int]) -> pd.DataFra
             for at, cells in enumerate(chunk.columns)
         ]
 
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+    # Arrow is slow to return freed memory. Left to itself, it peaks up to a fifth higher.
+    memory = pa.default_memory_pool()
+    with ThreadPoolExecutor(_ENCODING_THREADS) as pool:
         chunks = []
         while batches := list(islice(blocks, _BLOCKS_PER_CHUNK)):
             chunks.append(pool.submit(compact, pa.Table.from_batches(batches)))
+            wait(chunks[:-_ENCODING_THREADS])  # so that text does not pile up
+            memory.release_unused()
     columns = list(zip(*(each.result() for each in chunks), strict=True))
     del chunks  # so that each column's chunks are freed once it is converted
-    frame = {at: pa.chunked_array(columns.pop(0)).to_pandas() for at in range(len(columns))}
-    pa.default_memory_pool().release_unused()  # or Arrow keeps the memory that the chunks took
+    frame = {}
+    for at in range(len(columns)):
+        frame[at] = pa.chunked_array(columns.pop(0)).to_pandas()
+        memory.release_unused()
     return pd.DataFrame(frame, copy=False)
