@@ -54,10 +54,10 @@ def infer_decimal_mark(
         if mark == "." and table.unit != "line":  # typed numbers are never ambiguous
             continue
         ambiguous = rf"{_GROUPED.format(mark=mark)}|[+-]?\d{{1,3}}"
-        if not _all_match(text.iloc[:1000], ambiguous):
-            continue
         marked = text.str.contains(mark, regex=False) & (text != ".")
-        if not (marked.any() and _all_match(text, ambiguous)):
+        if not (
+            marked.any() and _all_match(text[:1000], ambiguous) and _all_match(text, ambiguous)
+        ):
             continue
         if text.str.contains(rf"[{mark}].*[{mark}]").any():
             return other

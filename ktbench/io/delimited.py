@@ -203,7 +203,7 @@ class _Body:
             return _as_frame(blocks, categorical), ragged
 
     def _open(self) -> Any:
-        stream = self.text.open()
+        stream = self.text.open_stream()
         stream.read(self.offset)
         return stream
 

@@ -68,7 +68,7 @@ class Limits:
 class Content:
     """Unpacked bytes that can be read as a stream, and what one pass over them has found."""
 
-    open: Callable[[], IO[bytes]]
+    open_stream: Callable[[], IO[bytes]]
     start: bytes
     size: int
     lines: int  # as "\n" divides them
@@ -83,7 +83,7 @@ class Content:
         return cls(opener, text[:_START], len(text), lines, text.rfind(b'"'), is_utf8=True)
 
     def read(self) -> bytes:
-        with self.open() as stream:
+        with self.open_stream() as stream:
             return stream.read()
 
 

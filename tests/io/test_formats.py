@@ -140,7 +140,7 @@ WAYS = {
 
 
 def test_the_clean_file_is_read_as_written():
-    log = load(text()).log
+    log = load(text())
     expected = CLEAN.assign(time=SECONDS).sort_values("time")
     found = log.frame.assign(skill=log.skill_labels()).sort_values("time")
     for column in CLEAN:
@@ -187,7 +187,7 @@ def test_awkward_names_reach_the_log_as_they_were_written():
     names = sorted(set(names) - {""})
     rows = [(name, names[at - 1], at % 2) for at, name in enumerate(names)]
 
-    log = load(text(pd.DataFrame(rows, columns=["user_id", "skill name", "correct"]))).log
+    log = load(text(pd.DataFrame(rows, columns=["user_id", "skill name", "correct"])))
 
     found = zip(log.frame["learner"], log.skill_labels(), log.correct, strict=True)
     assert sorted(found) == sorted(rows)
@@ -215,15 +215,15 @@ def test_a_legacy_encoding_never_changes_the_split_or_the_codes(encoding, words)
     for chosen in (None, "cp437"):  # detected, and certainly wrong
         legacy = load(content.encode(encoding), encoding=chosen)
         assert any("was read as" in note for note in legacy.origin.notes)
-        assert (legacy.log.correct == clean.log.correct).all()
-        assert (legacy.log.skills != clean.log.skills).nnz == 0
+        assert (legacy.correct == clean.correct).all()
+        assert (legacy.skills != clean.skills).nnz == 0
         assert (legacy.learner_parts() == clean.learner_parts()).all()
 
 
 def test_the_same_table_gives_the_same_log_and_split():
     clean, saved = load(text()), load(workbook(2))
 
-    pd.testing.assert_frame_equal(saved.log.frame, clean.log.frame)
-    assert (saved.log.skills != clean.log.skills).nnz == 0
-    assert saved.log.skill_names.equals(clean.log.skill_names)
+    pd.testing.assert_frame_equal(saved.frame, clean.frame)
+    assert (saved.skills != clean.skills).nnz == 0
+    assert saved.skill_names.equals(clean.skill_names)
     assert (saved.learner_parts() == clean.learner_parts()).all()

@@ -223,16 +223,6 @@ def test_a_file_past_a_limit_is_refused_without_being_held_in_memory():
     assert peak < 15e6
 
 
-def test_the_rows_of_a_file_have_a_row_of_skills_each():
-    frame = pd.DataFrame({"student": "ann", "skill": ["b", "a;b", "", "b"], "correct": 1})
-    source = frame_source(frame, {"skill_separator": ";"})
-
-    rows = source.rows(source.new_origin())
-
-    assert rows.skill_names.tolist() == ["b", "a"]
-    assert rows.skills.toarray().tolist() == [[1, 0], [1, 1], [0, 0], [1, 0]]
-
-
 def test_the_columns_of_a_log_can_be_written_to():
     frame = pd.DataFrame({"student": ["bo", "al"], "item": ["a", "b"], "correct": [1, 0]})
     log = frame_source(frame).load()

@@ -133,7 +133,7 @@ def test_nothing_is_fitted_or_chosen_on_test_learners_and_the_flag_has_the_best_
     assert first.metrics["valid"]["f1"] == pytest.approx(best)
 
     data = source(path=frame, **JOINED).load()
-    held_out = data.log.learner_names[data.learner_parts() == TEST]
+    held_out = data.learner_names[data.learner_parts() == TEST]
     frame.loc[frame["learner"].isin(held_out), ["correct", "hints"]] = [0, 9]
     second = ktbench.train("need_logistic", frame, FILE)
     for key in ("valid", "flag_from"):

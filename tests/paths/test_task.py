@@ -29,7 +29,7 @@ def episodes_of(run):
 def test_kes_scores_test_learners_on_different_simulators(kes_run):
     test, episodes = read_json(kes_run / "metrics.json")["test"], episodes_of(kes_run)
     data = source("demo", learners=100, answers=50).load()
-    assert set(episodes["learner"]) <= set(data.log.learner_names[data.learner_parts() == TEST])
+    assert set(episodes["learner"]) <= set(data.learner_names[data.learner_parts() == TEST])
     for name in ("second_effectiveness", "bkt_effectiveness", "tutored_effectiveness"):
         assert test[name] == pytest.approx(episodes[name].mean())
     assert test["tutored_effectiveness"] > test["bkt_effectiveness"]
@@ -112,7 +112,7 @@ def test_the_library_gives_the_commands_numbers_and_a_model_no_test_learner(kes_
         return name.encode() in seen[0] or name.encode("utf-32-le") in seen[0]
 
     data = source("demo", learners=100, answers=50).load()
-    names, is_test = data.log.learner_names, data.learner_parts() == TEST
+    names, is_test = data.learner_names, data.learner_parts() == TEST
     assert any(map(reaches, names[~is_test])) and not any(map(reaches, names[is_test]))
 
 

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from pydantic import PositiveFloat, PositiveInt
 
-from ktbench.training.batches import RowBatches
 from ktbench.evaluation.metrics import binary_metrics
-from ktbench.training.neural import NeuralModel
 from ktbench.tracing.model import TracingModel
+from ktbench.training.batches import RowBatches
+from ktbench.training.neural import NeuralModel
 
 
 class ItemMean(TracingModel):
