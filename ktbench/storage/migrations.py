@@ -156,3 +156,23 @@ def _current_section(section: Any, added: dict[str, dict[str, Any]]) -> Any:
 def _for_class(cls: type, table: dict[str, Any], default: Any) -> Any:
     """The entry of a class, or of its nearest base that has one."""
     return next((table[name] for name in map(class_name, cls.__mro__) if name in table), default)
+
+
+def migrate_checkpoint(checkpoint: dict[str, Any], module: Any) -> None:
+    """Move the averaged weights, in place, to where Lightning's `WeightAveraging` keeps them.
+
+    0.1.0 and 0.2.0 kept them in a list, with an entry for each trainable parameter of `module`.
+    """
+    import torch  # only a network's run has such a checkpoint
+
+    average = checkpoint["callbacks"]["epochs"].pop("average", None)
+    if not (average and average["weights"]):
+        return
+    trainable = [weight for weight in module.parameters() if weight.requires_grad]
+    averaged = dict(zip(trainable, average["weights"], strict=True))
+    current = checkpoint["current_model_state"] = checkpoint["state_dict"]
+    checkpoint["state_dict"] = {
+        name: averaged.get(weight, current[name])
+        for name, weight in module.state_dict(keep_vars=True).items()
+    }
+    checkpoint["averaging_state"] = {"n_averaged": torch.tensor(average["steps"])}

@@ -15,7 +15,7 @@ from ktbench.core.run import Run
 from ktbench.errors import InputError, RunError
 from ktbench.evaluation.metrics import Metrics, binary_metrics, lower_is_better
 from ktbench.io.writing import atomic
-from ktbench.storage.checkpoints import migrate_checkpoint
+from ktbench.storage.migrations import migrate_checkpoint
 from ktbench.training.batches import HeldOut
 
 logger = logging.getLogger(__name__)

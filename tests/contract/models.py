@@ -33,9 +33,13 @@ def rules_of(model):
 
 
 def every_model(*tasks, but=()):
-    """Parametrises `model`. One process takes all of a model's tests, and so trains it once."""
     names = [name for name in options("model") if name not in but]
     if tasks:
         names = [name for name in names if task_of(name) in tasks]
+    return these_models(names)
+
+
+def these_models(names):
+    """Parametrises `model`. One process takes all of a model's tests, and so trains it once."""
     cases = [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in names]
     return pytest.mark.parametrize("model", cases)

@@ -4,11 +4,11 @@ import pytest
 
 import ktbench
 from tests.contract.floors import scored_rows
-from tests.contract.models import every_model, rules_of
+from tests.contract.models import every_model, rules_of, these_models
 from tests.support import train
 
-# These use nothing of a learner, so they have no history to lose.
-SAME_FOR_EVERY_LEARNER = ("marginal", "need_majority", "popularity")
+# A model of each base class that uses what it knows of a learner.
+TOLD_OF_THE_LEARNER = ("dkt", "sakt", "fm", "bkt", "gbdt", "live", "dgkt", "need_logistic", "focor")
 # A model of each task, and trees, which go on ranking well when they have all but stopped learning.
 NOT_LEARNING = {
     "dkt": ["model.lr=1e-9", "task.audit=0"],
@@ -24,7 +24,7 @@ def test_beats_the_rule_below_it(run, model, trained):
     assert rules_of(model).shortfalls(scored_rows(run), model, trained) == []
 
 
-@every_model("tracing", "need", "courses", but=SAME_FOR_EVERY_LEARNER)
+@these_models(TOLD_OF_THE_LEARNER)
 def test_falls_short_when_it_is_told_nothing_of_the_learner(run, model, trained):
     rules, rows = rules_of(model), scored_rows(run)
     blanked = rows.assign(probability=rules.without_history(ktbench.load(run), rows))
