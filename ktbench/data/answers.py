@@ -181,7 +181,7 @@ def _check_threshold(table: Table, column: str, scores: np.ndarray, plan: Readin
         return
     where = f"the column '{column}' of {table.name}"
     is_batch = plan.threshold_check == "scale"
-    if scores[-1] <= 1 < threshold and not (is_batch and len(scores) == 1):
+    if scores[-1] <= 1 < threshold and not (is_batch and scores[-1] <= 0):
         raise InputError(
             f"No score in {where} is above 1 (which is 100%), but the threshold is {threshold:g}. "
             f"Give one on this scale, as in data.threshold=0.5."

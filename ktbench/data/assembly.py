@@ -22,15 +22,15 @@ def sorted_log(
     skills: Skills,
     origin: Origin,
     keep_unanswered: bool = False,
-    first_rules: bool = False,
+    legacy_rules: bool = False,
 ) -> ResponseLog:
     """A log with an answer for each usable row. This empties `frame`, to spare memory.
 
     `frame` has the columns of a log, and `skills`: each row's set among `skills`. It may also have
     `order`, `answer_id`, `fold` and groups, which stay in the log's frame until it is `tidied`.
     """
-    keep = _usable_rows(frame, origin, keep_unanswered, first_rules)
-    order, learners, lengths = _sorted_rows(frame, keep, origin, first_rules)
+    keep = _usable_rows(frame, origin, keep_unanswered, legacy_rules)
+    order, learners, lengths = _sorted_rows(frame, keep, origin, legacy_rules)
     sets = frame.pop("skills").to_numpy()
     columns = {name: frame.pop(name) for name in list(frame)}
     names = list(columns)
@@ -57,7 +57,7 @@ def sorted_log(
 
 
 def _usable_rows(
-    frame: pd.DataFrame, origin: Origin, keep_unanswered: bool, first_rules: bool
+    frame: pd.DataFrame, origin: Origin, keep_unanswered: bool, legacy_rules: bool
 ) -> np.ndarray:
     """(rows,) a mask. The others are counted as dropped."""
     account, unanswered = origin.rows["answers"], frame["correct"].isna().to_numpy()
@@ -65,7 +65,7 @@ def _usable_rows(
     if not keep_unanswered:
         faults["with no answer"] = unanswered
     for column in ("time", "order"):
-        if column in frame and first_rules:
+        if column in frame and legacy_rules:
             faults[f"with no {column}"] = frame[column].isna().to_numpy() & ~unanswered
     keep = np.ones(len(frame), dtype=bool)
     for reason, faulty in faults.items():
@@ -120,11 +120,11 @@ def _places(order: np.ndarray, rows: int) -> np.ndarray:
 
 
 def _sorted_rows(
-    frame: pd.DataFrame, keep: np.ndarray, origin: Origin, first_rules: bool
+    frame: pd.DataFrame, keep: np.ndarray, origin: Origin, legacy_rules: bool
 ) -> tuple[np.ndarray, pd.Index, np.ndarray]:
     """The kept rows, learner by learner and in order; those learners; and how many each has."""
     learners, rows = frame["learner"].array, _rows_in_order(frame, keep, origin)
-    rank = _ranks_by_answers(frame, rows) if first_rules else id_ranks(frame, "learner")
+    rank = _ranks_by_answers(frame, rows) if legacy_rules else id_ranks(frame, "learner")
     # Transposing is a counting sort: it is stable, and takes a quarter of the time of `np.sort`.
     by_learner = one_hot(rank.astype(np.int32)[learners.codes[rows]], len(rank), bool).tocsc()
     lengths = np.diff(by_learner.indptr)

@@ -10,17 +10,22 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ktbench.data.answers import is_right_or_wrong, marks_no_answer_with_minus_one
+from ktbench.data.answers import (
+    OUT_OF,
+    comparable,
+    is_right_or_wrong,
+    marks_no_answer_with_minus_one,
+)
 from ktbench.data.columns import Choice, describe_mapping, find_column, has_columns, joined_from
 from ktbench.data.items import add_item_columns, match_items
 from ktbench.data.log import BEHAVIOUR, EXTRA_PREFIX, GROUP_PREFIX
 from ktbench.data.origin import Origin
 from ktbench.data.parsing import plan_columns
-from ktbench.data.plan import CellSettings, Layout, ReadingPlan, ReadingSettings
+from ktbench.data.plan import MARKING, CellSettings, Layout, ReadingPlan, ReadingSettings
 from ktbench.data.roles import LOG_COLUMNS, find_roles, with_marking
 from ktbench.data.skills import all_in_brackets, find_separator
 from ktbench.data.times import counts_milliseconds, infer_time_style, read_times
-from ktbench.data.values import infer_decimal_mark
+from ktbench.data.values import infer_decimal_mark, to_numbers
 from ktbench.errors import InputError
 from ktbench.io.table import Table
 
@@ -43,7 +48,6 @@ def infer_columns(
     table: Table, settings: ReadingSettings, layout: Layout, origin: Origin
 ) -> ReadingPlan:
     """The first half of `infer`. The table gains any columns that are joined or looked up."""
-    cells = _inherited(table, settings, layout, origin)
     items = settings.item_table
     of_items = [] if items is None else list(items.columns.drop("item"))
     chosen = {  # a name that the log lacks may be the item table's
@@ -71,7 +75,14 @@ def infer_columns(
                 *item_roles
             }:
                 settled[role] = roles[role]
-    roles = with_marking(table, roles, settled, cells["threshold"])
+    threshold = _marking(table, roles.get("correct"), settings, layout)["threshold"]
+    roles = with_marking(table, roles, settled, threshold)
+    cells = _inherited(table, settings, layout) | _marking(
+        table, roles.get("correct"), settings, layout
+    )
+    for name, value in cells.items():
+        if value != getattr(settings, name) and name not in layout.settings:
+            origin.note(f"As in training: data.{name}={value}")
     _require_roles(table, roles, settings)
 
     extra = _features(table, roles, cells["extra_columns"], "data.extra_columns")
@@ -100,13 +111,11 @@ def infer_columns(
         words=layout.words,
         missing_skill=settings.missing_skill,
         first_rows=settings.first_rows,
-        first_rules=settings.first_rules,
+        legacy_rules=settings.legacy_rules,
     )
 
 
-def _inherited(
-    table: Table, settings: ReadingSettings, layout: Layout, origin: Origin
-) -> dict[str, Any]:
+def _inherited(table: Table, settings: ReadingSettings, layout: Layout) -> dict[str, Any]:
     """The cell settings. One that is unset is as the layout has it, or else as the saved plan does."""
     columns = settings.saved_columns | layout.roles
     values = {}
@@ -119,8 +128,6 @@ def _inherited(
             ]
         if values[name] in (None, []) and inherited not in (None, []):
             values[name] = inherited
-            if name not in layout.settings:
-                origin.note(f"As in training: data.{name}={inherited}")
     return values
 
 
@@ -176,7 +183,7 @@ def infer_cells(
 
     saved = settings.saved or ReadingPlan()
     if "correct" in columns:
-        plan = _with_answers(plan, table, columns["correct"], settings, origin)
+        plan = _with_answers(plan, table, columns["correct"], settings, layout, origin)
     if "time" in columns:
         plan = _with_times(plan, table, columns["time"], saved, origin)
         if not (layout.reshaped or "order" in columns):
@@ -185,7 +192,7 @@ def infer_cells(
         plan = replace(plan, skills_are_lists=all_in_brackets(table, columns["skill"]))
         if plan.skill_separator is None:
             # A saved model reads every batch alike, so nothing is split on one batch's evidence.
-            may_split = not plan.first_rules and (settings.saved is None or saved.is_provisional)
+            may_split = not plan.legacy_rules and (settings.saved is None or saved.is_provisional)
             separator = find_separator(table, columns["skill"], origin, may_split)
             plan = replace(plan, skill_separator=separator)
 
@@ -198,24 +205,66 @@ def infer_cells(
     return replace(plan, decimal_marks={column: mark for column, mark in marks.items() if mark})
 
 
+def _marking(
+    table: Table, column: str | None, settings: ReadingSettings, layout: Layout
+) -> dict[str, Any]:
+    """The settings that say which answers are right. The saved ones hold as far as they fit."""
+    given = {name: getattr(settings, name) for name in MARKING}
+    saved = settings.saved
+    if (
+        saved is None or "threshold" in layout.settings
+    ):  # such a layout's answers are marked already
+        return given
+    inherited = {name: getattr(saved, name) for name in MARKING}
+    is_same_column = column is None or column == saved.columns.get("correct")
+    if settings.threshold is not None or settings.right:
+        inherited |= {"threshold": None, "right": []}
+        if not is_same_column:
+            inherited |= {"wrong": [], "no_answer": []}
+    elif column and saved.right and _is_coded_otherwise(table, column, saved.right, is_same_column):
+        inherited |= {"right": [], "wrong": []}
+    return inherited | {name: value for name, value in given.items() if value not in (None, [])}
+
+
+def _is_coded_otherwise(table: Table, column: str, right: list[str], is_same_column: bool) -> bool:
+    """Whether saved codes for a right answer, such as "P", are not those of this column."""
+    cells, codes = comparable(table.categories(column).categories), comparable(right)
+    if cells.isin(codes).any() or is_right_or_wrong(codes).any():
+        return False
+    codes_are_words, cells_are_numbers = to_numbers(codes)[1].all(), not to_numbers(cells)[1].any()
+    return not is_same_column or bool(codes_are_words and cells_are_numbers)
+
+
 def _with_answers(
-    plan: ReadingPlan, table: Table, column: str, settings: ReadingSettings, origin: Origin
+    plan: ReadingPlan,
+    table: Table,
+    column: str,
+    settings: ReadingSettings,
+    layout: Layout,
+    origin: Origin,
 ) -> ReadingPlan:
     saved = settings.saved or ReadingPlan()
     is_same_column = saved.columns.get("correct") == plan.columns["correct"]
+    values = comparable(table.categories(column).categories)
+    for role in ("max_score", "key"):
+        is_lost = (
+            saved.has(role) and not plan.has(role) and role not in settings.columns | layout.roles
+        )
+        is_needed = is_same_column and not values.str.fullmatch(OUT_OF).all()
+        if is_lost and is_needed and settings.threshold is None and not settings.right:
+            raise InputError(
+                f"{table.name} has no column for the {role}, by which '{column}' was marked before. "
+                f"Add it, or say data.columns.{role}=false if the answers are marked already."
+            )
     if plan.threshold is not None:
         is_saved = is_same_column and plan.threshold == saved.threshold
-        check = _threshold_check(table, column, settings, is_saved)
+        check = _threshold_check(values, len(table), settings, is_saved)
         if check == "none" and plan.threshold > 1 and len(table) >= _MANY_ROWS:
             origin.warn(
                 f"No score in '{column}' reaches the saved threshold of {plan.threshold:g}, so all "
                 f"{len(table):,} answers are wrong. If 1 is right here, say data.threshold=1."
             )
         plan = replace(plan, threshold_check=check)
-    # Saved codes, such as right=[A], do not describe another column that has plain marks.
-    has_saved_codes = plan.right and not settings.right and not is_right_or_wrong(plan.right).any()
-    if has_saved_codes and not is_same_column and _has_plain_marks(table, column):
-        plan = replace(plan, right=[], wrong=settings.wrong)
 
     is_plain = not (plan.has("key") or plan.has("max_score") or plan.right)
     is_open = "-1" not in plan.wrong + plan.no_answer and plan.threshold != 0
@@ -228,19 +277,14 @@ def _with_answers(
     return plan
 
 
-def _has_plain_marks(table: Table, column: str) -> bool:
-    """Whether the column has only 0, 1 and words such as "true"."""
-    return bool(is_right_or_wrong(table.categories(column).categories).all())
-
-
 def _threshold_check(
-    table: Table, column: str, settings: ReadingSettings, is_saved: bool
+    values: pd.Series, rows: int, settings: ReadingSettings, is_saved: bool
 ) -> Literal["range", "scale", "none"]:
-    is_few = len(table) < _MANY_ROWS and not table.text(column).str.contains("%").any()
-    if is_saved and (is_few or _has_plain_marks(table, column)):
-        return "none"
+    """How to check a threshold against a column's distinct values."""
     is_given = settings.threshold is not None
-    if settings.forecast and is_given and is_few and _has_plain_marks(table, column):
+    is_small_batch = settings.forecast and rows < _MANY_ROWS
+    show_no_scale = (is_right_or_wrong(values) | values.isin(["0.5", "0,5"])).all()
+    if show_no_scale and (is_saved or (is_given and is_small_batch)):
         return "none"
     if settings.forecast or is_saved or (settings.saved and not is_given):
         return "scale"

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ktbench.data.answers import comparable, is_right_or_wrong
 from ktbench.data.columns import has_columns
 from ktbench.data.inference import infer_cells, infer_columns
 from ktbench.data.log import EXTRA_PREFIX, GROUP_PREFIX
@@ -58,6 +59,7 @@ def join_files(
     notes = [note for file in files for note in file.table.notes]
     for file, cells in zip(files[1:], frames[1:], strict=True):
         _require_columns(cells, names, file.table, first.table, settings.forecast)
+        _require_same_scale(cells, names, file.table, plan.threshold)
         if unused := [column.name for label, column in cells.items() if label not in names]:
             notes.append(
                 f"{file.table.name} has {listing(unused)}, which {first.table.name} lacks, so that "
@@ -136,6 +138,24 @@ def _require_columns(
                 f"{table.name} has no column for the {what}, which is '{name}' in {first.name}. Its "
                 f"columns are {listing(table.columns, most=30)}: give the files the same columns."
             )
+
+
+def _require_same_scale(
+    cells: dict[str, pd.Series], names: dict[str, str], table: Table, threshold: float | None
+) -> None:
+    """A threshold in points would make all wrong in a later file whose answers are marked already."""
+    if (
+        "correct" not in cells
+        or (threshold or 0) <= 1
+        or cells["correct"].name == names.get("correct")
+    ):
+        return
+    values = comparable(cells["correct"].unique())
+    if is_right_or_wrong(values).all() and (values == "1").any():
+        raise InputError(
+            f"No score in the column '{cells['correct'].name}' of {table.name} is above 1, but the "
+            f"threshold is {threshold:g}. Give the files the same column of scores."
+        )
 
 
 def _renamed(cells: dict[str, pd.Series], names: dict[str, str]) -> dict[str, pd.Series]:

@@ -98,7 +98,7 @@ class LogFile(LogSource):
     def load_to_score(
         self, saved: ReadingPlan | None = None, groups: Sequence[str] = ()
     ) -> ResponseLog:
-        return without_leaks(self.load(saved, groups), may_drop=not self.has_first_rules)
+        return without_leaks(self.load(saved, groups), may_drop=not self.has_legacy_rules)
 
     def load_with_preview(self) -> tuple[ResponseLog, pd.DataFrame]:
         """The log, and its first few answers beside the rows that they came from."""
@@ -109,7 +109,7 @@ class LogFile(LogSource):
         table = files[0].table
         log = self.finished(apply(plan, table, origin), None, distinct)
         preview = _preview(log, table, plan_columns(plan, table))
-        return without_leaks(log, may_drop=not self.has_first_rules), preview
+        return without_leaks(log, may_drop=not self.has_legacy_rules), preview
 
     def load_to_forecast(
         self,
@@ -157,7 +157,7 @@ class LogFile(LogSource):
             groups=groups,
             missing_skill=self.missing_skill,
             first_rows=self.first_rows,
-            first_rules=self.has_first_rules,
+            legacy_rules=self.has_legacy_rules,
             saved=saved,
         )
         if self.items is None:

@@ -53,9 +53,9 @@ class LogSource(Source):
             distinct, repeats = True, dict.fromkeys(REPEAT_RULES, False)
         is_settled = distinct or "answer_id" in log.frame
         if not distinct:
-            found = infer_repeats(log, repeats, self.has_first_rules)
+            found = infer_repeats(log, repeats, self.has_legacy_rules)
             repeats = repeats | found
-            log = merge_repeats(log, found, self.has_first_rules, self.multi_skill == "merge")
+            log = merge_repeats(log, found, self.has_legacy_rules, self.multi_skill == "merge")
         origin.record("answers", origin.rows["answers"])
         if "fold" in log.frame:
             report_shared_learners(log.frame, self.fold, origin)
@@ -115,7 +115,7 @@ class CatalogueLog(LogSource):
                     f"{origin.name} has no column '{name}' to group by. It has {listing(choices)}."
                 )
             frame[GROUP_PREFIX + name] = frame[name]
-        return self.finished(sorted_log(frame, skills, origin, first_rules=self.has_first_rules))
+        return self.finished(sorted_log(frame, skills, origin, legacy_rules=self.has_legacy_rules))
 
 
 def log_source(source: Source) -> LogSource:

@@ -51,7 +51,7 @@ def apply(
     del table  # a large log needs the memory that its text took
     pa.default_memory_pool().release_unused()
 
-    log = sorted_log(frame, skills, origin, keep_unanswered, plan.first_rules)
+    log = sorted_log(frame, skills, origin, keep_unanswered, plan.legacy_rules)
     log = replace(log, plan=plan, known=tuple(label for label in plan.known if label in log.frame))
     if is_kept.all():
         return log

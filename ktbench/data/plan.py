@@ -5,8 +5,8 @@ so that a later file, or a batch of three rows, is read in the same way.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
 
 import pandas as pd
 
@@ -17,6 +17,12 @@ from ktbench.errors import listing
 from ktbench.io.table import Table
 
 LONG_LAYOUT = "a row for each answer"
+MARKING = (
+    "threshold",
+    "right",
+    "wrong",
+    "no_answer",
+)  # the settings that say which answers are right
 # The ways in which several rows can be one answer. Each describes rows of one learner.
 REPEAT_RULES = {
     "answer_id": "share an answer id",
@@ -70,8 +76,8 @@ class ReadingPlan(CellSettings, Stored):
 
     missing_skill: Literal["keep", "drop"] = "keep"
     first_rows: int | None = None
-    first_rules: bool = False  # data.reading_rules=1
-    is_provisional: bool = False  # a roster's, which may be from a few rows: later ones add to it
+    legacy_rules: bool = False  # data.reading_rules=1
+    is_provisional: bool = False  # it may be from a few rows, so a later batch may show a separator
 
     def describe(self) -> dict[str, str]:
         """The plan in words, for `ktbench data`."""
@@ -85,6 +91,8 @@ class ReadingPlan(CellSettings, Stored):
         if self.features:
             facts["further columns"] = listing(dict.fromkeys(self.features.values()))
         facts["an answer is right if"] = self._describe_answers()
+        if self.wrong:
+            facts["wrong"] = listing(self.wrong)
         if self.no_answer:
             facts["no answer"] = listing(self.no_answer)
         if self.has("time"):
@@ -99,6 +107,44 @@ class ReadingPlan(CellSettings, Stored):
         merged = [REPEAT_RULES[rule] for rule, is_repeat in self.repeats.items() if is_repeat]
         facts["one answer is"] = "rows that " + ", or ".join(merged) if merged else "one row"
         return facts
+
+    def extended_by(self, later: Self) -> Self:
+        """What a roster keeps after a later batch: that batch's plan, and what only this one knew."""
+        marked_by = ("correct", "max_score", "key")
+        has_marking = (
+            self.threshold is not None or self.right or self.has("max_score") or self.has("key")
+        )
+        is_same_column = later.columns.get("correct") == self.columns.get("correct")
+        marking = (
+            self if not later.has("correct") or (has_marking and not is_same_column) else later
+        )
+        columns = {
+            role: name
+            for role, name in (self.columns | later.columns).items()
+            if role not in marked_by
+        }
+        columns |= {role: name for role, name in marking.columns.items() if role in marked_by}
+        left_open = (
+            "skill_separator",
+            "time_format",
+            "time_style",
+            "decimal",
+            "questions",
+            "item_roles",
+        )
+        return replace(
+            later,
+            **{name: getattr(marking, name) for name in MARKING},
+            **{
+                name: getattr(self, name)
+                for name in left_open
+                if getattr(later, name) in (None, [])
+            },
+            columns=columns,
+            decimal_marks=self.decimal_marks | later.decimal_marks,
+            newest_first=later.newest_first if later.has("time") else self.newest_first,
+            is_provisional=self.is_provisional,
+        )
 
     def has(self, role: str) -> bool:
         return bool(self.columns.get(role)) or role in self.item_roles
@@ -146,7 +192,7 @@ class ReadingSettings(CellSettings):
     items_name: str = "the item table of training"
     missing_skill: Literal["keep", "drop"] = "keep"
     first_rows: int | None = None
-    first_rules: bool = False
+    legacy_rules: bool = False
     saved: ReadingPlan | None = None  # a model's or a roster's, which fills in what is left unset
     forecast: bool = False  # rows with no answer are questions
     follows_history: bool = False  # the answers came in another file, so this one needs none

@@ -166,7 +166,7 @@ class _Verdicts(dict[str, bool]):
 
 
 def infer_repeats(
-    log: ResponseLog, saved: Mapping[str, bool], first_rules: bool
+    log: ResponseLog, saved: Mapping[str, bool], legacy_rules: bool
 ) -> dict[str, bool]:
     """The `repeats` of a reading plan, from a log that has an answer for each row.
 
@@ -185,12 +185,12 @@ def infer_repeats(
     _judge_order(rows, verdicts, log.origin)
     if rows.time is not None or not verdicts.get("order"):
         _judge_further_skills(rows, verdicts, log.origin)
-        _judge_copies(rows, verdicts, first_rules)
+        _judge_copies(rows, verdicts, legacy_rules)
     return dict(verdicts)
 
 
 def merge_repeats(
-    log: ResponseLog, repeats: Mapping[str, bool], first_rules: bool, merge: bool = True
+    log: ResponseLog, repeats: Mapping[str, bool], legacy_rules: bool, merge: bool = True
 ) -> ResponseLog:
     """Make one answer of the rows that `repeats` says are one. Without `merge`, only mark the run."""
     if not any(repeats.values()):
@@ -201,8 +201,8 @@ def merge_repeats(
         "order": lambda: _Pairs.with_row_above(_same_order(rows) & _same_answer(rows)),
         "same_try": lambda: _same_try(rows),
         "next_skill": lambda: _next_skill(rows, at_any_time=repeats.get("next_skill_later", False)),
-        "exact_copy": lambda: _Pairs.sharing(_copy_keys(rows, first_rules, with_answer=True)),
-        "copy": lambda: _Pairs.sharing(_copy_keys(rows, first_rules)),
+        "exact_copy": lambda: _Pairs.sharing(_copy_keys(rows, legacy_rules, with_answer=True)),
+        "copy": lambda: _Pairs.sharing(_copy_keys(rows, legacy_rules)),
     }
     found = [find() for rule, find in pairs_of.items() if repeats.get(rule)]
     if not any(map(len, found)):
@@ -321,25 +321,25 @@ def _refuse_parts(rows: _Rows, pairs: _Pairs, origin: Origin) -> None:
         )
 
 
-def _copy_keys(rows: _Rows, first_rules: bool, with_answer: bool = False) -> pd.DataFrame:
+def _copy_keys(rows: _Rows, legacy_rules: bool, with_answer: bool = False) -> pd.DataFrame:
     """What a copy shares with its original: the learner, time, item, skills and behaviour."""
     keys = rows.keys()
     if keys.empty:
         return keys
     keys["skills"] = rows.skill_set[keys.index]
-    if not first_rules:  # a row that took another time, or more tries, is a try of its own
+    if not legacy_rules:  # a row that took another time, or more tries, is a try of its own
         for name in rows.frame.columns.intersection(BEHAVIOUR):
             keys[name] = pd.factorize(rows.frame[name].to_numpy()[keys.index])[0]
     return keys.assign(correct=rows.correct[keys.index]) if with_answer else keys
 
 
-def _judge_copies(rows: _Rows, verdicts: _Verdicts, first_rules: bool) -> None:
+def _judge_copies(rows: _Rows, verdicts: _Verdicts, legacy_rules: bool) -> None:
     if rows.time is None:
         return
-    keys = _copy_keys(rows, first_rules)
+    keys = _copy_keys(rows, legacy_rules)
     if keys.empty or not len(pairs := _Pairs.sharing(keys)):
         return
-    if first_rules:
+    if legacy_rules:
         verdicts.decide("copy", pairs, len(pairs) >= _RARE * len(rows) and rows.are_repeats(pairs))
     elif rows.has_seconds and _times_are_each_answers_own(rows, keys):
         verdicts.decide("exact_copy", pairs, True)  # nobody answers twice in a second

@@ -33,7 +33,7 @@ class Source(Component, ABC):
     reading_rules: Literal[1, 2] = 2
 
     @property
-    def has_first_rules(self) -> bool:
+    def has_legacy_rules(self) -> bool:
         return self.reading_rules == 1
 
     @abstractmethod

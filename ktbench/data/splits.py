@@ -209,7 +209,7 @@ class ItemSplit(LogSplit):
             )
         items = log.frame["item"].array
         folds = seeded_folds(len(items.categories), "items")
-        if log.plan and not log.plan.first_rules:  # the catalogue's go by first appearance
+        if log.plan and not log.plan.legacy_rules:  # the catalogue's go by first appearance
             folds = folds[id_ranks(log.frame, "item")]
         by_item = parts_of(folds, log.fold)
         return cls(log=log, parts=np.append(by_item, np.int8(TRAIN))[items.codes])

@@ -238,8 +238,8 @@ def _only_shows(node: ast.AST) -> bool:
     if type(node) is ast.Call:
         return getattr(node.func, "id", None) == "Panel"
     if type(node) is ast.Expr and type(node.value) is ast.Call:
-        called = getattr(node.value.func, "value", node.value.func)  # `logger` in `logger.info`
-        return getattr(called, "id", None) in ("warn", "logger")
+        called = ast.unparse(node.value.func).split(".")  # such as `logger.info` or `origin.note`
+        return called[0] == "logger" or called[-1] in ("warn", "note")
     return False
 
 

@@ -4,7 +4,6 @@ import errno
 import threading
 import zipfile
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -108,8 +107,7 @@ class Roster:
         _warn_of_merged_rows(log, log.plan, self._plan or ReadingPlan())
         order = _in_order_of_time(log, _places(log))
         probability = self._record(log, order, _came_with_skills(log, log.plan))
-        if self._plan is None or self._plan.is_provisional:
-            self._plan = replace(log.plan, is_provisional=True)
+        self._plan = (self._plan or ReadingPlan(is_provisional=True)).extended_by(log.plan)
         answer_of_row = log.answer_of_row
         del log, order  # the roster has grown, and a large log needs the memory
         by_row = np.append(probability, np.float32("nan"))[answer_of_row]

@@ -90,12 +90,65 @@ def test_a_roster_keeps_the_threshold_of_its_first_log(first, saved, tmp_path):
     assert roster.mastery()[["answers", "right"]].to_numpy().tolist() == [[4, first.count(3)]]
 
 
-def test_saved_codes_are_not_forced_on_another_column_of_plain_marks():
-    whole = {"learner": "a", "item": ["q1", "q2"], "result": ["A", "F"]}
-    batch = {"learner": "a", "item": ["q1", "q2"], "correct": [1, 0]}
-    assert read_after(whole, batch, right=["A"]).correct.tolist() == [1, 0]
-    batch["result"] = batch.pop("correct")
-    assert read_after(whole, batch, right=["A"]).correct.tolist() == [0, 0]
+def right_after(*batches, roster=None):
+    """How many of the last batch's three answers a roster counts as right."""
+    roster = roster or ktbench.Roster()
+    for number, (columns, data) in enumerate(batches):
+        rows = {"learner": f"pupil {number}", "item": ["q1", "q2", "q3"], "skill": "add"}
+        roster.record_log(pd.DataFrame(rows | columns), data=data)
+    return roster.mastery(f"pupil {number}")["right"].sum()
+
+
+PASS = ({"result": ["P", "F", "P"]}, {"right": ["P"]})
+POINTS = ({"score": [3, 0, 2]}, {"threshold": 2})
+SHARES = ({"score": [9, 1, 5], "worth": 10}, {"threshold": 0.5, "columns": {"max_score": "worth"}})
+QUESTIONS = ({}, {"columns": {"correct": False}})
+
+
+@pytest.mark.parametrize(
+    ("batches", "right"),
+    [
+        ([PASS, ({"result": ["F", "P", "F"]}, None)], 1),
+        ([PASS, ({"correct": [1, 1, 0]}, None)], 2),
+        ([PASS, ({"result": [1, 1, 0]}, None)], 2),
+        ([PASS, POINTS], 2),
+        ([({"result": [2, 1, 0]}, {"right": [2]}), ({"result": [1, 1, 0]}, None)], 0),
+        ([({"correct": [1, 9, 0]}, {"no_answer": [9]}), ({"score": [9, 9, 0]}, POINTS[1])], 2),
+        ([POINTS, ({"correct": [1, 1, 0]}, {"threshold": 1})], 2),
+        ([POINTS, ({"correct": [1, 1, 0]}, {"threshold": 1}), ({"score": [1, 1, 2]}, None)], 1),
+        ([POINTS, ({"score": [1, 0.5, 0]}, None)], 0),
+        ([SHARES, QUESTIONS, ({"score": [1, 3, 9], "worth": 10}, None)], 1),
+    ],
+)
+def test_a_later_batch_is_marked_as_before_unless_it_is_of_another_kind(batches, right):
+    assert right_after(*batches) == right
+
+
+@pytest.mark.parametrize(
+    ("batches", "message"),
+    [
+        ([POINTS, ({"score": [0.9, 0.8, 0.95]}, None)], "the threshold is 2"),
+        ([POINTS, ({"correct": [1, 1, 1]}, None)], "the threshold is 2"),
+        ([SHARES, ({"score": [1, 2, 9]}, None)], "no column for the max_score"),
+    ],
+)
+def test_a_later_batch_on_another_scale_is_refused(batches, message):
+    with pytest.raises(ktbench.InputError, match=message):
+        right_after(*batches)
+
+
+def test_a_roster_from_a_run_keeps_a_later_threshold(model):
+    later = [({"score": [5, 3, 0]}, {"threshold": 4}), ({"score": [3, 3, 4]}, None)]
+    assert right_after(*later, roster=ktbench.Roster.load(model)) == 1
+
+
+def test_a_test_file_that_is_marked_already_is_not_held_to_a_threshold(in_points):
+    marked = in_points.assign(learner="new " + in_points["learner"], score=1)
+    file = source(
+        path=in_points, test_path=marked.rename(columns={"score": "correct"}), threshold=2
+    )
+    with pytest.raises(ktbench.InputError, match="the threshold is 2"):
+        file.load()
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,7 @@ class TableSource(EnrolmentSource):
             sides[plain(find_column(tables["enrolments"], name, "data.outcome_columns"))] = "pair"
         origin.leaks += ["outcome_columns"] if lists["outcome_columns"] else []
 
-        data = Join(sheets, origin, sides, self.has_first_rules).enrolments()
+        data = Join(sheets, origin, sides, self.has_legacy_rules).enrolments()
         self.limits.check("courses", data.courses["course"].nunique(), origin.name)
         self.limits.check(
             "rows", int(data.offers[1].sum()) // FOLDS, f"A fold of the pairs of {origin.name}"

@@ -22,7 +22,7 @@ class Join:
     # By plain name, whether a further column of the enrolments describes the student, the course or
     # the pair. Those of a labelled table that are not here yet are worked out and added.
     sides: dict[str, str]
-    first_rules: bool = False
+    legacy_rules: bool = False
 
     def enrolments(self) -> Enrolments:
         taken, listed = self._labelled()
@@ -53,7 +53,7 @@ class Join:
         course = row_numbers(courses, rows, ["course", "term"])
         links = student[enrolled], course[enrolled]
         # The students' order decides the folds, so it must not depend on what they took.
-        own, theirs = links if self.first_rules else (student[:0], course[:0])
+        own, theirs = links if self.legacy_rules else (student[:0], course[:0])
         student_order = _canonical_order(students, ["student", "term"], own, courses, theirs)
         course_order = _canonical_order(courses, ["term", "course"], links[1], students, links[0])
         pairs = pd.DataFrame(
