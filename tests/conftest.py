@@ -58,23 +58,36 @@ def _content_of(file):
 
 @pytest.fixture(scope="session", autouse=True)
 def _sparing_work_that_changes_no_result():
+    from hydra._internal.config_loader_impl import ConfigLoaderImpl
     from hydra._internal.hydra import Hydra
     from hydra.core.config_store import ConfigStore
 
-    from ktbench.data.catalogue import demo as school
+    from ktbench.config_files import CONFIGS
+    from ktbench.data.catalogue import demo
 
     def mode(hydra, config_name, overrides, get_mode=Hydra.get_mode):
         may_be_set = re.search(r"search=|hydra\.mode|--config", " ".join(sys.argv))
         return get_mode(hydra, config_name, overrides) if may_be_set else None
 
+    merge = ConfigLoaderImpl._compose_config_from_defaults_list
+    merge_once = _remembering(
+        merge, lambda _, files, __: str([(f.config_path, f.package) for f in files])
+    )
+
+    def merged(loader, defaults, repo):
+        folders = [each.path for each in repo.get_sources() if each.scheme() == "file"]
+        return (merge_once if folders == [str(CONFIGS)] else merge)(loader, defaults, repo)
+
     with pytest.MonkeyPatch.context() as patch:
         # Hydra composes each config twice, first only to read hydra.mode.
         patch.setattr(Hydra, "get_mode", mode)
+        # The same packaged files merge to the same config. Overrides are applied afterwards.
+        patch.setattr(ConfigLoaderImpl, "_compose_config_from_defaults_list", merged)
         # Every command parses the same dozen files. A new or faulty text still goes to the parser.
         patch.setattr(yaml, "safe_load", _remembering(yaml.safe_load, _text_of))
         patch.setattr(OmegaConf, "load", _remembering(OmegaConf.load, _content_of))
-        simulate = _remembering(school.simulate_answers, lambda *settings: settings)
-        patch.setattr(school, "simulate_answers", simulate)
+        simulate = _remembering(demo.simulate_answers, lambda *settings: settings)
+        patch.setattr(demo, "simulate_answers", simulate)
         # Hydra copies its whole store for each config, and then copies what it reads from it.
         patch.setattr(ConfigStore, "__deepcopy__", lambda store, memo: store, raising=False)
         patch.setattr(os, "fsync", os.fstat)  # no test cuts the power, so none waits for the disk

@@ -178,10 +178,10 @@ def test_groups_follow_their_answers_and_stay_out_of_the_log():
 
 def test_the_history_may_come_from_a_second_table(caplog):
     questions = pd.DataFrame({"Student ID": ["p01", "p00"], "item": ["a", "b"]})
-    data, given = source(path=questions).load_to_forecast({}, history=LOG)
+    data, given = source(path=questions).load_to_forecast(None, history=LOG)
     assert given.equals(questions) and data.answer_of_row.tolist() == [9, 4]
     assert len(data) == 122 and "newcomer" not in caplog.text
-    source(path=questions.assign(correct=None)).load_to_forecast({})
+    source(path=questions.assign(correct=None)).load_to_forecast(None)
     assert "all get the same forecast" in caplog.text
 
 
@@ -190,5 +190,5 @@ def test_one_learner_needs_no_column():
     with pytest.raises(InputError, match=r"data\.columns\.learner=false"):
         source(path=alone).load()
     assert source(path=alone, columns={"learner": False}).load().starts.tolist() == [0, 4]
-    data, given = source(path=alone).load_to_forecast({}, one_learner=True)
+    data, given = source(path=alone).load_to_forecast(None, one_learner=True)
     assert data.starts.tolist() == [0, 4] and given.equals(alone)

@@ -101,7 +101,7 @@ def all_that_is_read(source):
         data, preview = source.load_with_preview()
     except InputError as error:
         return str(error)
-    cells = source.load_to_forecast({})[1]
+    cells = source.load_to_forecast(None)[1]
     return (
         data.origin.as_json(),
         data.answer_of_row.tolist(),
@@ -243,4 +243,4 @@ def test_a_large_log_is_never_held_whole_or_as_plain_text(case, take_as_large, m
     assert list(source.table().frame.select_dtypes("str")) == ["time"]
     if case == "clean":
         source.load_with_preview()
-        source.load_to_forecast({}, keep_cells=False)
+        source.load_to_forecast(None, keep_cells=False)
