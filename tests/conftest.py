@@ -2,6 +2,7 @@ import gc
 import os
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 from pickle import dumps, loads  # by name, as a test takes them out of their module
 
@@ -57,39 +58,67 @@ def _content_of(file):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _sparing_work_that_changes_no_result():
-    from hydra._internal.config_loader_impl import ConfigLoaderImpl
+def _composing_each_choice_once():
+    """Hydra takes 0.2 s to find and merge the packaged files, which is most of a small command.
+
+    Settings are still applied to each config by Hydra, and a user's own folder is never remembered.
+    """
+    from hydra._internal import config_loader_impl as loader
     from hydra._internal.hydra import Hydra
     from hydra.core.config_store import ConfigStore
 
     from ktbench.config_files import CONFIGS
-    from ktbench.data.catalogue import demo
 
-    def mode(hydra, config_name, overrides, get_mode=Hydra.get_mode):
-        may_be_set = re.search(r"search=|hydra\.mode|--config", " ".join(sys.argv))
-        return get_mode(hydra, config_name, overrides) if may_be_set else None
+    def is_packaged(repo):
+        return [each.path for each in repo.get_sources() if each.scheme() == "file"] == [
+            str(CONFIGS)
+        ]
 
-    merge = ConfigLoaderImpl._compose_config_from_defaults_list
+    find, found = loader.create_defaults_list, {}
+    merge = loader.ConfigLoaderImpl._compose_config_from_defaults_list
     merge_once = _remembering(
         merge, lambda _, files, __: str([(f.config_path, f.package) for f in files])
     )
 
-    def merged(loader, defaults, repo):
-        folders = [each.path for each in repo.get_sources() if each.scheme() == "file"]
-        return (merge_once if folders == [str(CONFIGS)] else merge)(loader, defaults, repo)
+    def files(repo, config_name, overrides_list, **options):
+        if not is_packaged(repo) or any(each.is_sweep_override() for each in overrides_list):
+            return find(repo, config_name, overrides_list, **options)
+        choices = [each for each in overrides_list if repo.group_exists(each.key_or_group)]
+        key = str([config_name, options, [each.input_line for each in choices]])
+        if key not in found:
+            found[key] = find(repo, config_name, choices, **options)
+        settings = [each for each in overrides_list if each not in choices] + found[
+            key
+        ].config_overrides
+        return replace(found[key], config_overrides=settings)
+
+    def merged(self, defaults, repo):
+        return (merge_once if is_packaged(repo) else merge)(self, defaults, repo)
 
     with pytest.MonkeyPatch.context() as patch:
-        # Hydra composes each config twice, first only to read hydra.mode.
-        patch.setattr(Hydra, "get_mode", mode)
-        # The same packaged files merge to the same config. Overrides are applied afterwards.
-        patch.setattr(ConfigLoaderImpl, "_compose_config_from_defaults_list", merged)
-        # Every command parses the same dozen files. A new or faulty text still goes to the parser.
-        patch.setattr(yaml, "safe_load", _remembering(yaml.safe_load, _text_of))
+        patch.setattr(loader, "create_defaults_list", files)
+        patch.setattr(loader.ConfigLoaderImpl, "_compose_config_from_defaults_list", merged)
         patch.setattr(OmegaConf, "load", _remembering(OmegaConf.load, _content_of))
-        simulate = _remembering(demo.simulate_answers, lambda *settings: settings)
-        patch.setattr(demo, "simulate_answers", simulate)
         # Hydra copies its whole store for each config, and then copies what it reads from it.
         patch.setattr(ConfigStore, "__deepcopy__", lambda store, memo: store, raising=False)
+
+        def mode(hydra, config_name, overrides, get_mode=Hydra.get_mode):
+            may_be_set = re.search(r"search=|hydra\.mode|--config", " ".join(sys.argv))
+            return get_mode(hydra, config_name, overrides) if may_be_set else None
+
+        patch.setattr(Hydra, "get_mode", mode)  # which composes a second time, to read hydra.mode
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _sparing_work_that_changes_no_result():
+    from ktbench.data.catalogue import demo
+
+    with pytest.MonkeyPatch.context() as patch:
+        # Commands parse the same files again. A new or faulty text still goes to the parser.
+        patch.setattr(yaml, "safe_load", _remembering(yaml.safe_load, _text_of))
+        simulate = _remembering(demo.simulate_answers, lambda *settings: settings)
+        patch.setattr(demo, "simulate_answers", simulate)
         patch.setattr(os, "fsync", os.fstat)  # no test cuts the power, so none waits for the disk
         yield
 

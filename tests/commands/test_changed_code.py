@@ -185,6 +185,8 @@ def test_the_fingerprint_ignores_all_that_changes_no_score():
         for node in ast.walk(tree):
             if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
                 node.body.insert(0, ast.Expr(ast.Constant("Another docstring.")))
+            elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith("origin.note"):
+                node.args = [ast.Constant("Another note.")]
             elif isinstance(node, ast.Raise):
                 node.exc = ast.parse("InputError('Another message.')", mode="eval").body
         return ast.unparse(tree).encode()

@@ -81,7 +81,28 @@ def test_a_number_that_is_negative_or_none_at_all_is_refused_by_its_key():
     assert taken == {("data.fold", "-1"), ("data.threshold", "-1"), ("data.threshold", "nan")}
 
 
-@pytest.mark.parametrize("chosen", CHOICES, ids=lambda chosen: "-".join(chosen.values()))
+# One model of each base class, and each of FOCoR's stages.
+TRAINED = [
+    "dkt",
+    "sakt",
+    "fm",
+    "bkt",
+    "gbdt",
+    "hybrid",
+    "live",
+    "dgkt",
+    "need_gbdt",
+    "cseal",
+    "cog",
+    "focor",
+]
+
+
+@pytest.mark.parametrize(
+    "chosen",
+    [chosen for chosen in CHOICES if chosen["model"] in TRAINED],
+    ids=lambda chosen: "-".join(chosen.values()),
+)
 def test_a_model_trains_with_every_huge_setting_that_it_takes(chosen):
     config = compose(chosen, {})[0]
     numbers = numbers_in(config, "model")
