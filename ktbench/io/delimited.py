@@ -109,9 +109,11 @@ def _repetitive_columns(lines: list[str], separator: str, width: int) -> set[int
 
     Short cells need only repeat a little. They are mostly ids, of which the first lines show few twice.
     """
-    rows = [row for row in csv.reader(lines, delimiter=separator) if len(row) == width]
+    rows = csv.reader(lines, delimiter=separator)
+    all_cells = [cell for row in rows if len(row) == width for cell in row]
     repetitive = set()
-    for at, cells in enumerate(zip(*rows, strict=True)):
+    for at in range(width if all_cells else 0):
+        cells = all_cells[at::width]
         distinct = set(cells)
         is_short = max(map(len, distinct)) <= 8
         if len(distinct) / len(cells) < (0.95 if is_short else 0.1):

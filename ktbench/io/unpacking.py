@@ -177,6 +177,8 @@ def _scan(opener: Callable[[], IO[bytes]], name: str, limits: Limits) -> Content
 
 def _decodes(decoder: codecs.IncrementalDecoder, chunk: bytes) -> bool:
     """An empty chunk marks the end."""
+    if chunk.isascii() and not decoder.getstate()[0]:  # with no half of a character before it
+        return True
     try:
         decoder.decode(chunk, final=not chunk)
     except UnicodeDecodeError:
