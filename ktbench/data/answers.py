@@ -13,7 +13,8 @@ from ktbench.io.table import Table
 
 _RIGHT = ["true", "t", "yes", "y", "correct", "right", "wahr", "vrai", "verdadero"]
 _WRONG = ["false", "f", "no", "n", "incorrect", "wrong", "falsch", "faux", "falso", "hint"]
-_UNGRADED = ["--", "skipped", "unanswered", "not answered", "ungraded", "requires grading"]
+NOT_MARKED = ["ungraded", "requires grading"]
+_UNGRADED = ["--", "skipped", "unanswered", "not answered", *NOT_MARKED]
 WORDS = {
     **dict.fromkeys(_RIGHT, 1.0),
     **dict.fromkeys(_WRONG, 0.0),

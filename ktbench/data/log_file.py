@@ -13,6 +13,7 @@ import pandas as pd
 from pydantic import PositiveInt
 
 from ktbench.data.columns import Choice, plain
+from ktbench.data.details import read_details
 from ktbench.data.frames import carry_origin
 from ktbench.data.inference import infer
 from ktbench.data.items import read_items
@@ -102,14 +103,22 @@ class LogFile(LogSource):
 
     def load_with_preview(self) -> tuple[ResponseLog, pd.DataFrame]:
         """The log, and its first few answers beside the rows that they came from."""
+        log, (table, _, _) = self._load_with_file()
+        assert log.plan is not None
+        preview = _preview(log, table, plan_columns(log.plan, table))
+        return without_leaks(log, may_drop=not self.has_legacy_rules), preview
+
+    def load_with_details(self) -> tuple[ResponseLog, pd.DataFrame]:
+        """The log, and what else its table says: see `read_details`."""
+        log, (table, layout, _) = self._load_with_file()
+        return log, read_details(log, table, layout)
+
+    def _load_with_file(self) -> tuple[ResponseLog, File]:
         origin = self.new_origin()
         settings = self._settings(origin)
         files = self._files(settings, origin)
         plan, distinct = _plan_for(files, settings, origin)
-        table = files[0].table
-        log = self.finished(apply(plan, table, origin), None, distinct)
-        preview = _preview(log, table, plan_columns(plan, table))
-        return without_leaks(log, may_drop=not self.has_legacy_rules), preview
+        return self.finished(apply(plan, files[0].table, origin), None, distinct), files[0]
 
     def load_to_forecast(
         self,

@@ -170,6 +170,7 @@ class Layout:
     settings: dict[str, Any] = field(default_factory=dict)  # for those that the user leaves unset
     words: dict[str, float] = field(default_factory=dict)  # for right (1), wrong (0) and none (NaN)
     questions: list[str] = field(default_factory=list)  # that had a column each
+    details: dict[str, str] = field(default_factory=dict)  # columns for `details.read_details`
     reshaped: bool = False  # the table's rows are not those of the file
     distinct: bool = False  # no row can be a repeat of another
     numbered: bool = False  # the learners have no ids, so they were numbered

@@ -19,7 +19,7 @@ MAX_SCORE_NAMES = (
     "(max(imum)?|possible|available|total|full)(score|points|marks?|grade)"
     "|(score|points|marks?)(max|possible|available)|max(imum)?|outof"
 )
-_CHOICE_NAMES = (
+CHOICE_NAMES = (
     "(user|student|learner|given|chosen|selected|submitted)?(answer|option|choice|response)"
     "(value|given|chosen)?|selected|chosen|resp"
 )
@@ -101,7 +101,7 @@ def find_roles(
     preferred |= layout.roles
     mapping = LOG_COLUMNS.match(table, chosen, preferred)
     refused = {role for role, name in {**preferred, **chosen}.items() if name is False}
-    if all(_only_column(table, mapping, names) for names in (KEY_NAMES, _CHOICE_NAMES)):
+    if all(_only_column(table, mapping, names) for names in (KEY_NAMES, CHOICE_NAMES)):
         refused.add("correct")  # `with_marking` compares the two
     for role in ("learner", "correct", "item", "skill"):
         if role not in mapping.keys() | refused and (
@@ -219,7 +219,7 @@ def with_marking(
             column := _only_column(table, found, pattern)
         ):
             found[role] = column
-    choice = _only_column(table, found, _CHOICE_NAMES)
+    choice = _only_column(table, found, CHOICE_NAMES)
     if choice and "key" in found and "correct" not in found.keys() | settled.keys():
         found["correct"] = choice
     if "key" in found and not settled.get("key") and not _are_choices(table, found):
@@ -238,7 +238,7 @@ def _are_choices(table: Table, mapping: Mapping[str, str]) -> bool:
         return False
     values, keys = (table.categories(mapping[role]).categories for role in ("correct", "key"))
     marked = is_right_or_wrong(values)
-    if re.fullmatch(_CHOICE_NAMES, plain(table.short(mapping["correct"]))):
+    if re.fullmatch(CHOICE_NAMES, plain(table.short(mapping["correct"]))):
         # A "response" of 0 and 1 is marked already, unless those are the options too.
         return not marked.all() or bool(is_right_or_wrong(keys).all() and values.isin(keys).any())
     return bool((~marked & values.str.isalpha() & values.isin(keys)).any())
