@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
 logger = logging.getLogger(__name__)
 
@@ -16,6 +17,11 @@ class RunError(Exception):
 
 class InputError(RunError):
     """A fault in the user's input or config. Exit code 2."""
+
+    def __init__(self, message: str = "", trial: dict[str, Any] | None = None) -> None:
+        """`trial` has settings of the kind that the message asks for, to see what else is needed."""
+        super().__init__(message)
+        self.trial = trial
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:

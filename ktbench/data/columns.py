@@ -65,7 +65,7 @@ class Schema:
             for role, choice in choices.items()
             if choice
         }
-        ambiguities = []
+        ambiguities, trial = [], {}
         for patterns in (self.usual, self.last_resort or {}):
             for role, pattern in patterns.items():
                 if role in choices or role in mapping:
@@ -77,11 +77,12 @@ class Schema:
                 if fits:
                     mapping[role] = fits[0]
                 if len(fits) > 1:
+                    trial[role] = fits[0]
                     ambiguities.append(
                         f"{listing(fits)} could each be the {role}: {self.hint(role, fits[0])}."
                     )
         if ambiguities:
-            raise InputError(f"In {table.name}, " + " Also, ".join(ambiguities))
+            raise InputError(f"In {table.name}, " + " Also, ".join(ambiguities), {"columns": trial})
         for role in self.required:
             if role not in mapping:
                 raise self.missing(table, role)

@@ -8,7 +8,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from ktbench.data.answers import NOT_MARKED
+from ktbench.data.answers import NOT_MARKED, read_answers
 from ktbench.data.columns import plain
 from ktbench.data.log import ResponseLog
 from ktbench.data.parsing import ONE_LEARNER, plan_columns
@@ -53,19 +53,35 @@ def read_details(log: ResponseLog, table: Table, layout: Layout) -> pd.DataFrame
     if "learner" not in roles:
         rows["learner"] = ONE_LEARNER
     rows["name"] = (table.text(columns["name"]) if "name" in columns else full_names(table)).array
-    rows["attempt"] = table.frame.index if layout.questions else -1
+    rows["attempt"] = table.frame.index if layout.by_attempt else -1
     rows["finished"] = _finished(table, log.plan.time_style or log.plan.time_format)
 
     mark = table.text(roles["correct"]).str.lower().array
     is_given = ~rows["choice"].str.lower().isin(MISSING_WORDS)
     status = np.where(mark.isin(NOT_MARKED) | is_given, UNMARKED, BLANK).astype(object)
     is_answer = rows["answer"] >= 0
-    if layout.questions:
+    if layout.by_attempt:
         is_begun = (is_answer | (status == UNMARKED)).groupby(rows["attempt"]).transform("any")
         status[~is_begun] = UNFINISHED
     status[is_answer] = ANSWERED
     rows["status"] = pd.Categorical(status, STATUSES)
-    return rows[rows["learner"] != ""].reset_index(drop=True)
+    is_kept = rows["learner"] != ""
+    if not is_answer.all():
+        is_kept &= is_answer | np.isnan(read_answers(log.plan, table, roles))
+        if not layout.questions:
+            is_kept &= is_answer | _is_left_open(rows)
+    return rows[is_kept].reset_index(drop=True)
+
+
+def _is_left_open(rows: pd.DataFrame) -> pd.Series:
+    """In a log of events, a row with no answer is often a lecture, or a step towards an answer.
+
+    So it counts only for a question that others have answered and its learner has not, and once.
+    """
+    is_answer, question = rows["answer"] >= 0, [rows["item"], rows["skill"]]
+    is_asked = is_answer.groupby(question).transform("any")
+    is_answered = is_answer.groupby([rows["learner"], *question]).transform("any")
+    return is_asked & ~is_answered & ~rows.duplicated(["learner", "item", "skill"], keep="last")
 
 
 def _columns_by_name(table: Table, roles: dict[str, str]) -> dict[str, str]:

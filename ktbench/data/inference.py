@@ -19,14 +19,15 @@ from ktbench.data.answers import (
 from ktbench.data.columns import Choice, describe_mapping, find_column, has_columns, joined_from
 from ktbench.data.items import add_item_columns, match_items
 from ktbench.data.log import BEHAVIOUR, EXTRA_PREFIX, GROUP_PREFIX
+from ktbench.data.order import can_order
 from ktbench.data.origin import Origin
 from ktbench.data.parsing import plan_columns
 from ktbench.data.plan import MARKING, CellSettings, Layout, ReadingPlan, ReadingSettings
 from ktbench.data.roles import LOG_COLUMNS, find_roles, with_marking
 from ktbench.data.skills import all_in_brackets, find_separator
-from ktbench.data.times import counts_milliseconds, infer_time_style, read_times
+from ktbench.data.times import counts_milliseconds, infer_time_style, infer_time_zone, read_times
 from ktbench.data.values import infer_decimal_mark, to_numbers
-from ktbench.errors import InputError
+from ktbench.errors import InputError, listing
 from ktbench.io.table import Table
 
 _MANY_ROWS = 100  # fewer may well have no high score
@@ -67,7 +68,7 @@ def infer_columns(
         items = match_items(items, settings.items_name, table, roles["item"], is_given, origin)
         roles |= add_item_columns(items, table, roles["item"], item_roles)
 
-    settled = {role: name for role, name in layout.roles.items() if name} | chosen
+    settled = layout.roles | chosen
     saved = settings.saved or ReadingPlan()
     if roles.get("correct") == saved.columns.get("correct"):
         for role in roles.keys() & {"key", "max_score"}:  # a batch may not show that it needs one
@@ -103,6 +104,7 @@ def infer_columns(
         **cells,
         layout=layout.name,
         questions=layout.questions,
+        most_earned=layout.most_earned,
         columns=columns,
         features=extra | known | groups,
         known=tuple(known),
@@ -133,20 +135,34 @@ def _inherited(table: Table, settings: ReadingSettings, layout: Layout) -> dict[
 
 def _require_roles(table: Table, roles: dict[str, str], settings: ReadingSettings) -> None:
     named = settings.saved_columns | settings.columns
-    if "learner" not in roles and not (settings.one_learner or named.get("learner") is False):
-        raise InputError(
-            f"{LOG_COLUMNS.missing(table, 'learner')} If the answers are all one learner's, "
-            "say data.columns.learner=false."
-        )
     has_only_questions = settings.forecast and settings.columns.get("correct") is False
+    # For each role that is missing: what else may be meant, and a column to go on trying with.
+    missing: dict[str, tuple[str, Choice]] = {}
+    if "learner" not in roles and not (settings.one_learner or named.get("learner") is False):
+        hint = " If the answers are all one learner's, say data.columns.learner=false."
+        missing["learner"] = hint, False
     if "correct" not in roles and not (has_only_questions or settings.follows_history):
-        raise InputError(
-            f"{LOG_COLUMNS.missing(table, 'correct')} If each question has a column, list them in "
-            "data.question_columns=[...]. To forecast questions that have no answers yet, say "
-            "data.columns.correct=false."
-        )
+        hint = ""
+        if not {"skill", "item"} & roles.keys():
+            hint = (
+                " If each question has a column of marks, list them in data.question_columns=[...]."
+            )
+        elif settings.forecast:
+            hint = (
+                " To forecast questions that have no answers yet, say data.columns.correct=false."
+            )
+        missing["correct"] = hint, False
     if not {"skill", "item"} & roles.keys():
-        raise LOG_COLUMNS.missing(table, "skill")
+        hint = " The question will do in place of the skill, as in data.columns.item=NAME."
+        missing["skill"] = hint, table.columns[0]
+    if missing:
+        names = " ".join(f'data.columns.{role}="NAME"' for role in missing)
+        raise InputError(
+            f"{table.name} has no column recognised as the {', nor as the '.join(missing)}. Its "
+            f"columns are {listing(table.columns, most=30)}: say which to use, as in {names}."
+            + "".join(hint for hint, _ in missing.values()),
+            {"columns": {role: trial for role, (_, trial) in missing.items()}},
+        )
 
 
 def _features(
@@ -177,6 +193,11 @@ def infer_cells(
             columns={role: name for role, name in plan.columns.items() if role != "skill"},
             item_roles=[role for role in plan.item_roles if role != "skill"],
         )
+    may_restart = "order" in columns and not (plan.legacy_rules or layout.by_attempt)
+    if may_restart and not can_order(table, columns, is_named="order" in settings.columns):
+        del columns["order"]
+        kept = {role: name for role, name in plan.columns.items() if role != "order"}
+        plan = replace(plan, columns=kept)
     roles = {role: column for role, column in columns.items() if role in LOG_COLUMNS.usual}
     for note in [*table.notes, f"Columns: {describe_mapping(roles)}"]:
         origin.note(note)
@@ -202,7 +223,32 @@ def infer_cells(
             marks[column] = infer_decimal_mark(
                 table, column, plan.decimal, saved.decimal_marks.get(column)
             )
+    if "correct" in columns and not plan.has("key"):
+        column = columns["correct"]
+        marks[column] = _decimal_mark_of_scores(
+            table, column, plan, saved.decimal_marks.get(column)
+        )
     return replace(plan, decimal_marks={column: mark for column, mark in marks.items() if mark})
+
+
+def _decimal_mark_of_scores(
+    table: Table, column: str, plan: ReadingPlan, saved: str | None
+) -> str | None:
+    """As `infer_decimal_mark`, for a column that may also have words and cells such as "3 / 5"."""
+    cells = table.categories(column)
+    numbers = pd.Series(cells.categories, dtype="str").str.split("/").explode().astype("str")
+    numbers = numbers.str.strip()
+    numbers = numbers[numbers.str.fullmatch(r"[\d.,+-]*\d")]
+    if not numbers.str.fullmatch(r"[+-]?[1-9]\d{0,2}([.,]\d{3})+").any():
+        return None
+    for mark, other in (",.", ".,"):  # "0.500", "2.5" and "1,000.5" can be read in only one way
+        if numbers.str.fullmatch(
+            rf"[+-]?(0[{mark}]\d+|.*[{mark}](\d\d?|\d{{4,}})|.*[{other}].*[{mark}].*)"
+        ).any():
+            return mark
+    is_grouped = table.text(column).str.fullmatch(r"[+-]?\d{1,3}([.,]\d{3})*").to_numpy()
+    scores = replace(table, frame=table.frame[is_grouped])
+    return plan.decimal or infer_decimal_mark(scores, column, None, saved)
 
 
 def _marking(
@@ -305,7 +351,8 @@ def _with_times(
         )
         return replace(plan, time_format="milliseconds")
     style = infer_time_style(table, column, plan.time_format, saved.time_style)
-    return replace(plan, time_style=style)
+    zone = saved.time_zone or infer_time_zone(table, column)
+    return replace(plan, time_style=style, time_zone=zone)
 
 
 def _is_newest_first(

@@ -28,7 +28,7 @@ class File(NamedTuple):
 
 
 @dataclass
-class _JoinedTable(Table):
+class JoinedTable(Table):
     tables: Sequence[Table] = field(default_factory=list)
 
     def place(self, row: int) -> str:
@@ -65,7 +65,7 @@ def join_files(
                 f"{file.table.name} has {listing(unused)}, which {first.table.name} lacks, so that "
                 "is left out."
             )
-    table = _JoinedTable(
+    table = JoinedTable(
         " and ".join(file.table.name for file in files),
         pd.concat(pd.DataFrame(_renamed(cells, names), copy=False) for cells in frames),
         unit=first.table.unit,

@@ -123,7 +123,7 @@ def _read_column(
     if role == "correct":
         return read_answers(plan, table, columns)
     if role == "time":
-        return read_times(table, column, plan.time_style or plan.time_format)
+        return read_times(table, column, plan.time_style or plan.time_format, plan.time_zone)
     if role == "order":
         return _read_order(table, column)
     if role in BEHAVIOUR:

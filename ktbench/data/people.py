@@ -4,7 +4,9 @@ import re
 
 import pandas as pd
 
-from ktbench.data.columns import plain
+from ktbench.data.columns import Choice, find_column, join_columns, plain
+from ktbench.data.roles import LOG_COLUMNS
+from ktbench.data.times import holds_times
 from ktbench.data.values import MISSING_WORDS
 from ktbench.io.table import Table
 
@@ -15,7 +17,7 @@ FAMILY_NAME = (
     "|sobrenome|apelido|achternaam)"
 )
 # Beside a column of the other part, most of these hold only one part of the name.
-WHOLE_NAME = f"{_YOUR}(full)?(name|nom|nombre|nome|naam)(complet|completo)?"
+WHOLE_NAME = f"{_YOUR}(full)?(name|nom|nombre|nome|naam)(complet|completo)?2?"
 EMAIL = (
     "(your)?e?mail(address|adresse|adres)?|adresse(e?mail|decourriel|demessagerie)|courriel"
     "|(direcciónde)?correo(electrónico)?|(indirizzo|endereçode)email"
@@ -23,9 +25,70 @@ EMAIL = (
 _ANONYMOUS = r"an[oóô]n(ym|im|iem)\w*"  # what a form that is open to anyone has for an address
 
 
-def names_nobody(cells: pd.Series) -> pd.Series:
+# Best first, as names are shared more often than addresses.
+_IDS = (
+    LOG_COLUMNS.usual["learner"],
+    EMAIL,
+    "username",
+    "id|idnumber|sisid|sid|orgdefinedid|zipgradeid",
+    "(learner|student|pupil|subject|participant|person|respondent|examinee|candidate)(id|number|no|code)?",
+)
+_ENGLISH_NAME = "(your|full|learner|student|pupil|first|last|given|family|sur|fore)?name"
+
+
+def names_nobody(cells: pd.Series, blanks: bool = True) -> pd.Series:
     text = cells.str.lower()
-    return text.isin(MISSING_WORDS) | text.str.fullmatch(_ANONYMOUS)
+    return text.str.fullmatch(_ANONYMOUS) | (text.isin(MISSING_WORDS) & blanks)
+
+
+def is_personal(heading: str) -> bool:
+    """Whether a field of a form asks who the learner is."""
+    patterns = [*_IDS, GIVEN_NAME, FAMILY_NAME, WHOLE_NAME, f"{_YOUR}(class|group|section)"]
+    return bool(re.fullmatch("|".join(patterns), plain(heading)))
+
+
+def learner_column(table: Table, chosen: Choice) -> str | None:
+    """The column that says whose each row is. The table gains it, if it is joined from several."""
+    if chosen is False:
+        return None
+    if chosen:
+        names = [chosen] if isinstance(chosen, str) else chosen
+        columns = [find_column(table, name, "data.columns.learner") for name in names]
+    else:
+        columns = _find_learner_columns(table)
+    if not columns:
+        return None
+    column = join_columns(table, columns)
+    if (is_anonymous := names_nobody(table.text(column), blanks=False)).any():
+        # They are not all one learner.
+        lines = pd.Series(table.frame.index + table.first_line, table.frame.index).astype("str")
+        table.frame[column] = table.text(column).mask(is_anonymous, "anonymous " + lines)
+    return column
+
+
+def _find_learner_columns(table: Table) -> list[str]:
+    """In a table with a row for each learner or attempt, the columns that together say whose."""
+    addresses = [column for column in table.columns if re.fullmatch(EMAIL, plain(column))]
+    is_open_form = any(names_nobody(table.text(each), blanks=False).any() for each in addresses)
+    for pattern in _IDS:
+        for column in filled_columns(table, pattern):
+            if not (is_open_form and plain(column) == "id"):  # there it only counts the responses
+                return [column]
+    names = name_columns(table)
+    if names and all(re.fullmatch(_ENGLISH_NAME, plain(column)) for column in names):
+        return sorted(names, key=table.columns.index)
+    filled = filled_columns(table)
+    # In another language, the heading of the addresses may not be known.
+    for column in filled:
+        if table.frame[column].str.contains("@").mean() > 0.5:
+            return [column]
+    if names:
+        return names
+    for first in set(table.columns[:1]) & set(filled):
+        is_label = not re.search("time|date|total|score", plain(first))
+        if is_label and table.text(first).is_unique and not holds_times(table, first):
+            return [first]
+    return []
 
 
 def filled_columns(table: Table, pattern: str = ".*") -> list[str]:

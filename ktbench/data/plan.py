@@ -17,6 +17,7 @@ from ktbench.errors import listing
 from ktbench.io.table import Table
 
 LONG_LAYOUT = "a row for each answer"
+MATRIX_LAYOUT = "a column for each question"
 MARKING = (
     "threshold",
     "right",
@@ -55,7 +56,8 @@ class CellSettings:
 @dataclass(frozen=True, kw_only=True)
 class ReadingPlan(CellSettings, Stored):
     layout: str = LONG_LAYOUT
-    questions: list[str] = field(default_factory=list)  # in a layout with a column for each
+    questions: list[str] = field(default_factory=list)  # of a table that is one quiz
+    most_earned: dict[str, float] = field(default_factory=dict)  # for those that have no maximum
     # By role: a column, several to join, or False if the user has ruled the role out.
     columns: dict[str, Choice] = field(default_factory=dict)
     features: dict[str, str] = field(default_factory=dict)  # further columns, by their log label
@@ -68,6 +70,7 @@ class ReadingPlan(CellSettings, Stored):
     # wrong, so there it must only be on their "scale", and a batch of 0s and 1s shows no scale.
     threshold_check: Literal["range", "scale", "none"] = "range"
     time_style: str | None = None  # what the cells showed, where `time_format` left it open
+    time_zone: str | None = None  # such as "EST": times with other letters are put on this clock
     newest_first: bool = False  # so rows with one time are read from the last up
     decimal_marks: dict[str, str] = field(default_factory=dict)  # of columns such as "8,155"
     skills_are_lists: bool = False  # so that [a] is the skill "a"
@@ -128,6 +131,7 @@ class ReadingPlan(CellSettings, Stored):
             "skill_separator",
             "time_format",
             "time_style",
+            "time_zone",
             "decimal",
             "questions",
             "item_roles",
@@ -142,6 +146,7 @@ class ReadingPlan(CellSettings, Stored):
             },
             columns=columns,
             decimal_marks=self.decimal_marks | later.decimal_marks,
+            most_earned=self.most_earned | later.most_earned,
             newest_first=later.newest_first if later.has("time") else self.newest_first,
             is_provisional=self.is_provisional,
         )
@@ -155,7 +160,8 @@ class ReadingPlan(CellSettings, Stored):
         if self.right:
             return f"it is {listing(self.right)}"
         if self.has("max_score"):
-            return f"it reaches {self.threshold or 1:.0%} of the maximum"
+            most = "the most that anyone earned" if self.most_earned else "the maximum"
+            return f"it reaches {self.threshold or 1:.0%} of {most}"
         if self.threshold is not None:
             return f"it reaches {self.threshold:g}"
         return "it is 1, full marks, or a word such as 'true'"
@@ -169,9 +175,12 @@ class Layout:
     roles: dict[str, Choice] = field(default_factory=dict)  # as in `data.columns`
     settings: dict[str, Any] = field(default_factory=dict)  # for those that the user leaves unset
     words: dict[str, float] = field(default_factory=dict)  # for right (1), wrong (0) and none (NaN)
-    questions: list[str] = field(default_factory=list)  # that had a column each
+    questions: list[str] = field(default_factory=list)  # as in the plan, and so is the next
+    most_earned: dict[str, float] = field(default_factory=dict)
     details: dict[str, str] = field(default_factory=dict)  # columns for `details.read_details`
     reshaped: bool = False  # the table's rows are not those of the file
+    by_attempt: bool = False  # the rows with one index are one attempt at a quiz
+    is_one_quiz: bool = False  # so its questions' names may mean others in another file
     distinct: bool = False  # no row can be a repeat of another
     numbered: bool = False  # the learners have no ids, so they were numbered
     dropped: dict[str, int] = field(default_factory=dict)  # rows that were no answers, by reason
@@ -207,11 +216,6 @@ class ReadingSettings(CellSettings):
     @property
     def item_table(self) -> pd.DataFrame | None:
         return self.saved.items if self.items is None and self.saved else self.items
-
-    @property
-    def names_the_answers(self) -> bool:
-        """Whether the user has said where the answers are, so that no platform need look for them."""
-        return bool(self.columns.get("correct") or self.question_columns)
 
     def named_columns(self, table: Table) -> dict[str, Choice]:
         """The roles that the user names, and those of the saved plan that this table has."""

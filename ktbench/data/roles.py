@@ -32,7 +32,7 @@ _VAGUE_NAMES = {
 _NO_ANSWER_TIMES = "birth|dob|due|deadline|enrol|regist|joined|signup|export|publish|deploy"
 _ANSWER_TIMES = (  # best first
     "answer|submit|respon",
-    "start|begonnen|commencé|comenzado|iniziato|iniciado",
+    "start|begonnen|commencé|début|comenzado|ini[cz]i|início|begin|rozpocz|開始",
     "finish|complet|end",
 )
 
@@ -142,7 +142,7 @@ def _times_of_answers(
     found = [
         column
         for column in table.columns
-        if column not in mapping.values()
+        if column not in (*mapping.values(), *layout.details.values())
         and not re.search(_NO_ANSWER_TIMES, plain(column))
         and fits(table, column)
     ]
@@ -183,7 +183,8 @@ def _column_of_times(table: Table, layout: Layout, mapping: Mapping[str, str]) -
     if len(found) > 1:
         raise InputError(
             f"In {table.name}, {listing(found)} could each be the time: "
-            f"{LOG_COLUMNS.hint('time', found[0])}, or data.columns.time=false for the file's order."
+            f"{LOG_COLUMNS.hint('time', found[0])}, or data.columns.time=false for the file's order.",
+            {"columns": {"time": found[0]}},
         )
     if found:
         table.notes.append(

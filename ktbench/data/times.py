@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ktbench.data.values import MISSING_WORDS, to_numbers
-from ktbench.errors import InputError, warn
+from ktbench.errors import InputError, listing, warn
 from ktbench.io.table import Table
 
 _ROWS_AT_ONCE = 100_000
@@ -56,6 +56,16 @@ _TIME_NAMES = (
     "|(^|_)(at|on|ts|answered|submitted|started|finished|completed)(_(utc|ms|s|secs?|seconds))?$"
 )
 _EPOCH = r"1\d{9}(\d{3}){0,3}(\.\d+)?"
+_ZONE = r"(?::\d\d(?:\.\d+)?|[AP]M) ([A-Z]{1,3}[TZ]|UTC)$"
+# Hours from UTC. Some letters mean several zones, as CST does in Chicago and in China, so letters
+# are compared only within one of these regions.
+_REGIONS: list[dict[str, float]] = [
+    {"NST": -3.5, "NDT": -2.5, "AST": -4, "ADT": -3, "EST": -5, "EDT": -4, "CST": -6, "CDT": -5}
+    | {"MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "AKST": -9, "AKDT": -8, "HST": -10},
+    {"WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2, "EEST": 3},
+    {"AWST": 8, "ACST": 9.5, "ACDT": 10.5, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13},
+]
+_UNIVERSAL = {"UTC": 0.0, "GMT": 0.0}
 _FORMAT_HINT = 'data.time_format=day_first, month_first or a pattern such as "%d/%m/%Y %H:%M"'
 
 
@@ -219,8 +229,39 @@ def _day_or_month_first(table: Table, column: str, saved: str | None) -> str | N
     return "month_first" if (second > 12).any() else saved
 
 
-def read_times(table: Table, column: str, time_format: str | None) -> np.ndarray:
-    """(rows,) seconds. `time_format` is the user's, or what `infer_time_style` gave."""
+def infer_time_zone(table: Table, column: str) -> str | None:
+    """The zone's letters, if all the times have the same, and "UTC" if they have several."""
+    if _iso_kind(table, column) is not None:
+        return None
+    zones = _sample(table, column, 10_000).str.upper().str.extract(_ZONE)[0].dropna().unique()
+    return None if not len(zones) else zones[0] if len(zones) == 1 else "UTC"
+
+
+def _zone_offsets(table: Table, column: str, text: pd.Series, clock: str | None) -> np.ndarray:
+    """(rows,) the seconds by which each time's zone is ahead of the `clock`."""
+    codes, endings = pd.factorize(text.str.replace(r"\d", "0", regex=True).str.upper())
+    zones = pd.Series(endings, dtype="str").str.extract(_ZONE)[0]
+    named = {*zones.dropna(), *filter(None, [clock])}
+    if len(named) < 2:
+        return np.zeros(len(text))
+    for region in _REGIONS:
+        if named <= (hours := region | _UNIVERSAL).keys():
+            return (zones.map(hours) - hours[clock or "UTC"]).fillna(0).to_numpy()[codes] * 3600
+    table.reject(
+        column,
+        (zones.notna() & (zones != (clock or zones.dropna().iloc[0]))).to_numpy()[codes],
+        f"is in one of the time zones {listing(sorted(named))}, whose letters do not say how far "
+        "apart they are. Write each as an offset, such as -05:00.",
+    )
+
+
+def read_times(
+    table: Table, column: str, time_format: str | None, zone: str | None = None
+) -> np.ndarray:
+    """(rows,) seconds. `time_format` is the user's, or what `infer_time_style` gave.
+
+    Times with a zone's letters are put on the clock of `zone`, which is then taken for UTC.
+    """
     if not _is_pattern(time_format) and (kind := _iso_kind(table, column)) is not None:
         with suppress(pa.ArrowInvalid):  # clean ISO times need none of the work below
             return _iso_seconds(pa.chunked_array(pa.array(table.cells(column))), kind)
@@ -233,6 +274,7 @@ def read_times(table: Table, column: str, time_format: str | None) -> np.ndarray
         return _read_counts(table, column, text, time_format)
     else:
         seconds = _read_dates(table, column, text, _ORDERS.get(time_format or ""))
+        seconds = seconds - _zone_offsets(table, column, text, zone)
     _reject_unreadable(table, column, np.isnan(seconds) & ~text.str.lower().isin(MISSING_WORDS))
     return seconds
 
@@ -263,16 +305,16 @@ def _read_dates(table: Table, column: str, text: pd.Series, day_first: bool | No
     codes, distinct = pd.factorize(text)
     dates = _with_english_months(pd.Series(distinct, dtype="str").str.normalize("NFKC"))
     # Left in, GMT+0100 would be read as an hour behind.
-    dates = dates.str.replace(r"\s*UTC$|\s*\([^)]*\)$", "", regex=True)
-    dates = dates.str.replace(r"(?:GMT|UTC)([+-])", r"\1", regex=True)
-    # A zone's letters can mean several zones, so such a time is taken as it stands.
-    dates = dates.str.replace(r"(\d|[AP]M) [A-Z]{1,3}[TZ]$", r"\1", regex=True)
+    dates = dates.str.replace(r"(?i)\s*UTC$|\s*\([^)]*\)$", "", regex=True)
+    dates = dates.str.replace(r"(?i)(?:GMT|UTC)([+-])", r"\1", regex=True)
+    dates = dates.str.replace(r"(?i)(:\d\d(?:\.\d+)?|[AP]M) [A-Z]{1,3}[TZ]$", r"\1", regex=True)
     parts = dates.str.extract(_DAY_AND_MONTH).astype(float)
     if day_first is None and (ambiguous := (parts[0] - parts[1]).abs() > 0).any():
         table.reject(
             column,
             ambiguous.to_numpy()[codes],
             f"could have the day or the month first, and no row shows which. Give {_FORMAT_HINT}.",
+            trial={"time_format": "day_first"},
         )
     # Rewritten year first, a date cannot have its day and month swapped by a lenient parser.
     dates = dates.str.replace(r"^(\d{1,2}[/.-]\d{1,2}[/.-])([0-6]\d)\b", r"\g<1>20\2", regex=True)

@@ -70,6 +70,7 @@ def infer_decimal_mark(
                 marked,
                 f"could have a decimal {word} or a thousands {word}. Say which mark is the decimal "
                 'one, with data.decimal="." or data.decimal=",".',
+                trial={"decimal": other},
             )
         return decimal
     return None
@@ -121,12 +122,14 @@ def read_numbers(
 
 
 def _lengths_of_time(text: pd.Series) -> np.ndarray:
-    number = r"(\d+(?:\.\d+)?)"
+    number, day = r"(\d+(?:\.\d+)?)", 86_400
+    date, time = ("".join(f"(?:{number}{unit})?" for unit in units) for units in ("YMWD", "HMS"))
     seconds = np.full(len(text), np.nan)
-    for pattern in (
-        rf"^(?:(\d+) days )?(\d+):(\d\d):{number}$",
-        rf"^P(?:{number}D)?T?(?:{number}H)?(?:{number}M)?(?:{number}S)?$",
+    for pattern, units in (
+        (rf"^(?:(\d+) days )?(\d+):(\d\d):{number}$", [day, 3600, 60, 1]),
+        # In ISO 8601, M is a month before the T and a minute after it.
+        (f"^P{date}(?:T{time})?$", [365 * day, 30 * day, 7 * day, day, 3600, 60, 1]),
     ):
-        parts = text.str.extract(pattern).astype(float) * [86_400, 3600, 60, 1]
+        parts = text.str.replace(",", ".").str.extract(pattern).astype(float) * units
         seconds = np.fmax(seconds, parts.sum(axis=1, min_count=1).to_numpy())
     return seconds

@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -23,6 +24,8 @@ Recognise = Callable[[str], bool]  # is this the name of a column that the calle
 Ragged = dict[int, str]  # the text of each row with an unusual number of cells, by its number
 
 ROWS_SEARCHED = 100  # for the header
+_NUMERIC = re.compile(r"\s*-?\d[\d.,:/ -]*(UTC)?\s*")  # a number or a date
+_FULL_ROW = 4  # cells; fewer may be a title such as "Class,7b"
 _SEPARATORS = ",;\t|"
 _BLOCK = 1 << 21  # the most bytes that Arrow parses at a time; most blocks have half as many
 _WIDE_BLOCK = 1 << 25  # for a file with a row that does not fit in an ordinary block
@@ -38,6 +41,13 @@ def find_header(rows: list[list[str]], recognise: Recognise) -> tuple[int, tuple
     """
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     known = [sum(map(recognise, set(row))) for row in rows]  # answers may all read "correct"
+    full = max(*filled, _FULL_ROW) if rows else 0
+    if full in filled:
+        # Below a full row of names, a number shows a record, though its words be "time" or "label".
+        first = filled.index(full)
+        for at in range(first + 1, len(rows)):
+            if known[at] and _has_numbers_under_words(rows[at], rows[first]):
+                known[at] = 0
     widths = Counter(count for count in filled if count)
     usual = max(widths, key=lambda count: (widths[count], count), default=0)
     if max(known, default=0) >= (2 if usual > 1 else 1):
@@ -45,13 +55,28 @@ def find_header(rows: list[list[str]], recognise: Recognise) -> tuple[int, tuple
     else:  # a title fills fewer cells than the rows do; a header may lack the index column's name
         least = usual - 1 if usual > 2 else usual
         index = next((at for at, count in enumerate(filled) if count >= least), 0)
+        may_be_a_key = index + 2 < len(rows) and filled[index + 1] >= filled[index]
+        if may_be_a_key and _recurs_below(rows, index) and not _recurs_below(rows, index + 1):
+            index += 1
     return index, (known[index] if rows else 0, widths[usual] if usual > 1 else 0)
+
+
+def _recurs_below(rows: list[list[str]], index: int) -> bool:
+    """Whether most of a row's cells come again in their columns, as no header's do."""
+    below = {pair for row in rows[index + 1 :] for pair in enumerate(map(str.lower, row))}
+    cells = [(at, cell.lower()) for at, cell in enumerate(rows[index]) if cell.strip()]
+    return sum(cell in below for cell in cells) > len(cells) / 2
+
+
+def _has_numbers_under_words(row: list[str], above: list[str]) -> bool:
+    pairs = zip(row, above, strict=False)
+    return any(_NUMERIC.fullmatch(cell) and not _NUMERIC.fullmatch(over) for cell, over in pairs)
 
 
 def split_cells(
     text: Content, name: str, recognise: Recognise, separator: str | None, categories: bool
-) -> tuple[list[str], pd.DataFrame, int]:
-    """Split UTF-8 text into the header, the records below it, and the first record's line.
+) -> tuple[list[list[str]], pd.DataFrame, int]:
+    """Split UTF-8 text into the rows down to the header, the records, and the first record's line.
 
     With `categories`, the columns whose values repeat are categorical. All others are text.
     """
@@ -63,35 +88,41 @@ def split_cells(
     skipped = text.start[: len(text.start) - len(start)]  # the BOM and the blank lines at the top
     lines = list(io.StringIO(start.decode(errors="ignore"), newline=""))
     csv.field_size_limit(max(csv.field_size_limit(), 1 << 30))
-    separator, rows, header_end = _find_separator(lines, separator or _SEPARATORS, recognise)
+    separator, top, rows, header_end = _find_separator(lines, separator or _SEPARATORS, recognise)
     above = skipped + "".join(lines[:header_end]).encode()
     first_line = skipped.count(b"\n") + header_end + 1
     lines = lines[header_end:]
 
-    widths = Counter(len(row) for row in rows[1:] if row)
-    width = max(widths, key=widths.__getitem__, default=len(rows[0]))
-    body = _Body(text, len(above), separator, width)
+    widths = Counter(len(row) for row in rows if row)
+    width = max(widths, key=widths.__getitem__, default=len(top[-1]))
+    body = _Body(text, len(above), separator, width, text.last_quote >= len(above))
     if any(f'{separator} "' in line for line in lines[:ROWS_SEARCHED]):
         body = body.without_initial_spaces()
-    categorical = _repetitive_columns(lines, separator, width) if categories else set()
+    categorical = _repetitive_columns(lines, separator, body.width) if categories else set()
+    line_count = text.lines - above.count(b"\n")
     try:
-        records = body.records(categorical)
+        records, is_ragged = body.records(categorical)
     except (pa.ArrowInvalid, csv.Error) as error:
+        if separator == "\t" and (bare := body.with_bare_quotes(len(top[-1]))):
+            return top, bare.records(set())[0], first_line
         body.check_quotes(name, first_line)
         raise InputError(f"{name} cannot be split into cells ({error}).") from error
 
-    line_count = text.lines - above.count(b"\n")
+    if (is_ragged or line_count > len(records)) and (bare := body.with_bare_quotes(len(top[-1]))):
+        if separator != "\t":  # only with tabs is it usual to quote nothing
+            body.check_quotes(name, first_line)
+        return top, bare.records(set())[0], first_line
     if body.has_quotes and line_count > len(records):  # so some cell spans lines
         body.check_quotes(name, first_line)
         breaks = sum(cells.str.count("\n").to_numpy() for _, cells in records.items())
         records.index += np.cumsum(breaks) - breaks  # so that the index still counts lines
-    return rows[0], records, first_line
+    return top, records, first_line
 
 
 def _find_separator(
     lines: list[str], candidates: str, recognise: Recognise
-) -> tuple[str, list[list[str]], int]:
-    """The separator that gives the best header, the rows from the header on, and its last line."""
+) -> tuple[str, list[list[str]], list[list[str]], int]:
+    """The separator that gives the best header, the rows down to it and after, and its last line."""
     trials = []
     for candidate in candidates:
         reader = csv.reader(lines, delimiter=candidate, skipinitialspace=True)
@@ -100,7 +131,7 @@ def _find_separator(
             rows.append(row)
             ends.append(reader.line_num)
         index, score = find_header(rows, recognise)
-        trials.append((score, candidate, rows[index:], ends[index]))
+        trials.append((score, candidate, rows[: index + 1], rows[index + 1 :], ends[index]))
     return max(trials, key=lambda trial: trial[0])[1:]
 
 
@@ -129,10 +160,21 @@ class _Body:
     offset: int  # in bytes
     separator: str
     width: int  # the number of cells that most rows have
+    has_quotes: bool  # around cells
 
-    @property
-    def has_quotes(self) -> bool:
-        return self.text.last_quote >= self.offset
+    def with_bare_quotes(self, width: int) -> "_Body | None":
+        """The body with quotation marks as ordinary characters, if only so is each line a full row."""
+        if not self.has_quotes:
+            return None
+        is_needed = False
+        with self._lines() as lines:
+            for line in filter(str.strip, lines):
+                if line.count(self.separator) != width - 1:
+                    return None
+                if not is_needed and '"' in line:
+                    cells = next(csv.reader([line.rstrip("\r\n") + "\n"], delimiter=self.separator))
+                    is_needed = len(cells) != width or cells[-1].endswith("\n")
+        return replace(self, width=width, has_quotes=False) if is_needed else None
 
     def without_initial_spaces(self) -> "_Body":
         """For a file typed with a space before a quote, which only Python's parser understands."""
@@ -140,7 +182,8 @@ class _Body:
         with self._lines() as lines:
             rows = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
             csv.writer(rewritten, delimiter=self.separator).writerows(rows)
-        return replace(self, text=Content.of(rewritten.getvalue().encode()), offset=0)
+        text = Content.of(rewritten.getvalue().encode())
+        return replace(self, text=text, offset=0, has_quotes=text.last_quote >= 0)
 
     def check_quotes(self, name: str, first_line: int) -> None:
         """A stray quotation mark would swallow the rows below it, up to the next one."""
@@ -158,16 +201,16 @@ class _Body:
                             "never closed. Close or remove it."
                         ) from error
 
-    def records(self, categorical: set[int]) -> pd.DataFrame:
-        """Short rows are padded with empty cells, and long ones add columns."""
+    def records(self, categorical: set[int]) -> tuple[pd.DataFrame, bool]:
+        """The rows, and whether some were ragged. Short ones are padded, and long ones add columns."""
         if self.offset == self.text.size:
-            return pd.DataFrame(columns=range(self.width), dtype="str")
+            return pd.DataFrame(columns=range(self.width), dtype="str"), False
         try:
             frame, ragged = self._parse(categorical, _BLOCK)
         except pa.ArrowInvalid:
             frame, ragged = self._parse(categorical, _WIDE_BLOCK)
         if not ragged:
-            return frame
+            return frame, False
         rows = [
             next(csv.reader([line], delimiter=self.separator, strict=True))
             for line in ragged.values()
@@ -176,7 +219,7 @@ class _Body:
         padded = [row + [""] * (widest - len(row)) for row in rows]
         extra = pd.DataFrame(padded, index=list(ragged), dtype="str")
         frame.index = np.delete(np.arange(len(frame) + len(ragged)), list(ragged))
-        return pd.concat([frame.apply(as_text), extra]).sort_index().fillna("")
+        return pd.concat([frame.apply(as_text), extra]).sort_index().fillna(""), True
 
     def _parse(self, categorical: set[int], block_size: int) -> tuple[pd.DataFrame, Ragged]:
         ragged: Ragged = {}

@@ -13,6 +13,7 @@ from ktbench.errors import InputError
 from ktbench.io.delimited import Recognise
 
 _SAMPLE = 100  # cells that are searched for names
+_MOST_FIELDS = 50
 
 
 def json_records(name: str, text: bytes) -> pd.DataFrame:
@@ -43,12 +44,15 @@ def flattened(frame: pd.DataFrame, recognise: Recognise) -> tuple[pd.DataFrame, 
         lists = [
             name
             for name in nested
-            if any(isinstance(cell, list | np.ndarray) for cell in cells[name])
+            if any(isinstance(cell, list | np.ndarray) and _records(cell) for cell in cells[name])
+            or not any(isinstance(cell, dict) for cell in cells[name])
         ]
         if objects := [name for name in nested if name not in lists]:
             for name in objects:
                 records = [cell if isinstance(cell, dict) else {} for cell in cells[name]]
-                frame = _with_fields(frame, name, records)
+                frame = _with_fields(
+                    frame, name, [{}] * len(frame) if _is_keyed(name, records) else records
+                )
             continue
         # Only a list within the rows so far can give rows: two side by side would multiply.
         known = {
@@ -85,8 +89,15 @@ def _is_nested(column: pd.Series) -> bool:
         return pa.types.is_struct(getattr(kind, "value_type", kind))
     if column.dtype != object:
         return False
-    cells = column.dropna()
-    return any(map(_records, cells.iloc[:: max(len(cells) // _SAMPLE, 1)]))
+    # In a log of events, the few that hold records may lie anywhere.
+    is_mixed = pd.api.types.infer_dtype(column).startswith("mixed")
+    return is_mixed and any(map(_records, column.dropna()))
+
+
+def _is_keyed(name: str, records: list[dict[str, Any]]) -> bool:
+    """Whether an inner object is keyed by ids, which would make a nearly empty column each."""
+    fields = len({key for record in records for key in record})
+    return "." in name and fields > _MOST_FIELDS and fields > 10 * max(map(len, records))
 
 
 def _records(cell: Any) -> list[dict[str, Any]]:

@@ -65,8 +65,8 @@ class Reader:
         separator = "\t" if self.separator in ("tab", "\\t") else self.separator
         if separator and not separator.isascii():
             raise InputError(f"data.separator={separator} is not an ASCII character.")
-        header, records, first_line = split_cells(text, name, recognise, separator, categories)
-        return self._table(name, header, records, first_line, "line")
+        top, records, first_line = split_cells(text, name, recognise, separator, categories)
+        return self._table(name, top, records, first_line, "line")
 
     def _parquet(self, name: str, content: bytes, recognise: Recognise) -> Table:
         from pyarrow import parquet
@@ -117,7 +117,7 @@ class Reader:
             )
         sheet, at = cells[best[0]], headers[best[0]][0]
         records = sheet[at + 1 :].reset_index(drop=True)
-        table = self._table(name, list(sheet.iloc[at]), records, at + 2, "row")
+        table = self._table(name, sheet[: at + 1].to_numpy().tolist(), records, at + 2, "row")
         if len(cells) > 1:
             table.notes.append(f"{name}: read the sheet '{best[0]}'; data.sheet= picks another.")
         return table
@@ -131,7 +131,7 @@ class Reader:
         header = list(map(str, frame.columns))
         table = self._table(
             name,
-            header,
+            [header],
             pd.DataFrame(cells, range(len(frame))).set_axis(frame.index),
             first_row,
             "row",
@@ -143,8 +143,10 @@ class Reader:
         return table
 
     def _table(
-        self, name: str, header: list[str], records: pd.DataFrame, first_line: int, unit: str
+        self, name: str, top: list[list[str]], records: pd.DataFrame, first_line: int, unit: str
     ) -> Table:
+        """`top` has the rows down to the header."""
+        *above, header = top
         self.limits.check("rows", len(records), name)
         if records.shape[1] == len(header) + 1 and _has_row_numbers(records):
             header = ["", *header]
@@ -152,12 +154,12 @@ class Reader:
         titles = [title.strip() for title in header] + [""] * (records.shape[1] - named)
         records = records.reindex(columns=range(len(titles)), fill_value="")
         columns: dict[str, pd.Series] = {}
-        headings = {}
+        headings, places = {}, {}
         for at, title in enumerate(titles):
             if title or (records[at].str.strip() != "").any():
                 heading = title or f"column {at + 1}"
                 label = f"{heading} ({at + 1})" if heading in columns else heading
-                columns[label], headings[label] = records[at], heading
+                columns[label], headings[label], places[label] = records[at], heading, at
         frame = pd.DataFrame(columns, copy=False)
         repeats = np.zeros(len(frame), dtype=bool)
         if unit == "line":
@@ -167,6 +169,10 @@ class Reader:
             name, frame[~empty] if empty.any() else frame, first_line, unit, int(empty.sum())
         )
         table.headings, table.decimal = headings, self.decimal
+        table.above = [
+            {label: row[at] for label, at in places.items() if at < len(row) and row[at].strip()}
+            for row in above
+        ]
         if repeats.any():  # files that were joined end to end
             table.notes.append(
                 f"{name}: {repeats.sum():,} repeats of the header count as empty rows."

@@ -31,6 +31,7 @@ class Table:
     empty_rows: int = 0
     notes: list[str] = field(default_factory=list)
     headings: dict[str, str] = field(default_factory=dict)  # as given; a repeated one is numbered
+    above: list[dict[str, str]] = field(default_factory=list)  # the rows over the header, by column
     record_path: str = ""  # such as "logs.", if the rows came from a list within each record
     decimal: str | None = None  # the decimal mark, if the user has given it
     list_columns: list[str] = field(default_factory=list)  # whose cells came as lists
@@ -83,13 +84,19 @@ class Table:
         """Where a row came from, as in "log.csv, line 7"."""
         return f"{self.name}, {self.unit} {self.first_line + int(self.frame.index[row])}"
 
-    def reject(self, column: str, wrong: np.ndarray | pd.Series, reason: str) -> NoReturn:
+    def reject(
+        self,
+        column: str,
+        wrong: np.ndarray | pd.Series,
+        reason: str,
+        trial: dict[str, Any] | None = None,
+    ) -> NoReturn:
         """Raise an error about the first of the rows marked `wrong`."""
         rows = np.flatnonzero(wrong)
         row = int(rows[0])
         value = self.frame[column].iloc[row][:80]
         others = f" ({len(rows):,} rows are like this.)" if len(rows) > 1 else ""
-        raise InputError(f"{self.place(row)}, column '{column}': '{value}' {reason}{others}")
+        raise InputError(f"{self.place(row)}, column '{column}': '{value}' {reason}{others}", trial)
 
 
 def _factorize(cells: pd.Series) -> tuple[np.ndarray, pd.Index]:

@@ -1,5 +1,8 @@
 """Small invented files in the layouts that people bring. Each folder's expected.json says why."""
 
+import csv
+import io
+import re
 import shutil
 from pathlib import Path
 
@@ -15,6 +18,7 @@ EXPORTS = Path(__file__).parent / "exports"
 CASES = sorted(path.parent.name for path in EXPORTS.glob("*/expected.json"))
 # The files that are ambiguous: the settings that their messages ask for.
 CURES = {"one-two-coding": ["data.right=[1]"]}
+REFUSED = ["moodle-steps-alone"]
 
 
 def enter(case):
@@ -26,23 +30,76 @@ def load(path, overrides):
     settings = {"columns": {}}
     for key, value in (each.removeprefix("data.").split("=") for each in overrides):
         within = settings["columns"] if key.startswith("columns.") else settings
-        within[key.removeprefix("columns.")] = yaml.safe_load(value)
+        within[key.removeprefix("columns.")] = value if "#" in value else yaml.safe_load(value)
     return source(path=path, **settings).load()
+
+
+def outcome(path, case):
+    """The log's answers, or the word for which it may be refused."""
+    expected = read_json("expected.json")
+    try:
+        log = load(path, CURES.get(case, expected["overrides"]))
+    except InputError as error:
+        assert case in REFUSED and expected["or_message_names"] in str(error), error
+        return None
+    assert case not in REFUSED
+    return log
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_gives_the_expected_log(case):
     path = enter(case)
     expected = read_json("expected.json")
-    log = load(path, CURES.get(case, expected["overrides"]))
-    first = expected["first_learner"]
+    if (log := outcome(path, case)) is None:
+        return
+    first, also = expected["first_learner"], expected.get("also", {})
     counts = len(log.learner_names), len(log), log.correct.sum()
     assert counts == (expected["learners"], expected["answers"], expected["right"])
-    assert sorted(log.skill_names) == expected["skills"] and log.origin.leaks == []
-    own = log.frame[log.frame["learner"] == (first["id"] or log.learner_names[0])]
+    for name, end in zip(sorted(log.skill_names), expected["skills"], strict=True):
+        assert name == end or (also.get("skill_names_may_differ") and name.endswith(end))
+    assert log.origin.leaks == []
+    ids = [first["id"] or log.learner_names[0], also.get("learner_id_may_be")]
+    own = log.frame[log.frame["learner"].isin(ids)]
     assert own["correct"].tolist() == first["correct"]
     if seconds := expected.get("also", {}).get("first_learner_seconds_since_first_answer"):
         assert (own["time"] - own["time"].min()).tolist() == seconds
+
+
+def with_dates_respelled(cell):
+    cell = re.sub(r"^(2024)[-/]03[-/](\d\d)\b(?!T)", r"\2 March \1", cell)
+    return re.sub(r"^3/(1\d)/(20)?24\b", r"\1.03.2024", cell)
+
+
+SAVED_AS = {  # separator, encoding, and what becomes of a heading and of a cell
+    "semicolons": (";", "utf-8-sig", str, str),
+    "tabs in UTF-16": ("\t", "utf-16", str, str),
+    "Windows-1252": (",", "cp1252", str, str),
+    "capitals": (",", "utf-8", str.upper, str),
+    "small letters": (",", "utf-8", str.lower, str.lower),
+    "other dates": (",", "utf-8", str, with_dates_respelled),
+}
+
+
+@pytest.mark.parametrize(
+    "case", [each for each in CASES if list(EXPORTS.glob(f"{each}/log.[ct]*"))]
+)
+def test_is_read_the_same_however_it_was_saved(case):
+    path = enter(case)
+    text = Path(path).read_text(encoding="utf-8-sig")
+    separator = max(",;\t", key=text.partition("\n")[0].count)
+    quoting = csv.QUOTE_NONE if case == "datashop-bare-quotes" else csv.QUOTE_MINIMAL
+    header, *rows = csv.reader(io.StringIO(text), delimiter=separator, quoting=quoting)
+
+    def answers(log):
+        learners = None if log is None else log.frame["learner"].astype("str").str.lower()
+        return log and log.frame["correct"].groupby(learners).agg(list).to_dict()
+
+    expected = answers(outcome(path, case))
+    for way, (separator, encoding, heading, cell) in SAVED_AS.items():
+        with Path("saved").open("w", encoding=encoding, newline="") as file:
+            writer = csv.writer(file, delimiter=separator)
+            writer.writerows([map(heading, header), *(map(cell, row) for row in rows)])
+        assert answers(outcome("saved", case)) == expected, way
 
 
 def test_no_advice_makes_every_answer_right():

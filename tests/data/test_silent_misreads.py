@@ -131,3 +131,103 @@ def test_an_xapi_score_counts_from_its_minimum():
 def test_names_that_look_like_one_are_pointed_out(rows, cause, caplog):
     load(f"student,skill,correct\n{rows}\n")
     assert cause in warned(caplog) if cause else "differ" not in warned(caplog)
+
+
+@pytest.mark.parametrize("separator", "\t,")
+@pytest.mark.parametrize(
+    "typed", [('"to be', "x", 'or not"'), ('"to be', "x", "y"), ('5"', '"a', "b")]
+)
+def test_a_bare_quotation_mark_is_a_character(typed, separator):
+    rows = ["user,item,typed,correct", *(f"a,q{at},{each},1" for at, each in enumerate(typed))]
+    text = "\n".join(rows).replace(",", separator)
+    if separator == "," and typed[-1] != 'or not"':
+        with pytest.raises(InputError, match="never closed"):
+            load(text)
+    else:
+        assert len(load(text)) == 3
+
+
+def test_quotes_around_cells_are_not_bare():
+    log = load('"user","item","correct"\n"a","x","1"\n\n"a","y","0"\n"b","two\nlines","1"\n')
+    assert log.frame["item"].tolist() == ["x", "y", "two\nlines"]
+
+
+@pytest.mark.parametrize(
+    ("scores", "settings"),
+    [
+        (["1,000", "950", "skipped"], {"decimal": "."}),
+        (["1.000", "950", "skipped"], {"decimal": ","}),
+        (["1,000", "950.5"], {}),
+        (["1.000", "950,5"], {}),
+        (["1,000", "950", "2,000,000"], {}),
+    ],
+)
+def test_a_thousand_points_are_not_one(scores, settings):
+    rows = "".join(f'a,q{at},"{each}"\n' for at, each in enumerate(scores))
+    log = load(f"user,item,score\n{rows}", threshold=960, **settings)
+    assert log.correct.tolist()[:2] == [1, 0]
+
+
+def test_a_thousand_that_may_be_one_is_refused():
+    with pytest.raises(InputError, match=r"data\.decimal"):
+        load('user,item,score\na,x,"1,000"\na,y,950\na,z,0\n', threshold=500)
+    assert load('user,item,score\na,x,"1,000"\na,y,"0,000"\n').correct.tolist() == [1, 0]
+
+
+def test_a_month_is_not_a_minute():
+    rows = [f"a,q{at},1,{each}" for at, each in enumerate(["P1M", "PT1M", "P1W", "P0Y0M1DT1H"])]
+    log = load("\n".join(["user,item,correct,duration", *rows]))
+    assert log.frame["duration"].tolist() == [30 * 86_400, 60, 7 * 86_400, 25 * 3600]
+
+
+def test_time_zones_keep_their_distance_in_a_later_batch():
+    def text(*times):
+        return "user,item,correct,time\n" + "".join(f"a,{n},1,{t}\n" for n, t in enumerate(times))
+
+    summer, winter = "27 Oct 2024 02:50 CEST", "27 Oct 2024 02:10 CET"
+    first = load(text(summer))
+    Path("later").write_text(text(winter), encoding="utf-8")
+    later = source(path="later").load(first.plan)
+    assert later.frame["time"][0] - first.frame["time"][0] == 20 * 60
+    assert load(text(winter, summer)).frame["time"].tolist() == [1729990200, 1729991400]
+    with pytest.raises(InputError, match="'CST', 'JST'"):
+        load(text("2024-03-05 10:00 CST", "2024-03-05 10:30 JST"))
+
+
+QUIZZES = ["a,1,x1,0", "a,2,x2,0", "a,3,x3,0", "a,1,y1,1", "a,2,y2,1", "a,3,y3,1"]
+
+
+@pytest.mark.parametrize("name", ["position", "order", "seq"])
+def test_a_number_that_starts_again_orders_nothing(name):
+    text = "\n".join([f"user,{name},item,correct", *QUIZZES])
+    assert load(text).correct.tolist() == [0, 0, 0, 1, 1, 1]
+    assert load(text.replace(",y", ",x")).correct.tolist() == [0, 0, 0, 1, 1, 1]  # a second try
+    with pytest.raises(InputError, match=r"data\.columns\.order=false"):
+        load(text, columns={"order": name})
+
+
+def test_quizzes_that_are_sorted_by_position_are_refused():
+    with pytest.raises(InputError, match="started again in each quiz"):
+        load("\n".join(["user,position,item,correct", *sorted(QUIZZES)]))
+
+
+def test_one_message_gives_all_the_settings_and_they_work():
+    text = "Who,item,score,date\na,x,0.5,03/04/2024\na,y,0,02/04/2024\n"
+    with pytest.raises(InputError) as refusal:
+        load(text)
+    for setting in ("columns.learner", "threshold=0.5", "time_format=day_first"):
+        assert f"data.{setting}" in str(refusal.value)
+    log = load(text, columns={"learner": "Who"}, threshold=0.5, time_format="day_first")
+    assert log.correct.tolist() == [0, 1]
+
+
+def test_a_setting_is_not_offered_as_the_cure_of_a_file_with_another_fault():
+    with pytest.raises(InputError, match=r"(?s)2 things.*threshold.*'soon' is not a time"):
+        load("user,item,score,time\na,x,0.5,2024-03-05\na,y,0,soon\n")
+
+
+def test_no_number_of_points_is_offered_for_questions_of_different_worth():
+    rows = [f"{who},x,{who % 2}\n{who},y,{who}" for who in range(6)]
+    with pytest.raises(InputError, match="only to 1 for 'x'") as refusal:
+        load("\n".join(["user,item,score", *rows]))
+    assert "threshold=3" not in str(refusal.value)

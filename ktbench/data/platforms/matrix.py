@@ -2,39 +2,41 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 
-from ktbench.data.answers import comparable, is_right_or_wrong
+import numpy as np
+import pandas as pd
+
+from ktbench.data.answers import codes_for_no_answer, comparable, is_right_or_wrong
 from ktbench.data.columns import find_column, plain
-from ktbench.data.plan import Layout, ReadingSettings
-from ktbench.data.platforms.wide import (
-    KEY_ROW,
-    POINTS_ROW,
-    Question,
-    rows_labelled,
-    spread,
-    without_summaries,
-)
+from ktbench.data.plan import MATRIX_LAYOUT, Layout, ReadingSettings
+from ktbench.data.platforms.summaries import KEY_ROW, POINTS_ROW, rows_labelled, without_summaries
+from ktbench.data.platforms.totals import Sheet
+from ktbench.data.platforms.wide import Question, most_earned, spread, stack
 from ktbench.data.roles import LOG_COLUMNS
-from ktbench.data.values import MISSING_WORDS
-from ktbench.errors import InputError
+from ktbench.data.values import MISSING_WORDS, to_numbers
+from ktbench.errors import InputError, listing
 from ktbench.io.table import Table
 
+_NUMBER_RIGHT = "(n|no|num|number|total)(of)?(correct|right)(answers)?"
 _NUMBERED = re.compile(r"(\D{0,12})\d+([._]\d+)*[a-z]?", re.IGNORECASE)  # Q1, Item 02, 3b
 _NO_QUESTION = re.compile(
     r"(sub|grand|raw|test|final|overall)?(total|sum|score|average|mean|percent(age)?|grade|mark)s?"
-    r"(score|correct|points)?\d*|(n|num|number)(in)?correct|pass(ed)?|complete(d)?|finished|consent"
+    r"(score|correct|points)?\d*|(n|num|number)(in)?correct|numberright|pass(ed)?|complete(d)?|finished|consent"
     r"|(is)?(gender|sex|male|female)|age|year|class|section|school|group|cohort|condition|treat(ment|ed)?"
     r"|control|attempts?|id|column1|unnamed0"
 )
 
 
 def from_matrix(table: Table, settings: ReadingSettings) -> tuple[Table, Layout] | None:
-    if settings.question_columns:
-        columns = [
-            find_column(table, name, "data.question_columns") for name in settings.question_columns
-        ]
-    elif _has_a_row_for_each_answer(table, settings):
+    saved = settings.saved.question_columns if settings.saved else []
+    named = settings.question_columns or [name for name in saved if name in table.columns]
+    if not named and _has_a_row_for_each_answer(table, settings):
         return None
+    most, keys = _points_and_keys(table)
+    table = without_summaries(replace(table, frame=table.plain()))
+    if named:
+        columns = [find_column(table, name, "data.question_columns") for name in named]
     elif (
         len(table.columns) > 2 and comparable(list(table.headings.values())).isin(["0", "1"]).all()
     ):
@@ -42,24 +44,98 @@ def from_matrix(table: Table, settings: ReadingSettings) -> tuple[Table, Layout]
             f"{table.name} seems to be a matrix of answers with no header. Add a first row that "
             "names the questions, such as Q1,Q2,Q3."
         )
-    elif keys := _row_named(table, KEY_ROW):
-        keyed = [
-            name for name in keys if not re.fullmatch(f"|{KEY_ROW}", keys[name].strip().lower())
-        ]
-        columns = [name for name in keyed if not _NO_QUESTION.fullmatch(plain(name))]
+    elif keys:
+        columns = [name for name in keys if not _NO_QUESTION.fullmatch(plain(name))]
     else:
-        columns = _question_columns(without_summaries(table), settings)
+        columns = _question_columns(table, settings)
     if not columns:
         return None
-    most, keys = _row_named(table, POINTS_ROW), _row_named(table, KEY_ROW)
-    questions = [Question(name, name, most.get(name), keys.get(name)) for name in columns]
-    return spread("a column for each question", table, questions, settings, "response")
+
+    rows = {"most": most, "key": keys}
+    questions = [
+        Question(
+            name, {"mark": name}, {part: row[name] for part, row in rows.items() if name in row}
+        )
+        for name in columns
+    ]
+    cells = stack(table, questions)
+    if "key" in cells:
+        cells = cells.drop(columns="most", errors="ignore")
+        if not named:
+            _check_number_right(table, columns, cells)
+    earned = most_earned(cells, settings) if _needs_maximums(cells, settings) else None
+    others = replace(table, frame=table.frame.drop(columns=columns))
+    return spread(MATRIX_LAYOUT, others, cells, settings, "response", earned)
 
 
-def _row_named(table: Table, pattern: str) -> dict[str, str]:
+def _points_and_keys(table: Table) -> tuple[dict[str, str], dict[str, str]]:
+    """Each column's maximum and key, from rows with such a label or from one above the header."""
+    most, keys = _row_labelled(table, POINTS_ROW), _row_labelled(table, KEY_ROW)
+    for row in table.above:
+        label = " ".join(row.values()).lower()
+        row = _without_label(row, f"{KEY_ROW}|{POINTS_ROW}")
+        if re.match(POINTS_ROW, label):
+            most = most or row
+        elif re.match(KEY_ROW, label):
+            keys = keys or row
+        elif len(row) > 1 and _are_options(table, row):
+            if _are_maximums(table, row):
+                most = most or row
+            else:
+                keys = keys or row
+    return most, keys
+
+
+def _row_labelled(table: Table, pattern: str) -> dict[str, str]:
     """The cells of the row that has such a label in place of a learner, if there is one."""
     rows = table.frame[rows_labelled(table, pattern)]
-    return dict(rows.iloc[0]) if len(rows) else {}
+    return _without_label(dict(rows.iloc[0]), pattern) if len(rows) else {}
+
+
+def _without_label(row: dict[str, str], pattern: str) -> dict[str, str]:
+    cells = {column: cell.strip() for column, cell in row.items()}
+    return {
+        column: cell
+        for column, cell in cells.items()
+        if cell and not re.fullmatch(f"({pattern}):?", cell.lower())
+    }
+
+
+def _are_options(table: Table, row: dict[str, str]) -> bool:
+    """Whether learners gave these as their responses. Nobody may have found a hard question's key."""
+    were_given = [
+        comparable(table.text(column).unique()).isin(comparable([cell])).any()
+        for column, cell in row.items()
+    ]
+    return np.mean(were_given) > 0.5
+
+
+def _are_maximums(table: Table, row: dict[str, str]) -> bool:
+    """Options may be numbers too, but then some learner has chosen one above its key."""
+    most = to_numbers(pd.Series(list(row.values()), dtype="str"))[0]
+    scores = np.column_stack([to_numbers(table.text(column))[0] for column in row])
+    return bool(np.isfinite(most).all() and not (scores > most).any())
+
+
+def _check_number_right(table: Table, columns: list[str], cells: pd.DataFrame) -> None:
+    is_right = (comparable(cells["mark"]) == comparable(cells["key"])) & (cells["key"] != "")
+    sheet = Sheet(table, columns, is_right.to_numpy(dtype=float).reshape(len(table), -1))
+    for column in table.columns:
+        if re.fullmatch(_NUMBER_RIGHT, plain(column)):
+            sheet.check_count(column)
+
+
+def _needs_maximums(cells: pd.DataFrame, settings: ReadingSettings) -> bool:
+    """Whether the marks are points that have no maximum, and the threshold is a share."""
+    items = settings.item_table
+    if {"most", "key"} & {*cells, *([] if items is None else items)}:
+        return False
+    if settings.threshold is None:
+        return bool(settings.saved and settings.saved.most_earned)
+    scores = to_numbers(cells["mark"])[0]
+    scale = np.unique(scores[np.isfinite(scores)])
+    is_coded = len(scale) <= 2 or codes_for_no_answer(scale)
+    return 0 < settings.threshold < 1 and bool((scale >= 2).any()) and not is_coded
 
 
 def _has_a_row_for_each_answer(table: Table, settings: ReadingSettings) -> bool:
@@ -97,6 +173,7 @@ def _question_columns(table: Table, settings: ReadingSettings) -> list[str]:
     runs = [names for names in series.values() if len(names) > 1]
     if len(runs) > 1 or binary:
         runs = [names for names in runs if names & binary]
+    _refuse_unknown_groups(table, runs)
     found = found.union(*runs)
     if len(found & binary) > len(binary) / 2:  # the few with no number describe the learner
         binary = {name for name in binary if re.search(r"\d", name)}
@@ -105,3 +182,16 @@ def _question_columns(table: Table, settings: ReadingSettings) -> list[str]:
     # A few flags, such as "hint used", are no questions.
     is_convincing = bool(runs or saved) or len(found) >= max(3, len(columns) / 2)
     return [name for name in table.columns if name in found] if is_convincing else []
+
+
+def _refuse_unknown_groups(table: Table, runs: list[set[str]]) -> None:
+    """A series that is the same in every row holds keys or maximums, and so the others may be options."""
+    if len(table) < 4 or len(runs) < 2:
+        return
+    for names in runs:
+        if all(table.text(name).nunique() == 1 for name in names):
+            raise InputError(
+                f"{table.name} has several columns for each question, in a layout that is not known. "
+                f"{listing(sorted(names), 3)} are the same in every row, like keys or maximums. Keep "
+                "only the columns of marks, or head the others 'Response 1', 'Right answer 1' and so on."
+            )

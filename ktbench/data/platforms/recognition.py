@@ -1,40 +1,48 @@
 """Telling a table's layout, and giving it a row for each answer.
 
-A platform is a function that returns None for a table that is not its own. To add one, write it
-and list it here.
+Most platforms are a description in `makers`. One that needs logic of its own is a function here,
+which returns None for a table that is not its own.
 """
 
 from collections.abc import Callable
 from dataclasses import replace
 
+from ktbench.data.columns import plain
 from ktbench.data.frames import from_frame
 from ktbench.data.plan import Layout, ReadingSettings
-from ktbench.data.platforms import datashop, matrix, quizzes, sequences, xapi
+from ktbench.data.platforms import datashop, matrix, moodle, sequences, xapi
+from ktbench.data.platforms.makers import PLATFORMS
+from ktbench.data.platforms.rows import AnswerRows
+from ktbench.data.roles import LOG_COLUMNS
 from ktbench.errors import InputError
 from ktbench.io.table import Table
 
-Platform = Callable[[Table, ReadingSettings], tuple[Table, Layout] | None]
-
 # The more particular come first.
-_PLATFORMS: list[Platform] = [
+_READERS: list[Callable[[Table, ReadingSettings], tuple[Table, Layout] | None]] = [
     from_frame,
     sequences.from_pykt,
     xapi.from_statements,
     datashop.from_export,
-    quizzes.from_moodle_steps,
-    quizzes.from_moodle_grades,
-    quizzes.from_canvas,
-    quizzes.from_google_forms,
+    moodle.from_steps,
+    *PLATFORMS,
     sequences.from_lists,
     matrix.from_matrix,
 ]
+_ROW_HEADINGS = {
+    plain(each.parts[part])
+    for each in PLATFORMS
+    if isinstance(each, AnswerRows)
+    for part in each.needs
+}
+
+
+def is_known_heading(cell: str) -> bool:
+    """Such cells tell a header from a title, and the sheet of answers from the others."""
+    return LOG_COLUMNS.recognises(cell) or plain(cell) in _ROW_HEADINGS
 
 
 def as_answers(table: Table, settings: ReadingSettings) -> tuple[Table, Layout]:
-    if settings.saved and not settings.question_columns:
-        present = [name for name in settings.saved.question_columns if name in table.columns]
-        settings = replace(settings, question_columns=present)
-    found = (platform(table, settings) for platform in _PLATFORMS)
+    found = (read(table, settings) for read in _READERS)
     answers, layout = next(filter(None, found), (table, Layout()))
     if not len(answers):
         raise InputError(f"{table.name} has no usable rows: {layout.account(answers)}.")

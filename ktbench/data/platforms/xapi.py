@@ -9,7 +9,9 @@ from ktbench.data.columns import Choice
 from ktbench.data.plan import Layout, ReadingSettings
 from ktbench.data.values import to_numbers
 from ktbench.errors import InputError, listing
-from ktbench.io.table import Table
+from ktbench.io.table import LIST_SEPARATOR, Table
+
+_PARENT = "context.contextActivities.parent.id"
 
 
 def from_statements(table: Table, settings: ReadingSettings) -> tuple[Table, Layout] | None:
@@ -26,11 +28,15 @@ def from_statements(table: Table, settings: ReadingSettings) -> tuple[Table, Lay
         return cells
 
     verb = first_of("verb.id").str.replace(".*/", "", regex=True)
+    thing = first_of("object.id")
     answered = verb.isin(["answered", "responded"])
+    # Open edX says that a problem was "evaluated". Elsewhere that may follow an "answered".
+    has_result = first_of("result.success", "result.score.scaled", "result.score.raw") != ""
+    answered |= (verb == "evaluated") & has_result & ~thing.isin(thing[answered])
     if not answered.any():
         raise InputError(
-            f"{table.name} has no statement with the verb 'answered', only {listing(verb.unique())}. "
-            "Export the statements about single questions."
+            f"{table.name} has no result with the verb 'answered' or 'evaluated', only "
+            f"{listing(verb.unique())}. Export the statements about single questions."
         )
     # An account's name is unique only on its own site.
     account, site = first_of("actor.account.name"), first_of("actor.account.homePage")
@@ -38,7 +44,8 @@ def from_statements(table: Table, settings: ReadingSettings) -> tuple[Table, Lay
         account = account.mask(account != "", account + " at " + site)
     person = first_of("actor.mbox", "actor.mbox_sha1sum", "actor.openid", "actor.name")
     points = _points(*(first_of(f"result.score.{part}") for part in ("raw", "min", "max")))
-    result = first_of("result.success", "result.score.scaled")
+    # A scaled score may be as low as -1, which is the worst and not a code for no answer.
+    result = first_of("result.success", "result.score.scaled").str.replace("^-.+", "0", regex=True)
     cells = {
         "learner": account.where(account != "", person.str.removeprefix("mailto:")),
         "correct": result.where(result != "", points),
@@ -51,13 +58,30 @@ def from_statements(table: Table, settings: ReadingSettings) -> tuple[Table, Lay
             roles[role] = prefix + name
     roles["max_score"] = False
     ids = first_of("id")
-    voided = ids.isin(first_of("object.id")[verb == "voided"])
+    voided = ids.isin(thing[verb == "voided"]) & answered
+    is_total = _is_total(thing, first_of(_PARENT), answered & ~voided)
     dropped = {
         "with another verb than 'answered'": int((~answered).sum()),
-        "voided": int((voided & answered).sum()),
+        "voided": int(voided.sum()),
+        "totals of a set of questions": int(is_total.sum()),
     }
-    frame = table.frame.assign(**cells)[(answered & ~voided).to_numpy()]
-    return replace(table, frame=frame), Layout("xAPI statements", roles, dropped=dropped)
+    frame = table.frame.assign(**cells)[(answered & ~voided & ~is_total).to_numpy()]
+    details = {"choice": f"{prefix}result.response", "name": f"{prefix}actor.name"}
+    details = {detail: column for detail, column in details.items() if column in table.columns}
+    layout = Layout("xAPI statements", roles, details=details, dropped=dropped)
+    return replace(table, frame=frame), layout
+
+
+def _is_total(thing: pd.Series, parents: pd.Series, is_answer: pd.Series) -> pd.Series:
+    """An activity that other answers name as their parent would count each of them twice."""
+    pairs = pd.DataFrame({"own": thing, "parent": parents})[is_answer].drop_duplicates()
+    pairs = pairs.assign(parent=pairs["parent"].str.split(LIST_SEPARATOR)).explode("parent")
+    named = pairs["parent"][pairs["parent"] != pairs["own"]]
+    # In H5P a question's id begins with that of its set.
+    in_a_set = pairs["own"][pairs["own"].str.contains("?subContentId=", regex=False)]
+    return is_answer & thing.isin(
+        [*named, *in_a_set.str.split("?subContentId=", regex=False).str[0]]
+    )
 
 
 def _points(raw: pd.Series, least: pd.Series, most: pd.Series) -> pd.Series:

@@ -1,0 +1,141 @@
+"""Checking how a quiz was read against the totals in its own export."""
+
+import re
+from dataclasses import dataclass
+from typing import NoReturn
+
+import numpy as np
+from scipy.optimize import nnls
+
+from ktbench.data.platforms.platform import points_of
+from ktbench.errors import InputError, listing, warn
+from ktbench.io.table import Table
+
+_PROSE = 20  # characters, which few options have and most written answers do
+_MOST_ROWS = 0.8  # a teacher may have marked the others anew
+
+
+@dataclass(frozen=True)
+class Sheet:
+    table: Table
+    names: list[str]  # of the questions
+    points: np.ndarray  # (rows, questions), or NaN
+
+    def check_sum(
+        self, column: str, out_of: str | None, most: np.ndarray, wrong_count: str | None = None
+    ) -> None:
+        """Each row's points must add up to its total, which may be scaled to be `out_of` something."""
+        totals, sums = self._numbers(column), np.nansum(self.points, axis=1)
+        scale = _number(out_of) / most.sum() if out_of and most.sum() > 0 else 1.0
+        rounded = (self.points % 1 > 0).sum(axis=1) + (most % 1 > 0).sum()
+        if _last_digit(out_of) > 0.01:  # then a whole number may have been rounded too
+            rounded = 2 * len(self.names)
+        slack = _last_digit(out_of) * (0.51 + 0.5 * max(scale, 1) * rounded)
+        differs = (abs(sums * scale - totals) > slack) & (abs(sums - totals) > slack)
+        differs &= np.isfinite(self.points).any(axis=1) | (totals > 0)
+        if wrong_count and differs.mean() <= 0.5:
+            # Where the count agrees, the teacher has added points to that learner's total.
+            uncounted = self._uncounted(wrong_count, self.points == 0)
+            differs &= uncounted != np.median(uncounted)
+        if differs.any():
+            self._refuse(column, differs, f"its questions come to {(sums * scale)[differs][0]:.4g}")
+
+    def check_weighted_sum(self, column: str, out_of: str | None) -> None:
+        """The same, where `points` says only which are right: some weights must give the totals."""
+        totals = self._numbers(column)
+        has_total = np.isfinite(totals)
+        if not has_total.any() or not out_of:
+            return
+        full_marks = np.ones((1, len(self.names)))
+        weights = nnls(
+            np.vstack([self.points[has_total], full_marks]),
+            np.append(totals[has_total], _number(out_of)),
+        )[0]
+        errors = abs(self.points @ weights - totals)
+        if abs(weights.sum() - _number(out_of)) > _last_digit(out_of) * 2 or (
+            np.nanmax(errors) > _last_digit(out_of) * 2
+        ):
+            self.table.reject(
+                column,
+                errors == np.nanmax(errors),
+                "does not follow from the responses that equal the right answers, as happens with "
+                "partial credit, essays and answers that can be written in several ways. Download "
+                "the report of grades instead.",
+            )
+
+    def check_count(self, column: str) -> None:
+        counts = np.nansum(self.points, axis=1)
+        if (differs := abs(counts - self._numbers(column)) > 0).any():
+            self._refuse(column, differs, f"{counts[differs][0]:g} of its answers equal the key")
+
+    def unmarked(
+        self, wrong_count: str, responses: np.ndarray, is_wanted: np.ndarray
+    ) -> np.ndarray:
+        """(questions,) those that have 0 for everybody, which the number wrong leaves out."""
+        is_zero = self.points == 0
+        uncounted = self._uncounted(wrong_count, is_zero)
+
+        def could_be(uncounted: np.ndarray) -> np.ndarray:
+            return (is_zero & (uncounted >= 1)[:, None]).sum(axis=0) > _MOST_ROWS * is_zero.sum(0)
+
+        def left_by(questions: np.ndarray) -> np.ndarray:
+            return uncounted - is_zero[:, questions].sum(axis=1)
+
+        suspects = could_be(uncounted) & ~(self.points > 0).any(axis=0)
+        for found in (suspects, suspects & is_prose(responses), suspects & ~is_wanted):
+            is_too_many = (left_by(found) < 0).mean() > 1 - _MOST_ROWS
+            if not is_too_many and not (could_be(left_by(found)) & suspects & ~found).any():
+                break
+        else:
+            raise InputError(
+                f"In {self.table.name}, nobody has a point for {self._listed(suspects)}. "
+                f"'{wrong_count}' shows that some of these are not yet marked, but not which. Mark "
+                "them and export again, or list the other questions in data.question_columns=[...]."
+            )
+        if (found & is_wanted).any():
+            self.table.notes.append(
+                f"Not yet marked, and so left out: {self._listed(found & is_wanted)}."
+            )
+        unsure = could_be(left_by(found)) & ~found & is_prose(responses)
+        if unsure.any():
+            warn(
+                f"In {self.table.name}, a 0 for {self._listed(unsure)} is read as wrong. The export "
+                "also has 0 for an answer that is not yet marked, so finish any marking first."
+            )
+        return found
+
+    def _uncounted(self, wrong_count: str, is_zero: np.ndarray) -> np.ndarray:
+        return np.nan_to_num(is_zero.sum(axis=1) - self._numbers(wrong_count))
+
+    def _numbers(self, column: str) -> np.ndarray:
+        return points_of(self.table.text(column))
+
+    def _listed(self, questions: np.ndarray) -> str:
+        return listing(np.array(self.names)[questions])
+
+    def _refuse(self, column: str, rows: np.ndarray, found: str) -> NoReturn:
+        self.table.reject(
+            column,
+            rows,
+            f"disagrees with the rest of the row: {found}. Export the file again. If it was changed "
+            "on purpose, delete this column.",
+        )
+
+
+def is_prose(responses: np.ndarray) -> np.ndarray:
+    """(questions,) those whose responses are long and all different, and so were written out."""
+    found = []
+    for column in responses.T:
+        given = column[column != ""]
+        is_long = len(given) > 1 and np.median([len(each) for each in given]) >= _PROSE
+        found.append(is_long and len(set(given)) > 0.9 * len(given))
+    return np.array(found, dtype=bool)
+
+
+def _number(text: str) -> float:
+    return float(text.replace(",", "."))
+
+
+def _last_digit(out_of: str | None) -> float:
+    """What the last digit of a total is worth. A heading such as "Grade/10.0" shows it."""
+    return 0.01 if out_of is None else 10.0 ** -len(re.sub(r"^\d*[.,]?", "", out_of))
