@@ -20,13 +20,16 @@ from ktbench.data.frames import as_frame
 from ktbench.data.log_source import LogSource, log_source
 from ktbench.data.source import Source
 from ktbench.errors import InputError, suggest
+from ktbench.io.database import is_address
 from ktbench.io.reader import TableLike
+from ktbench.passwords import takes_addresses
 from ktbench.storage.folder import RunFolder, as_stored
 from ktbench.storage.saving import load_predictor, warn_of_leaks
 
 
+@takes_addresses
 def read(data: TableLike, settings: Mapping[str, Any] | None = None) -> pd.DataFrame:
-    """A file, a frame or a catalogue data set as ktbench understands it, ready for `train`.
+    """A file, a database, a frame or a catalogue data set as ktbench reads it, ready for `train`.
 
     A log has a row for each answer, each learner's in order: `learner`, `item`, `skill` (a list of
     names), `correct`, `time` and any others. Enrolments have a row for each student and course on
@@ -45,6 +48,7 @@ def read(data: TableLike, settings: Mapping[str, Any] | None = None) -> pd.DataF
     return as_frame(log_source(source).load(groups=groups))
 
 
+@takes_addresses
 def train(
     model: str | Model | type[Model] = "dkt",
     data: TableLike | None = None,
@@ -126,7 +130,8 @@ def _choose_data(
         names = filter(is_catalogue_name, options("data"))
         raise InputError(f"There is no data set or file '{data}'. {suggest(data, names)}")
     chosen.setdefault("data", layout)
-    values["data.path"] = data if isinstance(data, pd.DataFrame) else Path(data).as_posix()
+    is_path = not (isinstance(data, pd.DataFrame) or is_address(data))
+    values["data.path"] = Path(data).as_posix() if is_path else data
 
 
 def _model_to_fit(model: Model, settings: dict[str, Any]) -> Model:

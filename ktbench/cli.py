@@ -14,10 +14,12 @@ from importlib import import_module
 
 from ktbench.config_files import options
 from ktbench.errors import InputError, RunError, suggest
+from ktbench.passwords import passwords_of_a_command, with_environment, without_passwords
 from ktbench.version import __version__
 
 _FILE = """\
   data.path=FILE              CSV, TSV, Excel, Parquet or JSON; plain, gzipped or zipped
+  "data.query=select ..."     the rows to read, if data.path is an SQLite file or postgresql://USER@HOST/DB
   data.columns.ROLE=NAME      where a column is not recognised: learner, correct, skill, item, time, ...
   data.skill_separator=";"    if a cell holds several skills
   data.items=FILE             each item's skills or key, or a Q-matrix
@@ -177,10 +179,11 @@ def _escape_unprintable_letters() -> None:
     os.environ.setdefault("PYTHONIOENCODING", ":backslashreplace")  # for a sweep's workers
 
 
+@passwords_of_a_command()
 def run(arguments: list[str], owns_process: bool = False) -> int:
     """Run one command, and return its exit code."""
-    command, *rest = arguments or ["--help"]
     try:
+        command, *rest = without_passwords(list(map(with_environment, arguments))) or ["--help"]
         if command in ("--help", "-h", "help"):
             sys.stdout.write(_overview())
         elif command == "--version":

@@ -18,6 +18,7 @@ import yaml  # noqa: E402
 from hypothesis import settings  # noqa: E402
 from omegaconf import OmegaConf  # noqa: E402
 
+from tests.postgres import running_server  # noqa: E402
 from tests.support import few_figures  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
@@ -121,6 +122,13 @@ def _sparing_work_that_changes_no_result():
         patch.setattr(demo, "simulate_answers", simulate)
         patch.setattr(os, "fsync", os.fstat)  # no test cuts the power, so none waits for the disk
         yield
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A PostgreSQL server on loopback. `postgres.new_database()` gives a test one of its own."""
+    with running_server() as server:
+        yield server
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@ defaults: [_source]
 
 _target_: ktbench.data.enrolments.files.EnrolmentFiles
 path: null
+query: null  # if path is a database, a SELECT or a .sql file; null: its only table
 students: null  # a row for each student, or for each student and term
 courses: null  # a row for each course on offer, or for each course and term
 teachers: null  # a row for each teacher that the course table names, or for each course

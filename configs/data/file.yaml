@@ -2,7 +2,8 @@
 defaults: [_log]
 
 _target_: ktbench.data.log_file.LogFile
-path: null
+path: null  # a file, an SQLite file or a postgresql:// address
+query: null  # for a database, a SELECT or a .sql file; null: its only table
 test_path: null  # a test set of your own
 valid_path: null  # a validation set of your own
 folds: []  # in place of path, a file for each fold

@@ -19,15 +19,17 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from ktbench.commands.config_loader import loading_without_passwords
 from ktbench.config_files import CONFIGS, GROUPS, command_config, options
 from ktbench.errors import InputError, suggest
+from ktbench.io.database import is_query
 
 # The keys whose values are a user's own text, by kind.
 _PATHS = (
     *("run", "runs", "out", "raw", "resume", "repeat", "targets", "materials", "taken", "courses"),
     *("history", "learners", "need", "paths"),
     *("data.path", "data.test_path", "data.valid_path", "data.graph", "data.questions"),
-    *("data.items", "data.students", "data.courses", "data.teachers"),
+    *("data.items", "data.students", "data.courses", "data.teachers", "data.query"),
     *("hydra.run.dir", "hydra.sweep.dir", "model.trained.*"),
 )
 # `targets` is a list of skills, or else a path.
@@ -86,6 +88,8 @@ def protect(override: str, sweep: bool = False) -> str:
     is_swept = sweep and not is_single and not key.startswith("hydra.")
     if is_swept and is_path and Path(value).exists():  # a file with a comma in its name
         is_swept = False
+    if is_swept and is_path and _is_one_query(key, value):
+        is_swept = False
     values = [_unquoted(each) for each in (_split(value) if is_swept else [value])]
     if is_path:
         values = [
@@ -98,6 +102,13 @@ def protect(override: str, sweep: bool = False) -> str:
     )
 
 
+def _is_one_query(key: str, value: str) -> bool:
+    """The commas of a query are its own. To be swept, queries are each in quotes or in a file."""
+    if all(re.fullmatch(r"""(?is)'.*'|".*"|.*\.sql""", each) for each in _split(value)):
+        return False
+    return key.endswith("query") or is_query(value)
+
+
 def quoted(text: str, literal: bool = True) -> str:
     if literal:
         text = re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
@@ -105,11 +116,13 @@ def quoted(text: str, literal: bool = True) -> str:
 
 
 def _unquoted(value: str) -> str:
-    return value[1:-1] if re.fullmatch(r"""(['"]).*\1""", value) else value
+    return value[1:-1] if re.fullmatch(r"""(?s)(['"]).*\1""", value) else value
 
 
 def _split(values: str) -> list[str]:
-    return [each.strip() for each in re.findall(r"""\s*'[^']*'|\s*"[^"]*"|[^,]+""", values)]
+    several_hosts = r"\s*postgres\w*://[^/]*(?<!:)/[^,]*"
+    parts = re.findall(rf"""\s*'[^']*'|\s*"[^"]*"|{several_hosts}|[^,]+""", values)
+    return [each.strip() for each in parts]
 
 
 def launch(command: str, job: Callable[[DictConfig], Any], arguments: list[str]) -> None:
@@ -130,7 +143,7 @@ def launch(command: str, job: Callable[[DictConfig], Any], arguments: list[str])
     sys.argv = [f"ktbench {command}", *flags, *overrides]
     os.environ["HYDRA_FULL_ERROR"] = "1"  # makes Hydra raise, where it would print and exit
     try:
-        with plain_errors(lambda: _keys(command, overrides)):
+        with plain_errors(lambda: _keys(command, overrides)), loading_without_passwords():
             hydra.main(str(CONFIGS), command, version_base="1.3")(guarded)()
             if errors:
                 raise errors[0]
@@ -193,8 +206,8 @@ def plain_errors(keys: Callable[[], list[str]] = list) -> Iterator[None]:
 
 
 def _unknown_key(key: str, keys: list[str]) -> str:
-    if key == "data.path":
-        return "data.path needs the kind of file beside it, as in data=file data.path=answers.csv."
+    if key in ("data.path", "data.query"):
+        return f"{key} needs the kind of file beside it, as in data=file data.path=answers.csv."
     elsewhere = [each for each in keys if each.endswith("." + key.rpartition(".")[2])]
     return f"There is no setting '{key}'. " + (
         f"Did you mean '{elsewhere[0]}'?" if elsewhere else suggest(key, keys)

@@ -19,6 +19,7 @@ from ktbench.component import checked_arguments
 from ktbench.core.experiment import Experiment
 from ktbench.data.origin import fingerprint
 from ktbench.errors import InputError, RunError, reason
+from ktbench.io.database import is_database
 from ktbench.io.writing import Outputs
 from ktbench.reports.document import document_files, write_document
 from ktbench.reports.reproduction import Reproduction, Row, TableConfig
@@ -114,7 +115,12 @@ def _plan(table: TableConfig, runs: Path, quick: bool, raw: str | None) -> _Plan
 
 
 def _stamp(job: Experiment) -> str:
-    """The size and time of a user's file, which tell it from an earlier one at the same path."""
+    """The size and time of a user's file, which tell it from an earlier one at the same path.
+
+    A database changes with no sign of it, so there it is the fingerprint of the rows.
+    """
+    if is_database(job.config["data"].get("path")):
+        return job.task().read(job.source()).origin.fingerprint
     path = Path(job.config["data"].get("path") or "")
     return f"{path.stat().st_size} {path.stat().st_mtime_ns}" if path.is_file() else ""
 

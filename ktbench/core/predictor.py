@@ -18,6 +18,7 @@ from ktbench.evaluation.intervals import Scoring
 from ktbench.evaluation.metrics import Metric
 from ktbench.evaluation.outcome import Outcome
 from ktbench.io.reader import TableLike
+from ktbench.passwords import takes_addresses
 from ktbench.storage.record import RunRecord
 
 Settings = Mapping[str, Any]  # `data.*` settings, without the `data.`
@@ -53,12 +54,14 @@ class Predictor(Stored, ABC):
         """The names that `outputs` will give under these options."""
         return [self.main_name]
 
+    @takes_addresses
     def main_table(self, frame: TableLike, data: Settings | None, **given: Any) -> pd.DataFrame:
         """The first of `outputs`, for a `predict` to return."""
         given = {name: value for name, value in given.items() if value is not None}
         checked = checked_arguments(self.outputs, given, "")
         return next(self.outputs(frame_source(frame, data), **checked))[1]
 
+    @takes_addresses
     def evaluate(
         self, source: TableLike, data: Settings | None = None, metrics: Sequence[Metric] = ()
     ) -> Result[Self]:

@@ -6,7 +6,8 @@ answer, `infer` makes a reading plan, and `apply` makes the log.
 
 from collections.abc import Sequence
 from dataclasses import field, fields, replace
-from typing import Literal
+from itertools import combinations
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -35,6 +36,7 @@ from ktbench.data.platforms.sequences import (
 from ktbench.data.roles import LOG_COLUMNS, join_repeated_skill_columns
 from ktbench.data.source import Source
 from ktbench.errors import InputError
+from ktbench.io.database import UNORDERED, is_database, is_query
 from ktbench.io.reader import TableLike
 from ktbench.io.table import LIST_SEPARATOR, Table
 
@@ -135,11 +137,11 @@ class LogFile(LogSource):
         """
         origin = self.new_origin()
         settings = replace(self._settings(origin, saved), forecast=True, one_learner=one_learner)
-        files = [File(*self.answers(settings, origin, "the data frame"))]
+        asked, earlier = self._parts([self.required_path(), history])
+        files = [File(*asked.answers(settings, origin, "the data frame"))]
         given = self._input_rows(files[0], keep_cells)
         if history is not None:
-            earlier = replace(self, path=history).answers(settings, origin, "the history")
-            files.insert(0, File(*earlier))
+            files.insert(0, File(*earlier.answers(settings, origin, "the history")))
         plan, distinct = _plan_for(files, settings, origin)
         history_rows = len(files[0].table) - len(given)
         log = apply(plan, files.pop().table, origin, keep_unanswered=True)
@@ -189,15 +191,26 @@ class LogFile(LogSource):
         paths += [(str(number), path) for number, path in enumerate(self.folds)]
         paths += [("valid", self.valid_path), ("test", self.test_path)]
         files = []
-        for fold, path in paths:
+        for (fold, path), part in zip(paths, self._parts([path for _, path in paths]), strict=True):
             if path is not None:
                 called = f"the data frame of '{fold}'" if fold else "the data frame"
-                files.append(
-                    File(*replace(self, path=path).answers(settings, origin, called), fold)
-                )
+                files.append(File(*part.answers(settings, origin, called), fold))
         if folder and "fold" in files[0].table.columns:
             files[0].layout.roles["fold"] = "fold"
         return files
+
+    def _parts(self, paths: Sequence[TableLike | None]) -> list[Self]:
+        """A source for each of a log's tables. `query` is put to those that are databases."""
+        has_database = any(map(is_database, paths))
+        parts = []
+        for path in paths:
+            if is_query(path):
+                parts.append(replace(self, query=str(path)))
+            elif has_database and not is_database(path):
+                parts.append(replace(self, path=path, query=None))
+            else:
+                parts.append(replace(self, path=path))
+        return parts
 
 
 class SequenceFile(LogFile):
@@ -233,6 +246,12 @@ def _plan_for(
     Several files are joined in place. The caller pops the one that is left, so that `apply` can
     free its text before it sorts the rows.
     """
+    _refuse_repeated_query(files)
+    unordered = [
+        table.name
+        for table, layout, _ in files
+        if table.attrs.get(UNORDERED) and not layout.reshaped
+    ]
     if len(files) == 1:
         plan = infer(files[0].table, settings, files[0].layout, origin)
     else:
@@ -240,7 +259,25 @@ def _plan_for(
         files[:] = [joined]
     table, layout, _ = files[0]
     origin.rows["answers"] = layout.account(table)
+    if unordered and not (plan.columns.get("time") or plan.columns.get("order")):
+        origin.warn(
+            f"The rows from {unordered[0]} have no time or order column, and a database keeps no "
+            "order of its own, so each learner's answers may be out of order. Select such a column, "
+            "or end the query with ORDER BY."
+        )
     return plan, layout.distinct
+
+
+def _refuse_repeated_query(files: list[File]) -> None:
+    """By the rows, as one database has many addresses."""
+    queried = [file.table for file in files if UNORDERED in file.table.attrs]
+    for first, second in combinations(queried, 2):
+        if first.frame.equals(second.frame):
+            raise InputError(
+                f"{second.name} gives the same rows for two parts of the log. Give the second part "
+                "a query of its own in place of a file, as in "
+                "'data.test_path=select * from answers where year = 2025', or likewise for history=."
+            )
 
 
 def _preview(log: ResponseLog, table: Table, columns: dict[str, str]) -> pd.DataFrame:

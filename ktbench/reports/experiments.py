@@ -24,6 +24,7 @@ _IGNORED = {
     "metrics",
     "data.fold",
     "data.path",  # the data is known by its fingerprint, wherever it was read from
+    "data.query",
     "data.reading_rules",  # and however it was read
     "task._target_",  # and the task by its name
     "task.audit",

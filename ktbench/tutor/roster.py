@@ -32,6 +32,7 @@ from ktbench.live.tracker import (
     mastery_columns,
     new_steps,
 )
+from ktbench.passwords import takes_addresses
 from ktbench.storage.migrations import current_roster
 from ktbench.storage.saving import load_predictor
 from ktbench.storage.state import keys_of_state, load_state, save_state
@@ -94,6 +95,7 @@ class Roster:
         """Learn from an answer: about the learner, and about the item and skills for everybody."""
         self._one_step(learner, item, skills, time, answer_of(correct))
 
+    @takes_addresses
     def record_log(self, frame: TableLike, data: dict[str, Any] | None = None) -> pd.Series:
         """Record a log, in the order of its times or else of its rows. `data` holds `data.*` settings.
 
