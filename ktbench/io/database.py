@@ -2,6 +2,7 @@
 
 import os
 import re
+import selectors
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -223,9 +224,10 @@ def connect(address: str) -> Iterator["psycopg.Connection"]:
         settings |= secrets or secrets_for(address)
         connection = psycopg.connect(psycopg.conninfo.make_conninfo("", **settings))
     except (psycopg.Error, UnicodeError) as error:
-        why = (
-            str(error).partition("\n")[0].rpartition(" failed: ")[2].removeprefix("FATAL:").strip()
-        )
+        # A host's name may stand for several addresses. One that answered has the most to tell.
+        lines = str(error).splitlines()
+        why = max(lines, key=lambda line: "FATAL" in line or "password" in line)
+        why = why.rpartition(" failed: ")[2].removeprefix("FATAL:").strip()
         hint = "Check the address, and that the server is running."
         if "password" in why:
             hint = (
@@ -264,8 +266,9 @@ def _from_postgres(name: str, query: str | None, limits: Limits) -> _Rows:
             f"limit {min(limits.rows + 1, 2**62)}) to stdout (format csv)"
         )
         batches, size = [], 0
-        with connection.cursor().copy(statement) as copy:
-            while lines := list(islice(copy, _ROWS_AT_ONCE)):
+        with connection.cursor().copy(statement):
+            copied = _copied_lines(connection)
+            while lines := list(islice(copied, _ROWS_AT_ONCE)):
                 text = b"".join(lines)
                 limits.check("unpacked_bytes", size := size + len(text), name)
                 batches.append(_parsed(text, labels))
@@ -288,6 +291,25 @@ def _postgres_columns(connection: "psycopg.Connection", query: str) -> tuple[lis
         ).fetchall()
     )
     return [column.name for column in columns], [kinds[column.type_code] for column in columns]
+
+
+def _copied_lines(connection: "psycopg.Connection") -> Iterator[memoryview]:
+    """The lines of the COPY under way, straight from libpq. psycopg's own loop takes twice as long."""
+    import psycopg
+
+    libpq = connection.pgconn
+    with selectors.DefaultSelector() as waiting:
+        waiting.register(libpq.socket, selectors.EVENT_READ)
+        while (found := libpq.get_copy_data(1))[0] >= 0:
+            if found[0]:
+                yield found[1]
+            else:
+                waiting.select()
+                libpq.consume_input()
+    # A query that fails halfway ends its lines just as a whole one does.
+    while result := libpq.get_result():
+        if result.status != psycopg.pq.ExecStatus.COMMAND_OK:
+            raise psycopg.errors.error_from_result(result)
 
 
 def _parsed(text: bytes, labels: list[str]) -> pd.DataFrame:

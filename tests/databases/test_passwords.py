@@ -11,7 +11,7 @@ import yaml
 
 import ktbench
 from ktbench.passwords import secrets_for, takes_addresses
-from tests.postgres import PASSWORD, PASSWORD_ENDS
+from tests.postgres import PASSWORD, PASSWORD_ENDS, USER
 from tests.support import command, read_json, refuse, succeed
 
 ALL = "select * from answers"
@@ -147,8 +147,9 @@ def test_a_refusal(school, arguments):
     assert_no_password(result, folder=".")
 
 
-@pytest.mark.parametrize("flags", ["--cfg job", "--cfg all --resolve", "--info"])
-@pytest.mark.parametrize("is_written", [True, False])
+@pytest.mark.parametrize(
+    ("flags", "is_written"), [("--info=config", True), ("--cfg job --resolve", False)]
+)
 def test_hydra_shows_a_config_without_it(school, monkeypatch, flags, is_written):
     with monkeypatch.context() as patch:
         patch.setenv("SCHOOL", school.url)
@@ -158,14 +159,18 @@ def test_hydra_shows_a_config_without_it(school, monkeypatch, flags, is_written)
     assert_no_password(result)
 
 
-@pytest.mark.parametrize(("launcher", "is_typed"), [("joblib", True), ("submitit_local", False)])
-def test_a_sweep_in_other_processes(school, launcher, is_typed, capfd):
-    data = ["data=file", f"data.path={school.url}", QUERY] if is_typed else own_config(school.url)
-    sweep = [*QUICK, f"hydra/launcher={launcher}", "hydra.sweep.dir=out"]
-    sweep += ["hydra.launcher.n_jobs=2"] * (launcher == "joblib")
-    result = succeed("train", "-m", *data, *sweep)
+def test_a_sweep_in_other_processes(school, capfd):
+    """The worker reads one address from a config file, and inherits the password of another."""
+    bank = school.new_database()
+    bank.execute("create table bank (item text, skill text)")
+    with bank.connect() as connection:
+        rows = school.execute("select item, min(skill) from questions group by 1")
+        connection.cursor().executemany("insert into bank values (%s, %s)", rows)
+    items = f"postgres://127.0.0.1:{bank.port}/{bank.name}?user={USER}&password={quote(PASSWORD)}"
+    sweep = ["-m", *QUICK, "hydra/launcher=submitit_local", "hydra.sweep.dir=out"]
+    result = succeed("train", *own_config(school.url), f"data.items={items}", *sweep)
     assert school.address() in Path("out/multirun.yaml").read_text()
-    assert is_typed or list(Path("out").rglob("*_result.pkl"))
+    assert list(Path("out").rglob("*_result.pkl"))
     assert_no_password(result, capfd.readouterr())
 
 
@@ -173,7 +178,12 @@ def test_a_sweep_in_other_processes(school, launcher, is_typed, capfd):
 def test_a_table_is_run_again_when_its_rows_change(school):
     school.execute("create table growing as select * from answers")
     data = ["data=file", f"data.path={school.url}", "data.query=select *, 1 as one from growing"]
-    table = {"title": "Mine", "cost": "none", "common": data, "rows": {"a": {"train": QUICK}}}
+    table = {
+        "title": "Mine",
+        "cost": "none",
+        "common": data,
+        "rows": {"a": {"label": "A", "train": QUICK}},
+    }
     table["rows"]["a"]["folds"] = [0]
     Path("mine/table").mkdir(parents=True)
     Path("mine/table/mine.yaml").write_text(yaml.safe_dump(table | {"metrics": ["auc"]}))

@@ -134,6 +134,14 @@ def test_a_faulty_query_is_refused_and_changes_nothing(database, answers, query,
     assert len(read(database, ALL)) == len(ktbench.read(answers))
 
 
+def test_a_query_that_fails_halfway_is_not_taken_for_whole(school):
+    query = (
+        "select i as learner, i as item, 1 / (9000 - i) as correct from generate_series(1, 9999) i"
+    )
+    with pytest.raises(InputError, match="division by zero"):
+        read(school.url, query)
+
+
 def test_the_database_itself_refuses_a_change(postgres, school_file, monkeypatch):
     monkeypatch.setattr(databases, "_statement", str)
     database = postgres.new_database()
