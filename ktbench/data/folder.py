@@ -48,12 +48,13 @@ def files_in(path: object, others: Sequence[object] = ()) -> list[str] | None:
     return sorted(files, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name.lower()))
 
 
-def is_saved_quiz(path: object, settings: ReadingSettings) -> bool:
-    """Whether a file is one of the folder that a saved plan was made from."""
+def saved_quiz(path: object, settings: ReadingSettings) -> list[str] | None:
+    """The file as a folder of one, if it is from the folder that a saved plan was made from."""
     if not isinstance(path, str | Path) or settings.saved is None:
-        return False
+        return None
     prefix = _prefixes([str(path)])[0]
-    return any(name.startswith(prefix) for name in settings.saved.questions)
+    is_known = any(name.startswith(prefix) for name in settings.saved.questions)
+    return [str(path)] if is_known else None
 
 
 @dataclass

@@ -7,7 +7,7 @@ answer, `infer` makes a reading plan, and `apply` makes the log.
 from collections.abc import Sequence
 from dataclasses import field, fields, replace
 from itertools import combinations
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from pydantic import PositiveInt
 
 from ktbench.data.columns import Choice, plain
 from ktbench.data.details import read_details
+from ktbench.data.folder import files_in, join_quizzes, saved_quiz
 from ktbench.data.frames import carry_origin
 from ktbench.data.inference import infer
 from ktbench.data.items import read_items
@@ -26,15 +27,16 @@ from ktbench.data.origin import Origin
 from ktbench.data.overlap import warn_of_no_history, without_overlap
 from ktbench.data.parsing import apply, plan_columns
 from ktbench.data.plan import CellSettings, Layout, ReadingPlan, ReadingSettings
-from ktbench.data.platforms.recognition import as_answers
+from ktbench.data.platforms.recognition import as_answers, is_known_heading
 from ktbench.data.platforms.sequences import (
     PYKT_COLUMNS,
     parse_sequences,
     pykt_files,
     spread_pykt,
 )
-from ktbench.data.roles import LOG_COLUMNS, join_repeated_skill_columns
+from ktbench.data.roles import join_repeated_skill_columns
 from ktbench.data.source import Source
+from ktbench.data.trials import all_faults_at_once
 from ktbench.errors import InputError
 from ktbench.io.database import UNORDERED, is_database, is_query
 from ktbench.io.reader import TableLike
@@ -77,26 +79,34 @@ class LogFile(LogSource):
         """The file at `path` as text."""
         named = {plain(name) for name in self.columns.values() if isinstance(name, str)}
         return self.reader().read(
-            self.required_path(), lambda name: plain(name) in named or LOG_COLUMNS.recognises(name)
+            self.required_path(), lambda name: plain(name) in named or is_known_heading(name)
         )
 
     def answers(
         self, settings: ReadingSettings, origin: Origin, called: str
     ) -> tuple[Table, Layout]:
-        """The file at `path` with a row for each answer. Messages call a data frame `called`."""
-        table = self.table()
-        if isinstance(self.path, pd.DataFrame):
-            table.name = called
-        carry_origin(table, origin)
-        join_repeated_skill_columns(table, settings.named_columns(table).get("skill"))
-        return as_answers(table, settings)
+        """What is at `path`, with a row for each answer. Messages call a data frame `called`."""
+
+        def read(path: TableLike, settings: ReadingSettings) -> tuple[Table, Layout]:
+            table = replace(self, path=path).table()
+            if isinstance(path, pd.DataFrame):
+                table.name = called
+            carry_origin(table, origin)
+            join_repeated_skill_columns(table, settings.named_columns(table).get("skill"))
+            return as_answers(table, settings)
+
+        path = self.required_path()
+        if self.query is None and not is_database(path):
+            others = [self.items, self.graph, self.valid_path, self.test_path]
+            if paths := files_in(path, others) or saved_quiz(path, settings):
+                return join_quizzes(str(path), paths, settings, read)
+        return read(path, settings)
 
     def load(self, saved: ReadingPlan | None = None, groups: Sequence[str] = ()) -> ResponseLog:
-        origin = self.new_origin()
-        settings = self._settings(origin, saved, groups)
-        files = self._files(settings, origin)
-        plan, distinct = _plan_for(files, settings, origin)
-        return self.finished(apply(plan, files.pop().table, origin), saved, distinct)
+        with all_faults_at_once(lambda changes: self._try(changes, saved, groups)):
+            files, plan, distinct, origin = self._planned(saved, groups)
+            log = apply(plan, files.pop().table, origin)
+        return self.finished(log, saved, distinct)
 
     def load_to_score(
         self, saved: ReadingPlan | None = None, groups: Sequence[str] = ()
@@ -116,11 +126,29 @@ class LogFile(LogSource):
         return log, read_details(log, table, layout)
 
     def _load_with_file(self) -> tuple[ResponseLog, File]:
+        with all_faults_at_once(self._try):
+            (file,), plan, distinct, origin = self._planned()
+            log = apply(plan, file.table, origin)
+        return self.finished(log, None, distinct), file
+
+    def _planned(
+        self, saved: ReadingPlan | None = None, groups: Sequence[str] = (), forecast: bool = False
+    ) -> tuple[list[File], ReadingPlan, bool, Origin]:
         origin = self.new_origin()
-        settings = self._settings(origin)
+        settings = replace(self._settings(origin, saved, groups), forecast=forecast)
         files = self._files(settings, origin)
-        plan, distinct = _plan_for(files, settings, origin)
-        return self.finished(apply(plan, files[0].table, origin), None, distinct), files[0]
+        return files, *_plan_for(files, settings, origin), origin
+
+    def _try(
+        self, changes: dict[str, Any], saved: ReadingPlan | None = None, groups: Sequence[str] = ()
+    ) -> None:
+        """Read the log with some other settings. Without its answers, it is read as questions."""
+        forecast = changes["columns"].get("correct") is False
+        (file,), plan, _, origin = self._changed(changes)._planned(saved, groups, forecast)
+        apply(plan, file.table, origin, keep_unanswered=forecast)
+
+    def _changed(self, changes: dict[str, Any]) -> Self:
+        return replace(self, **changes | {"columns": self.columns | changes["columns"]})
 
     def load_to_forecast(
         self,
@@ -135,6 +163,17 @@ class LogFile(LogSource):
         `one_learner`, a table needs no column of learners. Without `keep_cells` the input rows have
         only their index, which halves the memory.
         """
+        arguments = saved, history, one_learner, keep_cells
+        with all_faults_at_once(lambda changes: self._changed(changes)._to_forecast(*arguments)):
+            return self._to_forecast(*arguments)
+
+    def _to_forecast(
+        self,
+        saved: ReadingPlan | None,
+        history: TableLike | None,
+        one_learner: bool,
+        keep_cells: bool,
+    ) -> tuple[ResponseLog, pd.DataFrame]:
         origin = self.new_origin()
         settings = replace(self._settings(origin, saved), forecast=True, one_learner=one_learner)
         asked, earlier = self._parts([self.required_path(), history])
@@ -250,7 +289,7 @@ def _plan_for(
     unordered = [
         table.name
         for table, layout, _ in files
-        if table.attrs.get(UNORDERED) and not layout.reshaped
+        if table.attrs.get(UNORDERED) and not layout.by_attempt
     ]
     if len(files) == 1:
         plan = infer(files[0].table, settings, files[0].layout, origin)

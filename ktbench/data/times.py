@@ -281,7 +281,8 @@ def read_times(
 
 def _reject_unreadable(table: Table, column: str, unreadable: np.ndarray | pd.Series) -> None:
     if unreadable.any():
-        table.reject(column, unreadable, f"is not a time. Correct it, or give {_FORMAT_HINT}.")
+        reason = f"is not a time. Correct it, or give {_FORMAT_HINT}."
+        table.reject(column, unreadable, reason, trial={"columns": {"time": False}})
 
 
 def _read_counts(table: Table, column: str, text: pd.Series, unit: str | None) -> np.ndarray:

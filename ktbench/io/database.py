@@ -118,7 +118,7 @@ class DatabaseReader(Reader):
         if not rows.batches:
             raise InputError(f"The query gives no rows from {name}: {rows.query}")
         records = pd.concat(rows.batches, ignore_index=True)
-        table = self._table(name, rows.header, records, 1, "row")
+        table = self._table(name, [rows.header], records, 1, "row")
         table.list_columns, table.attrs[UNORDERED] = rows.list_columns, not _is_ordered(rows.query)
         return table
 

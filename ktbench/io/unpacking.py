@@ -37,7 +37,6 @@ _NOT_TABLES = (
     b"GIF89a",
     b"%PDF",
     b"RIFF",
-    b"SQLite format",
 )
 _START = 1 << 21  # bytes, from which the format, the header and the kinds of column are found
 _ZIP = b"PK\x03\x04"
@@ -112,6 +111,8 @@ def unpack(source: str | Path, limits: Limits) -> Content:
         raise InputError(
             f"{name} is a damaged, incomplete or locked archive ({error}). Copy or export it again."
         ) from error
+    if content.start.startswith(b"SQLite format"):  # a plain one has gone to `io.database`
+        raise InputError(f"{name} is a packed SQLite file. Unpack it, and give that.")
     if content.start.startswith(_NOT_TABLES):
         raise InputError(f"{name} is a picture or a document, not a table. {FORMATS}")
     return content

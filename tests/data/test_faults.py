@@ -74,7 +74,7 @@ def test_names_the_cause(fault):
 @pytest.mark.parametrize(
     ("setting", "expected"),
     [
-        ("data.path=.", "is a folder"),
+        ("data.items=.", "is a folder"),
         ("data.path=logs.csv", "Did you mean 'log.csv'?"),
         ("data.columns.skill=skil", "Did you mean 'skill'?"),
         ("data.encoding=klingon", "data.encoding=klingon is unknown"),

@@ -222,7 +222,7 @@ def test_one_message_gives_all_the_settings_and_they_work():
 
 
 def test_a_setting_is_not_offered_as_the_cure_of_a_file_with_another_fault():
-    with pytest.raises(InputError, match=r"(?s)2 things.*threshold.*'soon' is not a time"):
+    with pytest.raises(InputError, match=r"(?s)2 things.*'soon' is not a time.*threshold"):
         load("user,item,score,time\na,x,0.5,2024-03-05\na,y,0,soon\n")
 
 
