@@ -11,11 +11,13 @@ from ktbench.advice.diagnosis import (
     DISAGREEMENTS,
     LEVEL_NAMES,
     Trust,
-    judge_questions,
     judge_trust,
     standings,
 )
+from ktbench.advice.options import Options, find_options
 from ktbench.advice.practice import ON_PATH, SOME_WRONG, next_steps, prioritised
+from ktbench.advice.questions import first_answers, judge_questions
+from ktbench.advice.quiz import Quiz, find_quiz
 from ktbench.advice.week import Week, plan_week
 from ktbench.data.frames import as_frame
 from ktbench.errors import InputError, listing
@@ -34,7 +36,10 @@ class Advice:
 
     course: Course
     standing: pd.DataFrame
+    first_answers: pd.DataFrame
     questions: pd.DataFrame
+    options: Options
+    quiz: Quiz | None  # if the log is one quiz
     steps: pd.DataFrame
     week: Week
     trust: Trust
@@ -47,6 +52,7 @@ class Advice:
         ]
         mastery["level"] = pd.Categorical.from_codes(self.standing["level"], LEVEL_NAMES)
         mastery["note"] = self.standing["level"][self.standing["disagrees"]].map(DISAGREEMENTS)
+        mastery["blank"] = self.standing["blank"]
         steps = self._named(self.steps).assign(
             item=np.append(self.course.items, "")[self.steps["item"]],
             probability=self.steps["chance"].astype(float),
@@ -76,14 +82,19 @@ def advise(
     forecast = roster.record_responses(course.log)[course.answers.index]
     learner, correct = course.answers[["learner", "correct"]].to_numpy().T
     standing = prioritised(course, standings(course, roster.mastery()))
-    questions = judge_questions(course, roster.difficulty())
+    first = first_answers(course)
+    quiz = find_quiz(course)
+    questions = judge_questions(course, first, roster.difficulty())
     flags = None if need is None else _flagged_by(need, course)
-    week = plan_week(course, standing, questions, see, flags)
+    week = plan_week(course, standing, questions, quiz, see, flags)
     if paths is not None:
         standing = _along_paths(paths, course, standing)
     steps = next_steps(course, roster, standing, questions, top)
     trust = judge_trust(learner, correct, forecast)
-    return Advice(course, standing, questions, steps, week, trust, used_need=need is not None)
+    options = find_options(course, first)
+    return Advice(
+        course, standing, first, questions, options, quiz, steps, week, trust, need is not None
+    )
 
 
 def _flagged_by(need: "NeedPredictor", course: Course) -> pd.DataFrame:

@@ -1,6 +1,6 @@
-"""What advice is given from: a log, the class list that picks its learners, and the question texts."""
+"""What advice is given from: a log, the class that it is about, and what else its file says."""
 
-import re
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,29 +8,22 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from ktbench.data.answers import comparable
-from ktbench.data.columns import find_column, plain
+from ktbench.advice.details import NOT_IN_FILE, Details, item_ids, load_details
+from ktbench.advice.given_tables import read_class_list, read_question_texts
+from ktbench.data.details import BLANK, UNMARKED
 from ktbench.data.graph import SkillGraph, given_graph
 from ktbench.data.log import ResponseLog, latest_activity, one_hot
 from ktbench.data.log_file import LogFile
 from ktbench.data.log_source import LogSource
-from ktbench.data.origin import Origin
-from ktbench.data.roles import LOG_COLUMNS
-from ktbench.errors import InputError, listing
-from ktbench.io.reader import Reader, TableLike
-from ktbench.io.table import Table
+from ktbench.errors import InputError
+from ktbench.io.reader import TableLike
 
 ALL_QUESTIONS = "All questions"  # the one skill of a quiz that names none
 CURRENT_WEEKS = 8  # a learner who has not answered for longer may have left
 LATEST = 10  # only so many answers on a skill count, so that a learner can recover
-_DAY = 86_400
+FULL = 0.8  # the share of a test's questions that its learners were set, on average
+DAY = 86_400
 _YEAR_2000 = 946_684_800  # earlier times count from some other start, and are no dates
-
-# Patterns for the headings of a class list or a table of questions, the likeliest first.
-_TEXTS = ("(question|item|problem)?(text|stem|prompt|wording)", "question", "title", "description")
-_ID_WORDS = "id$|login|user|account|number$|code$|mail"
-_FULL_NAMES = ("(full|learner|student|pupil)?name",)
-_FIRST_NAMES, _LAST_NAMES = ("(first|given|fore)name",), ("(last|family|sur)name",)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +33,11 @@ class Course:
     as_read: ResponseLog  # with the skills that a trained model knows
     log: ResponseLog  # everybody's answers, with the skills that the advice is about
     members: np.ndarray  # (class,) the learners' codes in the log, in ascending order
-    names: np.ndarray  # (class,) from the class list, or ""
-    absent: list[str]  # listed, with no answers
+    names: np.ndarray  # (class,) from the class list or the file, or ""
+    absent: (
+        pd.DataFrame
+    )  # the `id`, `name` and `reason` of those in the class with no marked answer
+    details: Details
     texts: np.ndarray  # (items,) or ""
     graph: SkillGraph | None = None
     edges_were_directed: bool = False  # by the order in which learners meet the skills
@@ -52,11 +48,26 @@ class Course:
 
     @property
     def items(self) -> pd.Index:
-        return _items(self.log)
+        return item_ids(self.log)
 
     @property
     def skills(self) -> pd.Index:
         return self.log.skill_names
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """What to call the class's learners, and then the absent. An id tells namesakes apart."""
+        names = [*self.names, *self.absent["name"]]
+        ids = [*self.learners, *self.absent["id"]]
+        bearers = Counter(name or learner for name, learner in zip(names, ids, strict=True))
+        return [
+            f"{name} ({learner})" if name and bearers[name] > 1 else name or learner
+            for name, learner in zip(names, ids, strict=True)
+        ]
+
+    @property
+    def has_skills(self) -> bool:
+        return self.skills.tolist() != [ALL_QUESTIONS]
 
     @cached_property
     def all_answers(self) -> pd.DataFrame:
@@ -80,6 +91,29 @@ class Course:
         return self.answers.iloc[rows].assign(skill=skills.indices.astype(np.int64))
 
     @cached_property
+    def gaps(self) -> pd.DataFrame:
+        """The class's rows of `Details.gaps`, with the class's numbers."""
+        gaps = self.details.gaps[self.details.gaps["learner"].isin(self.members)]
+        return gaps.assign(learner=np.searchsorted(self.members, gaps["learner"]))
+
+    @cached_property
+    def blanks(self) -> pd.DataFrame:
+        """Each `item` that a `learner` left blank and never answered, and the answer it came `after`."""
+        pair = ["learner", "item"]
+        is_blank = self.gaps["status"] == BLANK
+        blanks = self.gaps[is_blank & (self.gaps["item"] >= 0)]
+        blanks = blanks.groupby(pair, as_index=False)["after"].max()
+        if blanks.empty:
+            return blanks
+        answered = pd.MultiIndex.from_frame(pd.concat([self.answers[pair], self.unmarked[pair]]))
+        return blanks[~pd.MultiIndex.from_frame(blanks[pair]).isin(answered)]
+
+    @property
+    def unmarked(self) -> pd.DataFrame:
+        """The rows of `gaps` that are answers with no mark."""
+        return self.gaps[self.gaps["status"] == UNMARKED]
+
+    @cached_property
     def item_skills(self) -> pd.DataFrame:
         """Each `item` with each `skill` that any answer to it has."""
         item = self.all_answers["item"].to_numpy()
@@ -90,13 +124,14 @@ class Course:
     def is_one_test(self) -> bool:
         """Whether the class answered much the same questions, once each and at one sitting."""
         answers = self.answers
-        is_full = len(answers) >= 0.8 * len(self.members) * answers["item"].nunique()
+        asked = len(answers) + len(self.blanks)
+        is_full = asked >= FULL * len(self.members) * answers["item"].nunique()
         if self.items.empty or not is_full or answers.duplicated(["learner", "item"]).any():
             return False
         if "time" not in self.log.frame:
             return True
         times = self.log.frame["time"].iloc[answers.index].groupby(answers["learner"])
-        return bool((times.max() - times.min()).max() < _DAY)
+        return bool((times.max() - times.min()).max() < DAY)
 
     @property
     def latest(self) -> int:
@@ -107,25 +142,34 @@ class Course:
 
     @cached_property
     def times(self) -> np.ndarray | None:
-        """(all answers,) in seconds, if the log has dates."""
-        if "time" not in self.log.frame or self.log.frame["time"].median() < _YEAR_2000:
-            return None
-        return self.log.frame["time"].to_numpy()
+        """(all answers,) in seconds, if the log has dates.
+
+        A quiz dates its answers by when the attempt began, so the attempt's end is taken if known.
+        """
+        times = self.details.answers["finished"].to_numpy()
+        if "time" in self.log.frame:
+            times = np.fmax(times, self.log.frame["time"].to_numpy())
+        return times if np.median(times) >= _YEAR_2000 else None
 
     @cached_property
     def last_times(self) -> np.ndarray | None:
         """(class,) when each last answered, if the log has dates."""
-        return None if self.times is None else self.times[self.log.starts[self.members + 1] - 1]
+        if self.times is None:
+            return None
+        return np.maximum.reduceat(self.times, self.log.starts[:-1])[self.members]
 
     @cached_property
     def up_to(self) -> float | None:
         """When the class was last at work, if the log has dates."""
-        return None if self.times is None else latest_activity(self.log, self.members)
+        if self.times is None:
+            return None
+        dated = replace(self.log, frame=self.log.frame.assign(time=self.times))
+        return latest_activity(dated, self.members)
 
     @property
     def current_from(self) -> float:
         """The time from which an answer makes a learner current: CURRENT_WEEKS before `up_to`."""
-        return -np.inf if self.up_to is None else self.up_to - CURRENT_WEEKS * 7 * _DAY
+        return -np.inf if self.up_to is None else self.up_to - CURRENT_WEEKS * 7 * DAY
 
     @cached_property
     def is_current(self) -> np.ndarray:
@@ -162,25 +206,39 @@ def read_course(
 
     `direct_edges` takes the graph's edges to have no direction.
     """
-    log = as_read = source.load()
+    log, details = load_details(source)
     origin = log.origin
-    members = np.arange(len(log.learner_names))
-    names, absent = np.full(len(members), "", dtype=object), []
+    people = details.learners
     if learners is not None:
-        listed = _read_class_list(source.reader(), learners, log.learner_names, origin, id_column)
-        present = listed[listed["code"] >= 0].sort_values("code")
-        members, names = present["code"].to_numpy(), present["name"].to_numpy(dtype=object)
-        missing = listed[listed["code"] < 0]
-        absent = [label(*each) for each in zip(missing["id"], missing["name"], strict=True)]
+        listed = read_class_list(
+            source.reader(), learners, pd.Index(people["id"]), origin, id_column
+        )
+        people = _on_class_list(people, listed)
+    has_answers = people["reason"] == ""
+    if not has_answers.any():
+        raise InputError(
+            f"Nobody on the class list has a marked answer in {origin.name}. Export the answers "
+            "again once they are marked, or leave learners= out."
+        )
 
-    texts = np.full(len(_items(log)), "", dtype=object)
+    texts = details.texts
     if isinstance(source, LogFile) and source.items is not None:
-        texts = _read_question_texts(source.reader(), source.items, _items(log), origin)
+        given = read_question_texts(source.reader(), source.items, item_ids(log), origin)
+        texts = np.where(given != "", given, texts)
+    course = Course(
+        as_read=log,
+        log=log,
+        members=people.index[has_answers].to_numpy(),
+        names=people.loc[has_answers, "name"].to_numpy(dtype=object),
+        absent=people[~has_answers],
+        details=details,
+        texts=texts,
+    )
 
     if (edges := source.prerequisites(origin)) is not None:
         direct_edges = direct_edges or _go_both_ways(edges)
         graph = given_graph(edges, log, direct_edges, origin)
-        return Course(as_read, log, members, names, absent, texts, graph, direct_edges)
+        return replace(course, graph=graph, edges_were_directed=direct_edges)
     if _is_quiz_without_skills(log):
         origin.note(
             f"One answer says too little of a skill, so the advice is about '{ALL_QUESTIONS}'. "
@@ -188,16 +246,17 @@ def read_course(
         )
         one = pd.Index([ALL_QUESTIONS], dtype="str")
         skills = one_hot(np.zeros(len(log), np.int32), 1)
-        log = replace(log, skills=skills, skill_names=one, skill_ids=one)
-    return Course(as_read, log, members, names, absent, texts)
+        return replace(course, log=replace(log, skills=skills, skill_names=one, skill_ids=one))
+    return course
 
 
-def label(learner: str, name: str) -> str:
-    return f"{name} ({learner})" if name else learner
-
-
-def _items(log: ResponseLog) -> pd.Index:
-    return log.frame["item"].cat.categories if "item" in log.frame else pd.Index([], dtype="str")
+def _on_class_list(people: pd.DataFrame, listed: pd.DataFrame) -> pd.DataFrame:
+    """The rows of `Details.learners` that are listed, and one for each whom the file lacks."""
+    found = listed[listed["code"] >= 0].set_index("code").sort_index()
+    people = people.loc[found.index]
+    people = people.assign(name=found["name"].where(found["name"] != "", people["name"]))
+    missing = listed.loc[listed["code"] < 0, ["id", "name"]].assign(reason=NOT_IN_FILE)
+    return pd.concat([people, missing.set_axis([-1] * len(missing))])
 
 
 def _go_both_ways(edges: pd.DataFrame) -> bool:
@@ -210,125 +269,6 @@ def _is_quiz_without_skills(log: ResponseLog) -> bool:
     """Each item is its own skill, and learners seldom answer one twice."""
     if not len(log.skill_names):
         return True
-    if set(log.skill_names) != set(_items(log)):
+    if set(log.skill_names) != set(item_ids(log)):
         return False
     return bool(log.frame.duplicated(["learner", "item"]).mean() < 0.5)
-
-
-def _read_class_list(
-    reader: Reader,
-    source: TableLike,
-    learners: pd.Index,
-    origin: Origin,
-    id_column: str | None = None,
-) -> pd.DataFrame:
-    """A row for each learner listed: `id`, `name` or "", and `code` in `learners` or -1."""
-    table = reader.read(source, _is_class_heading)
-    headings = table.columns
-    if (_codes(pd.Series(headings), learners) >= 0).any() or all(map(str.isdigit, headings)):
-        first = pd.DataFrame([headings], columns=headings, dtype="str")  # the list has no header
-        table.frame = pd.concat([first, table.plain()], ignore_index=True)
-    named = table.columns if id_column is None else [find_column(table, id_column, "id_column")]
-    fitting = _columns_of_ids(table, named, learners, "learner")
-    if not fitting:
-        raise InputError(
-            f"{table.name} names no learner of the log. It begins "
-            f"{listing([*table.columns[:1], *table.frame.iloc[:2, 0]])}, and the log has "
-            f"{listing(learners, 3)}. Spell them alike, or leave learners= out."
-        )
-    column, *others = fitting
-    if conflicting := [each for each in others if _disagree(table, column, each, learners)]:
-        raise InputError(
-            f"In {table.name}, the columns '{column}' and '{conflicting[0]}' both have ids of the log, and "
-            f'give them to different learners. Say which is the log\'s, as in id_column="{column}".'
-        )
-    ids = table.text(column)
-    listed = pd.DataFrame({"id": ids, "name": _names(table, column), "code": _codes(ids, learners)})
-    listed = listed[ids != ""]
-    is_repeat = np.where(listed["code"] < 0, listed["id"].duplicated(), listed["code"].duplicated())
-    listed = listed[~is_repeat]
-    origin.note(f"The class list has {len(listed):,} learners, in the column '{column}'.")
-    if len(absent := listed.loc[listed["code"] < 0, "id"]):
-        origin.warn(f"Listed learners with no answers ({len(absent):,}): {listing(absent, 5)}.")
-    return listed
-
-
-def _read_question_texts(
-    reader: Reader, source: TableLike, items: pd.Index, origin: Origin
-) -> np.ndarray:
-    """(items,) the text that the item table has for each, or ""."""
-    table = reader.read(source, LOG_COLUMNS.recognises)
-    texts = np.full(len(items), "", dtype=object)
-    ids = next(iter(_columns_of_ids(table, table.columns, items, "item")), None)
-    column = _column_called(table, _TEXTS, other_than=ids)
-    if ids is not None and column is not None:
-        codes, cells = _codes(table.text(ids), items), table.text(column).to_numpy()
-        usable = (codes >= 0) & (cells != "")
-        texts[codes[usable]] = cells[usable]
-        origin.note(f"The texts of the questions are in the column '{column}'.")
-    return texts
-
-
-def _is_class_heading(cell: str) -> bool:
-    is_name = re.fullmatch("|".join([*_FULL_NAMES, *_FIRST_NAMES, *_LAST_NAMES]), plain(cell))
-    return LOG_COLUMNS.role_of(cell) == "learner" or plain(cell) == "id" or bool(is_name)
-
-
-def _codes(cells: pd.Series, names: pd.Index) -> np.ndarray:
-    """Each cell's place in `names`, or -1. Letter case counts only where it tells names apart."""
-    codes = names.get_indexer(cells)
-    loosely = pd.Index(comparable(names))
-    if loosely.is_unique:
-        codes = np.where(codes < 0, loosely.get_indexer(comparable(cells)), codes)
-    return codes
-
-
-def _matches(table: Table, column: str, names: pd.Index) -> int:
-    """How many of `names` the column has."""
-    codes = _codes(table.text(column), names)
-    return len(np.unique(codes[codes >= 0]))
-
-
-def _columns_of_ids(table: Table, among: list[str], names: pd.Index, role: str) -> list[str]:
-    """The column with most of `names`, and then any with over half as many.
-
-    Row numbers and marks match small ids by chance, so such columns are a last resort. If some of
-    the columns that fit have a heading like "id", only those are returned.
-    """
-    row_numbers = [str(number + 1) for number in range(len(table))]
-    matches = {column: _matches(table, column, names) for column in among}
-    columns = sorted(filter(matches.get, among), key=matches.__getitem__, reverse=True)
-
-    def is_called_id(column: str) -> bool:
-        return LOG_COLUMNS.role_of(column) == role or bool(re.search(_ID_WORDS, plain(column)))
-
-    def could_be_ids(column: str) -> bool:
-        cells = table.text(column)
-        is_distinct = cells.nunique() >= 0.9 * (cells != "").sum()
-        return is_called_id(column) or (is_distinct and cells.tolist() != row_numbers)
-
-    columns = list(filter(could_be_ids, columns)) or columns
-    columns = [column for column in columns if 2 * matches[column] > matches[columns[0]]]
-    return list(filter(is_called_id, columns)) or columns
-
-
-def _disagree(table: Table, first: str, second: str, names: pd.Index) -> bool:
-    """Whether the second column gives some row another of `names` than the first does."""
-    ours, theirs = (_codes(table.text(column), names) for column in (first, second))
-    return bool(((theirs >= 0) & (theirs != ours)).any())
-
-
-def _column_called(table: Table, patterns: tuple[str, ...], other_than: str | None) -> str | None:
-    for pattern in patterns:
-        for column in table.columns:
-            if column != other_than and re.fullmatch(pattern, plain(column)):
-                return column
-    return None
-
-
-def _names(table: Table, ids: str) -> pd.Series | str:
-    first, last = (_column_called(table, each, ids) for each in (_FIRST_NAMES, _LAST_NAMES))
-    if first and last:
-        return (table.text(first) + " " + table.text(last)).str.strip()
-    full = _column_called(table, _FULL_NAMES, ids)
-    return table.text(full) if full else ""

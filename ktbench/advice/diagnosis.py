@@ -1,8 +1,9 @@
-"""What a class's answers show: each learner's level on each skill, which questions need a look, and
-how far to trust the estimates. The last functions put counts into a teacher's words."""
+"""What a class's answers show: each learner's level on each skill, and how far to trust the
+estimates. The last functions put counts into a teacher's words."""
 
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,17 +15,6 @@ ENOUGH_QUESTIONS = 3  # retries of one question are thin evidence; a smaller ski
 WEAK_BELOW, SECURE_FROM = 0.5, 0.7  # the estimated chance of a right answer
 SECURE_SHARE = 0.75
 PLAINLY_WEAK, PLAINLY_SECURE = 0.2, 0.9  # shares right that decide a level, whatever the estimate
-
-ENOUGH_LEARNERS = 20  # to judge a question
-_OTHER_QUESTIONS = 3  # that a learner must have answered, to be compared on this one
-ONE_SIDED_95 = 1.645  # standard errors
-
-WRONG_KEY = "check the key: learners who did better on other questions got it wrong more often"
-NOBODY_RIGHT = "check the key: hardly any learner got it right the first time"
-TOO_EASY = "tells little: nearly every learner got it right the first time"
-UNRELATED = "tells little: stronger and weaker learners did about equally well"
-TOO_FEW = "too few answers to judge"
-KEY_FLAGS = (WRONG_KEY, NOBODY_RIGHT)
 
 _ENOUGH_FORECASTS = 15  # of right answers, and of wrong ones, to test the estimates
 _LONG_HISTORY = 20  # answers a learner
@@ -51,8 +41,9 @@ DISAGREEMENTS = {
 def standings(course: Course, mastery: pd.DataFrame) -> pd.DataFrame:
     """A row for every `learner` of the class and `skill` of the log, by number and in that order.
 
-    It has the roster's `mastery`, the counts of the `latest` answers and `latest_right`, `level`,
-    whether the estimate `disagrees` with that level, and when they `last_answered` on it, or NaN.
+    It has the roster's `mastery`, the counts of the `latest` answers, of `latest_right` and of the
+    `questions` that they are to, how many more were left `blank` in that time, `level`, whether the
+    estimate `disagrees` with that level, and when they `last_answered` on it, or NaN.
     """
     everything = pd.MultiIndex.from_product(
         [range(len(course.members)), range(len(course.skills))], names=["learner", "skill"]
@@ -74,13 +65,28 @@ def standings(course: Course, mastery: pd.DataFrame) -> pd.DataFrame:
         questions=("item", "nunique"),
     )
     table["last_answered"] = latest.groupby(["learner", "skill"])["time"].max()
+    blanks = recent_blanks(
+        course.blanks.merge(course.item_skills), answers, course.latest, everything.names
+    )
+    table["blank"] = blanks.reindex(everything, fill_value=0)
     table = table.join(counts.reindex(everything, fill_value=0)).reset_index()
     questions_of_skill = np.bincount(course.item_skills["skill"], minlength=len(course.skills))
     has_recovered = (table["last_three_right"] == 3) & (not course.is_one_test)
     table["level"] = _levels(table, questions_of_skill[table["skill"]], has_recovered)
     is_likely = table["probability"] >= WEAK_BELOW
     table["disagrees"] = table["level"] == np.where(is_likely, Level.WEAK, Level.SECURE)
-    return table.drop(columns=["last_three_right", "questions"])
+    return table.drop(columns="last_three_right")
+
+
+def recent_blanks(
+    blanks: pd.DataFrame, answers: pd.DataFrame, latest: int, by: list[str]
+) -> pd.Series:
+    """How many `blanks` in each group are newer than any answer before its `latest` ones."""
+    if blanks.empty:
+        return blanks.groupby(by).size()
+    older = answers[answers.groupby(by).cumcount(ascending=False).to_numpy() == latest]
+    blanks = blanks.merge(older[by].assign(older=older.index), how="left")
+    return blanks[blanks["after"] > blanks["older"].fillna(-1)].groupby(by).size()
 
 
 def _numbers(names: pd.Series, among: pd.Index) -> np.ndarray:
@@ -90,81 +96,23 @@ def _numbers(names: pd.Series, among: pd.Index) -> np.ndarray:
 def _levels(
     table: pd.DataFrame, questions_of_skill: np.ndarray, has_recovered: pd.Series
 ) -> np.ndarray:
-    """Weak and secure need the answers and the estimate to agree, unless the share right is extreme."""
+    """Weak and secure need the answers and the estimate to agree, unless the share right is extreme.
+
+    A blank is no sign of being secure. But it may only mean that time ran out, so it makes nobody weak.
+    """
     answers, right, chance = table["latest"], table["latest_right"], table["probability"]
     is_too_few = (answers < ENOUGH_ANSWERS) | (
         table["questions"] < np.minimum(questions_of_skill, ENOUGH_QUESTIONS)
     )
     share = right / answers
     is_weak = (share <= PLAINLY_WEAK) | ((share < 0.5) & (chance < WEAK_BELOW))
+    share = right / (answers + table["blank"])
     is_secure = (share >= PLAINLY_SECURE) | ((share >= SECURE_SHARE) & (chance >= SECURE_FROM))
     return np.select(
         [answers == 0, is_too_few, is_weak & ~has_recovered, is_secure],
         [Level.NO_ANSWERS, Level.TOO_FEW, Level.WEAK, Level.SECURE],
         Level.MIXED,
     )
-
-
-def judge_questions(course: Course, difficulty: pd.Series) -> pd.DataFrame:
-    """The table of items.csv, with a row for each item in the order of their numbers."""
-    answers = course.all_answers[course.all_answers["item"] >= 0]
-    first = answers.drop_duplicates(["learner", "item"])
-    numbers = pd.RangeIndex(len(course.items))
-    everybody, first_tries, in_class = (
-        each.groupby("item")["correct"].agg(["size", "mean", "sum"]).reindex(numbers)
-        for each in (answers, first, course.answers)
-    )
-    correlation, compared = _discrimination(first, len(numbers))
-    pairs = course.item_skills
-    skills = pd.Series(course.skills[pairs["skill"]]).groupby(pairs["item"]).agg("; ".join)
-    return pd.DataFrame(
-        {
-            "item": course.items,
-            "answers": everybody["size"].fillna(0).astype(int),
-            "share_right": everybody["mean"],
-            "difficulty": difficulty.reindex(course.items).to_numpy(),
-            "discrimination": correlation,
-            "flag": _flags(correlation, compared, first_tries),
-            "class_answers": in_class["size"].fillna(0).astype(int),
-            "class_right": in_class["sum"].fillna(0).astype(int),
-            "skills": skills.reindex(numbers, fill_value=""),
-            "text": pd.Series(course.texts, dtype="str"),
-        }
-    )
-
-
-def _discrimination(first: pd.DataFrame, items: int) -> tuple[np.ndarray, np.ndarray]:
-    """(items,) the correlation of first answers with their learners' mean residual on the other
-    questions, and how many learners it rests on. A residual is an answer less its question's mean."""
-    residual = first["correct"] - first.groupby("item")["correct"].transform("mean")
-    by_learner = residual.groupby(first["learner"])
-    others = by_learner.transform("size") - 1
-    elsewhere = (by_learner.transform("sum") - residual) / others
-    pairs = first.assign(elsewhere=elsewhere)[others >= _OTHER_QUESTIONS]
-
-    item, values = pairs["item"].to_numpy(), pairs[["correct", "elsewhere"]]
-    x, y = (values - values.groupby(item).transform("mean")).to_numpy(dtype=float).T
-    xy, xx, yy = (np.bincount(item, each, items) for each in (x * y, x * x, y * y))
-    compared = np.bincount(item, minlength=items)
-    is_defined = (xx * yy > 1e-12) & (compared > 3)
-    correlation = np.divide(xy, np.sqrt(xx * yy), out=np.full(items, np.nan), where=is_defined)
-    return correlation, compared
-
-
-def _flags(correlation: np.ndarray, compared: np.ndarray, first_tries: pd.DataFrame) -> np.ndarray:
-    # Fisher's interval: a low correlation counts only where chance would not explain it.
-    margin = ONE_SIDED_95 / np.sqrt(np.maximum(compared - 3, 1))
-    at_most = np.tanh(np.arctanh(np.clip(correlation, -0.999, 0.999)) + margin)
-    rules = [
-        (first_tries["size"] < ENOUGH_LEARNERS, TOO_FEW),
-        (first_tries["mean"] <= 0.05, NOBODY_RIGHT),
-        (first_tries["mean"] >= 0.98, TOO_EASY),
-        (compared < ENOUGH_LEARNERS, TOO_FEW),
-        ((correlation < -0.1) & (at_most < 0), WRONG_KEY),
-        ((correlation < 0.05) & (at_most < 0.2), UNRELATED),
-        ((correlation >= 0.1) | (at_most < 0.25) & (correlation >= 0.05), ""),
-    ]
-    return np.select([holds for holds, _ in rules], [flag for _, flag in rules], TOO_FEW)
 
 
 @dataclass(frozen=True)
@@ -216,8 +164,17 @@ def percent(share: float) -> str:
     return f"{share:.0%}"
 
 
-def tally(right: int, answers: int, out_of: int) -> str:
+def tally_of(row: Any) -> str:
+    """The `tally` of a row of `standings`."""
+    if row.blank and row.answers == row.questions > 0:  # no retries, so they add up to a mark
+        return f"{row.right} of {row.answers + row.blank} right, with {row.blank} left blank"
+    return tally(row.latest_right, row.latest, row.answers, row.blank)
+
+
+def tally(right: int, answers: int, out_of: int, blanks: int = 0) -> str:
     """As in "2 of 7 answers right", for the latest `answers` of the `out_of` that were given."""
+    if blanks:
+        return f"{tally(right, answers, out_of)}, and {counted(blanks, 'question')} left blank"
     if answers == 0:
         return "no answers yet"
     if answers < out_of:

@@ -1,11 +1,11 @@
 """The advice as one self-contained page.
 
-The template lays out this week's plan. The script draws the map, the learners and the questions
-from `_script_data`, a screenful at a time, so that a large class opens as fast as a small one.
+The template lays out this week's plan. The scripts draw the map, the learners and the questions
+from `script_data`, a screenful at a time, so that a large class opens as fast as a small one.
 """
 
 from pathlib import Path
-from typing import Any
+from urllib.parse import urlencode
 
 import numpy as np
 import pandas as pd
@@ -13,12 +13,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ktbench.advice import diagnosis
 from ktbench.advice.advice import Advice
-from ktbench.advice.course import ALL_QUESTIONS, CURRENT_WEEKS, Course, label
-from ktbench.advice.diagnosis import KEY_FLAGS, LEVEL_NAMES, TOO_FEW, Level, counted, percent
-from ktbench.io.writing import as_json
+from ktbench.advice.course import CURRENT_WEEKS, Course
+from ktbench.advice.diagnosis import Level, counted, percent
+from ktbench.advice.script_data import MARKS, PREVIEW, SYMBOLS, day, script_data
+from ktbench.data.details import BLANK, UNMARKED
 
 _REPEATS = {"repeated_rows", "duplicated_rows", "suspected_repeats"}
-_SYMBOLS = ["▼", "◆", "?", "●", ""]  # of each Level, so that colour is never the only sign
 
 
 def render(advice: Advice) -> str:
@@ -32,85 +32,48 @@ def render(advice: Advice) -> str:
     environment.filters |= {"counted": counted, "day": day, "percent": percent}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     course = advice.course
-    labels = [label(*each) for each in zip(course.learners, course.names, strict=True)]
+    ids = [*course.learners, *course.absent["id"]]
+    absent = pd.Series(range(len(course.members), len(ids)), course.absent["reason"])
     levels = np.bincount(advice.standing["level"], minlength=len(Level))
+
+    def address(learner: int, skill: int | None = None) -> str:
+        """By id and not by number, so that it is the same learner on next week's page."""
+        on_skill = {} if skill is None else {"skill": course.skills[skill]}
+        return "#" + urlencode({"learner": ids[learner], **on_skill})
+
     return environment.get_template("class.html").render(
         advice=advice,
         course=course,
         week=advice.week,
+        quiz=advice.quiz,
         title=Path(course.log.origin.name).name,
-        labels=labels,
+        address=address,
+        absent={reason: each.tolist() for reason, each in absent.groupby(level=0)},
+        unscored=_unscored_questions(course),
         has_repeats=not _REPEATS.isdisjoint(course.log.origin.leaks),
         share_too_few=levels[Level.TOO_FEW] / max(levels.sum() - levels[Level.NO_ANSWERS], 1),
-        has_no_skills=course.skills.tolist() == [ALL_QUESTIONS],
         current_weeks=CURRENT_WEEKS,
         rules=diagnosis,
-        symbols=_SYMBOLS,
-        data=_script_data(advice, labels),
+        symbols=SYMBOLS,
+        mark_names=MARKS,
+        preview=PREVIEW,
+        data=script_data(advice),
     )
 
 
-def _script_data(advice: Advice, labels: list[str]) -> dict[str, Any]:
-    course, count = advice.course, len(labels)
-    begun = advice.standing[advice.standing["answers"] > 0].astype({"disagrees": int})
-    chances = {name: _hundredths(begun[name]) for name in ("probability", "low", "high")}
-    # Only answers from before the last weeks are dated, each by its place in `days`, or -1.
-    old = begun["last_answered"].where(begun["last_answered"] < course.current_from)
-    begun["day"], days = pd.factorize(pd.to_datetime(old, unit="s").dt.floor("D"))
-    counts = ["latest_right", "latest", "right", "answers"]
-    cells = ["skill", "level", *counts, *chances, "disagrees", "day"]
-    steps = advice.steps.assign(chance=_hundredths(advice.steps["chance"]))
-    kinds, coded = _coded_answers(course)
-    times = course.last_times
+def _unscored_questions(course: Course) -> list[tuple[str, str, int, int]]:
+    """The id and text of each question that is not in the log, and who has it unmarked or blank.
 
-    questions = advice.questions.round({"difficulty": 2, "discrimination": 2})
-    flag = questions["flag"]
-    questions["doubted"] = flag.isin(KEY_FLAGS)
-    # Sorts the table of questions: a key to check, another flag, no flag, too few answers.
-    concern = np.select([questions["doubted"], flag == TOO_FEW, flag != ""], [3, 0, 2], 1)
-    return {
-        "levels": LEVEL_NAMES,
-        "symbols": _SYMBOLS,
-        "disagreements": [diagnosis.DISAGREEMENTS.get(level) for level in Level],
-        "latest": course.latest,
-        "isOneTest": course.is_one_test,
-        "skills": course.skills.tolist(),
-        "questions": as_json(questions.assign(concern=concern).to_dict("records")),
-        "kinds": kinds,
-        "learners": labels,
-        "lastDays": None if times is None else [day(each) for each in times],
-        "days": [day(each.timestamp()) for each in days],
-        "cells": _by_learner(begun.assign(**chances), cells, count),
-        "steps": _by_learner(steps, ["skill", "item", "chance", "reason"], count),
-        "answers": _by_learner(course.answers.assign(coded=coded), "coded", count),
-    }
-
-
-def _hundredths(chances: pd.Series) -> pd.Series:
-    """Whole percentages from 1 to 99, as an estimate is never certain."""
-    return (100 * chances).round().clip(1, 99).astype(int)
-
-
-def _coded_answers(course: Course) -> tuple[list[Any], np.ndarray]:
-    """The distinct [item, skills] that were asked, and each answer as 2 * its kind + correct."""
-    rows = course.answers.index.to_numpy()
-    item, skills = course.answers["item"].to_numpy(), course.log.skills
-    labels = course.log.skill_labels("\0")
-    key = (item + 1) * len(labels.categories) + labels.codes[rows]
-    _, firsts, kind = np.unique(key, return_index=True, return_inverse=True)
-    kinds = [
-        [int(each), skills.indices[skills.indptr[row] : skills.indptr[row + 1]].tolist()]
-        for each, row in zip(item[firsts], rows[firsts], strict=True)
-    ]
-    return kinds, 2 * kind + course.answers["correct"].to_numpy()
-
-
-def _by_learner(rows: pd.DataFrame, columns: str | list[str], learners: int) -> list[Any]:
-    """A list of values for each learner. The rows are in order of learner."""
-    ends = np.searchsorted(rows["learner"], np.arange(1, learners))
-    return [each.tolist() for each in np.split(rows[columns].to_numpy(), ends)]
-
-
-def day(seconds: float) -> str:
-    moment = pd.Timestamp(seconds, unit="s")
-    return f"{moment.day} {moment:%B %Y}"
+    A file with a row for each answer also has such rows for videos and readings, so there a question
+    counts only if somebody answered it.
+    """
+    gaps = course.gaps[(course.gaps["item"] < 0) & (course.gaps["item_id"] != "")]
+    gaps = gaps[(gaps["status"] == UNMARKED) | ((gaps["status"] == BLANK) & (gaps["attempt"] >= 0))]
+    gaps = gaps.sort_values("status", key=lambda status: status == BLANK, kind="stable")
+    gaps = gaps.drop_duplicates(["learner", "item_id"]).sort_index()
+    counts = (
+        gaps.assign(unmarked=gaps["status"] == UNMARKED, blank=gaps["status"] == BLANK)
+        .groupby("item_id", sort=False)
+        .agg({"text": "first", "unmarked": "sum", "blank": "sum"})
+    )
+    return list(counts.itertuples(name=None))

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ktbench.advice.course import Course
-from ktbench.advice.diagnosis import KEY_FLAGS, Level, counted, tally
+from ktbench.advice.diagnosis import Level, counted, tally_of
+from ktbench.advice.questions import KEY_FLAGS
 from ktbench.tutor.roster import Roster
 
 # A skill's urgency is its tier, plus a fraction that orders the skills within a tier.
@@ -35,12 +36,13 @@ def prioritised(course: Course, standing: pd.DataFrame) -> pd.DataFrame:
     """
     level = standing["level"].to_numpy()
     wrong = (standing["latest"] - standing["latest_right"]).to_numpy()
+    has_blanks = standing["blank"].to_numpy() > 0
     begun_by = course.begun_by[standing["skill"]] / course.is_current.sum()
     tier = np.select(
         [
             level == Level.WEAK,
             level == Level.SECURE,
-            wrong > 0,
+            (wrong > 0) | has_blanks,
             level == Level.TOO_FEW,
             begun_by >= 0.5,
             begun_by > 0,
@@ -182,8 +184,9 @@ class _Reasons:
     def __init__(self, course: Course, standing: pd.DataFrame) -> None:
         self.course = course
         self.peer = "classmate" if course.is_current.all() else "current learner"
-        shape = (len(course.members), len(course.skills), 3)
-        self.counts = standing[["latest_right", "latest", "answers"]].to_numpy().reshape(shape)
+        counts = standing[["right", "answers", "latest_right", "latest", "questions", "blank"]]
+        self.counts = counts.to_records(index=False).reshape(len(course.members), -1)
+        self.blanks = set(zip(course.blanks["learner"], course.blanks["item"], strict=True))
 
     def of(self, step: Any) -> str:
         sentences = [self._purpose(step), self._evidence(step), self._question(step)]
@@ -195,13 +198,13 @@ class _Reasons:
         if step.leads_to < 0:
             return ""
         later = self.course.skills[step.leads_to]
-        evidence = tally(*self.counts[step.learner, step.leads_to])
+        evidence = tally_of(self.counts[step.learner, step.leads_to])
         if self.course.edges_were_directed:
             return f"Related to “{later}” ({evidence}), and on average met before it."
         return f"Comes before “{later}” ({evidence})."
 
     def _evidence(self, step: Any) -> str:
-        evidence = tally(step.latest_right, step.latest, step.answers)
+        evidence = tally_of(step)
         if step.level == Level.WEAK:
             return f"Weak on this skill: {evidence}."
         if step.level == Level.MIXED:
@@ -219,7 +222,9 @@ class _Reasons:
             return ""
         if step.item < 0:
             return "No fitting question was found, so set a new one."
-        if step.tries == 0:
+        if (step.learner, step.item) in self.blanks:
+            question = "They left this question blank"
+        elif step.tries == 0:
             question = "They have not answered this question"
         elif step.tries == 1:
             question = "They got this question wrong"

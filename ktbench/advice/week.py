@@ -6,12 +6,22 @@ import numpy as np
 import pandas as pd
 
 from ktbench.advice.course import Course
-from ktbench.advice.diagnosis import KEY_FLAGS, ONE_SIDED_95, Level, counted, percent, tally
+from ktbench.advice.diagnosis import (
+    ENOUGH_ANSWERS,
+    Level,
+    counted,
+    percent,
+    recent_blanks,
+    tally,
+    tally_of,
+)
+from ktbench.advice.questions import KEY_FLAGS, ONE_SIDED_95
+from ktbench.advice.quiz import Quiz
 
 _MAX_SKILLS = 3
 _MIN_GROUP = 3  # learners: fewer are better seen one by one
 _LAST_ANSWERS, _ENOUGH_LAST_ANSWERS = 20, 8  # of a learner, on any skill
-_SHOWN = 3  # questions for a skill, and skills for a learner
+_SHOWN = 3  # questions for a skill
 
 
 @dataclass(frozen=True)
@@ -43,9 +53,8 @@ class SkillAnswers:
 class LearnerToSee:
     learner: int
     evidence: str
-    marks: list[int]
+    marks: list[int]  # the latest answers, or the best attempt at a quiz, each a Mark
     skills: list[SkillAnswers]
-    further_skills: int  # how many more qualify
 
 
 @dataclass(frozen=True)
@@ -63,6 +72,7 @@ def plan_week(
     course: Course,
     standing: pd.DataFrame,
     questions: pd.DataFrame,
+    quiz: Quiz | None,
     see: int,
     flags: pd.DataFrame | None = None,
 ) -> Week:
@@ -73,9 +83,15 @@ def plan_week(
     recent = _last_answers(course)
     if flags is None:
         at_risk = current[current["level"] == Level.WEAK].sort_values("probability")
-        is_failing = (recent["answers"] >= _ENOUGH_LAST_ANSWERS) & (recent["share"] < 0.5)
+        if quiz is None:
+            is_failing = (recent["asked"] >= _ENOUGH_LAST_ANSWERS) & (recent["share"] < 0.5)
+            behind = recent.sort_values("shortfall", ascending=False, kind="stable").index
+        else:
+            share = quiz.best["right"] / quiz.best["out_of"]
+            is_failing = (quiz.best["out_of"] >= ENOUGH_ANSWERS) & (share < 0.5)
+            behind = recent.index[np.lexsort([-recent["shortfall"], share])]
         qualifies = recent.index.isin(at_risk["learner"]) | (is_failing & course.is_current)
-        learners = recent[qualifies].sort_values("shortfall", ascending=False, kind="stable").index
+        learners = behind[qualifies.to_numpy()[behind]]
     else:
         at_risk = flags.merge(current[current["latest_right"] < current["latest"]])
         learners = at_risk["learner"].unique()
@@ -83,7 +99,7 @@ def plan_week(
     return Week(
         [_to_teach(course, current, skill, is_suspect) for skill in skills[:_MAX_SKILLS]],
         skills[_MAX_SKILLS:],
-        [_to_see(course, recent.loc[each], at_risk, int(each)) for each in learners[:see]],
+        [_to_see(course, quiz, recent.loc[each], at_risk, int(each)) for each in learners[:see]],
         learners[see:].tolist(),
         suspect.sort_values("discrimination").index.tolist(),
     )
@@ -158,10 +174,11 @@ def _to_teach(
     by_item = by_item[by_item.index.isin(is_suspect.index[~is_suspect])]
     missed = by_item[(by_item["size"] >= _MIN_GROUP) & (by_item["mean"] < 0.6)]
     most_missed = (missed["size"] - missed["sum"]).nlargest(_SHOWN).index
+    levels = np.bincount(rows["level"], minlength=len(Level)).tolist()
     return SkillToTeach(
         skill,
-        f"{evidence}.",
-        np.bincount(rows["level"], minlength=len(Level)).tolist(),
+        f"{evidence}. {_why_teach(right / answers, levels)}".strip(),
+        levels,
         rows[rows["level"] == Level.WEAK].sort_values("probability")["learner"].tolist(),
         [
             MissedQuestion(item, *missed.loc[item, ["sum", "size"]].astype(int))
@@ -170,9 +187,18 @@ def _to_teach(
     )
 
 
+def _why_teach(share: float, levels: list[int]) -> str:
+    """Why a skill is listed, if its share right or its count of weak learners seems to say otherwise."""
+    if share >= 0.6:
+        return "It is here for the group who are weak on it, and not for the whole class."
+    if levels[Level.WEAK] < _MIN_GROUP and levels[Level.TOO_FEW]:
+        return "Few are called weak, as that takes several answers each, but together they got much wrong."
+    return ""
+
+
 def _last_answers(course: Course) -> pd.DataFrame:
-    """By learner: their last `answers`, and the `share` right that they and `others` have on those
-    questions. `others` is NaN unless others answered every one."""
+    """By learner: how many questions they were last `asked`, how many of those they left `blank`,
+    their `share` right, and that of `others` on the ones answered, or NaN if others lack any."""
     everybody = course.all_answers
     by_item = everybody.groupby("item")["correct"]
     own = everybody.groupby(["learner", "item"])["correct"]
@@ -183,34 +209,48 @@ def _last_answers(course: Course) -> pd.DataFrame:
     last = last.assign(others=others.where(everybody["item"] >= 0))
     behind = last["others"].fillna(everybody["correct"].mean()) - last["correct"]
     by_learner = last.groupby("learner")
-    answers = by_learner.size()
+    blank = recent_blanks(
+        course.blanks, course.answers, max(_LAST_ANSWERS, course.latest), ["learner"]
+    )
+    blank = blank.reindex(range(len(course.members)), fill_value=0)
+    asked = by_learner.size() + blank
+    missed = behind.groupby(last["learner"]).sum() + blank * everybody["correct"].mean()
     return pd.DataFrame(
         {
-            "answers": answers,
-            "share": by_learner["correct"].mean(),
+            "asked": asked,
+            "blank": blank,
+            "share": by_learner["correct"].sum() / asked,
             "others": by_learner["others"].mean(skipna=False),
             # As if each had five more average answers, so that a short history counts for less.
-            "shortfall": behind.groupby(last["learner"]).sum() / (answers + 5),
+            "shortfall": missed / (asked + 5),
         }
     )
 
 
-def _to_see(course: Course, recent: pd.Series, at_risk: pd.DataFrame, learner: int) -> LearnerToSee:
-    answers = course.answers.loc[course.answers["learner"] == learner, "correct"]
-    marks = answers.tail(max(_LAST_ANSWERS, course.latest)).tolist()
-    evidence = f"Lately, {tally(sum(marks), len(marks), len(answers))}."
-    if not np.isnan(recent["others"]):
-        evidence += f" Other learners average {percent(recent['others'])} on the same questions."
+def _to_see(
+    course: Course, quiz: Quiz | None, recent: pd.Series, at_risk: pd.DataFrame, learner: int
+) -> LearnerToSee:
+    if quiz is None:
+        answers = course.answers.loc[course.answers["learner"] == learner, "correct"]
+        marks = answers.tail(max(_LAST_ANSWERS, course.latest)).tolist()
+        evidence = f"Lately, {tally(sum(marks), len(marks), len(answers), int(recent['blank']))}."
+        if not np.isnan(recent["others"]):
+            evidence += (
+                f" Other learners average {percent(recent['others'])} on the same questions."
+            )
+    else:
+        marks = quiz.marks[quiz.best.loc[learner, "attempt"]].tolist()
+        evidence = quiz.in_words(learner)
     by_skill = course.answers_by_skill[course.answers_by_skill["learner"] == learner]
     own = at_risk[at_risk["learner"] == learner]
     skills = [
         SkillAnswers(
             row.skill,
             Level(row.level),
-            tally(row.latest_right, row.latest, row.answers),
+            tally_of(row),
             by_skill.loc[by_skill["skill"] == row.skill, "correct"].tail(course.latest).tolist(),
             row.last_answered,
         )
-        for row in own.head(_SHOWN).itertuples()
+        for row in own.itertuples()
     ]
-    return LearnerToSee(learner, evidence, marks, skills, len(own) - len(skills))
+    return LearnerToSee(learner, evidence, marks, skills)
