@@ -19,6 +19,7 @@ from ktbench.advice.script_data import MARKS, PREVIEW, SYMBOLS, day, script_data
 from ktbench.data.details import BLANK, UNMARKED
 
 _REPEATS = {"repeated_rows", "duplicated_rows", "suspected_repeats"}
+_SHORT_QUESTION = 30  # letters; longer ones need most of the width of their table
 
 
 def render(advice: Advice) -> str:
@@ -50,6 +51,10 @@ def render(advice: Advice) -> str:
         address=address,
         absent={reason: each.tolist() for reason, each in absent.groupby(level=0)},
         unscored=_unscored_questions(course),
+        is_worded=any(
+            len(item + text) > _SHORT_QUESTION
+            for item, text in zip(course.items, course.texts, strict=True)
+        ),
         has_repeats=not _REPEATS.isdisjoint(course.log.origin.leaks),
         share_too_few=levels[Level.TOO_FEW] / max(levels.sum() - levels[Level.NO_ANSWERS], 1),
         current_weeks=CURRENT_WEEKS,

@@ -44,10 +44,11 @@ class Quiz:
         if best["blank"]:
             words += f", with {best['blank']} left blank"
         own = self.attempts[(self.attempts["learner"] == learner) & (self.attempts["out_of"] > 0)]
-        if len(own) > 1:
-            words += f", at best. Their {len(own)} attempts had {', '.join(map(str, own['right']))}"
-            words += " right"
-        return f"{words}."
+        if len(own) == 1:
+            return f"{words}."
+        in_order = ", ".join(map(str, own["right"]))
+        change = f" In order, their marks were {in_order}." if own["right"].nunique() > 1 else ""
+        return f"Best of {len(own)} attempts: {words}.{change}"
 
 
 def find_quiz(course: Course) -> Quiz | None:

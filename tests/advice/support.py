@@ -8,7 +8,7 @@ import pandas as pd
 
 from ktbench.advice.advice import advise as advice_for
 from ktbench.advice.course import read_course
-from tests.support import source, succeed
+from tests.support import real_data, source, succeed
 
 TALLY = r"no answers yet|1 answer, which was \w+|\d+ of (?:the last )?\d+ answers right"
 
@@ -64,6 +64,48 @@ def quiz(learners, questions, seed=0):
     names = pd.Index([f"pupil {number}" for number in range(learners)], name="learner")
     columns = [f"Q{number + 1}" for number in range(questions)]
     return pd.DataFrame(right.astype(int), names, columns).reset_index()
+
+
+def moodle_report(attempts):
+    """From (name, marks) such as "10-", or None for an attempt in progress, a grades report.
+
+    Each attempt begins on 1 March 2024 and ends on 4 March, a minute after the one before it.
+    """
+    questions = max(len(marks or "") for _, marks in attempts)
+    rows = []
+    for minute, (name, marks) in enumerate(attempts):
+        first, last = name.split()
+        cells = [mark.replace("?", "Requires grading") for mark in marks or "-" * questions]
+        rows.append(
+            {
+                "Surname": last,
+                "First name": first,
+                "Email address": f"{first}@example.org".lower(),
+                "State": "Finished" if marks else "In progress",
+                "Started on": f"1 March 2024 9:{minute:02} AM",
+                "Completed": f"4 March 2024 9:{minute:02} AM" if marks else "-",
+                f"Grade/{questions}.00": str(marks.count("1")) if marks else "-",
+                **{f"Q. {at + 1} /1.00": cell for at, cell in enumerate(cells)},
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def dbe_class():
+    """DBE-KT22's answers before and after 1 November 2021, and the class that was then at work."""
+    log = pd.read_csv(real_data("samples/dbe_kt22_answers.csv.gz"), dtype=str)
+    log = log.set_axis(["learner", "item", "skill", "correct", "time"], axis=1)
+    log = log.astype({"correct": int})
+    before, later = log[log["time"] < "2021-11-01"], log[log["time"] >= "2021-11-01"]
+    return before, later, before.loc[before["time"] > "2021-06-01", "learner"].drop_duplicates()
+
+
+def texts(page, selector):
+    return page.locator(selector).all_text_contents()
+
+
+def marks_of(text):
+    return [int(mark == "✓") for mark in re.findall("[✓✗]", text)]
 
 
 def check_tally(words, marks):

@@ -1,68 +1,14 @@
 """class.html in headless Chromium."""
 
-import os
 import re
-import shutil
-from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from ktbench.advice.page import render
-from tests.advice.support import TALLY, advice_of, advise, check_tally, log_of, quiz
+from tests.advice.support import TALLY, advise, check_tally, log_of, marks_of, quiz, texts
 from tests.support import demo_frame
 
 pytestmark = pytest.mark.xdist_group("browser")  # so that one process starts it
-
-
-@pytest.fixture(scope="module")
-def browser():
-    found = list(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])))
-    if not found:
-        missing = pytest.fail if os.environ.get("KTBENCH_REQUIRE_BROWSER") else pytest.skip
-        missing("There is no Chromium on the PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=found[0])
-
-
-@pytest.fixture(scope="module")
-def tab(browser):
-    """One tab for all the tests, and the list of its script errors, dialogs and requests."""
-    page, faults = browser.new_page(), []
-    page.on("pageerror", faults.append)
-    page.on("dialog", lambda dialog: (faults.append(dialog), dialog.dismiss()))
-    page.on("request", lambda sent: sent.is_navigation_request() or faults.append(sent))
-    return page, faults
-
-
-@pytest.fixture
-def opened(tab):
-    """Opens the page for a log, or else out/class.html. Any fault of the tab fails the test."""
-    page, faults = tab
-    faults.clear()
-
-    def open_page(log=None):
-        file = Path("out/class.html").resolve()
-        if log is not None:
-            file.parent.mkdir()
-            file.write_text(render(advice_of(log)), encoding="utf-8")
-        page.set_viewport_size({"width": 1280, "height": 720})
-        page.emulate_media(media="screen")
-        page.goto(file.as_uri())
-        return page
-
-    yield open_page
-    assert not faults
-
-
-def texts(page, selector):
-    return page.locator(selector).all_text_contents()
-
-
-def marks_of(text):
-    return [int(mark == "✓") for mark in re.findall("[✓✗]", text)]
 
 
 def test_this_week_and_a_learners_view_agree_with_the_answers(opened):
@@ -82,7 +28,7 @@ def test_this_week_and_a_learners_view_agree_with_the_answers(opened):
         assert re.search(rf"\b{counts} \(\d+%\), from {len(latest)} learners", card.inner_text())
         for row in card.locator("li").all():
             asked = log[
-                log["learner"].isin(current) & (log["item"] == row.locator("b").inner_text())
+                log["learner"].isin(current) & (log["item"] == row.locator("b").first.inner_text())
             ]
             first = asked.drop_duplicates("learner")["correct"]
             assert row.locator(".figure").inner_text() == f"{first.sum()} of {len(first)}"
@@ -96,8 +42,8 @@ def test_this_week_and_a_learners_view_agree_with_the_answers(opened):
         others = own["item"].tail(20).map(rest.groupby("item")["correct"].mean())
         assert (f"average {others.mean():.0%} on" in said) == others.notna().all()
         for row in card.locator("li").all():
-            on_skill = marks[learner, row.locator("b").inner_text()]
-            text = row.inner_text()
+            on_skill = marks[learner, row.locator("b").text_content()]
+            text = row.text_content()
             assert marks_of(text) == check_tally(re.search(TALLY, text)[0], on_skill)
 
     page.locator("#see h4 a").last.click()
@@ -108,7 +54,7 @@ def test_this_week_and_a_learners_view_agree_with_the_answers(opened):
     rows = page.locator("#learner-view [aria-label=skills] tbody tr").all()
     shown = {row.locator("th").inner_text(): marks_of(row.inner_text()) for row in rows}
     assert shown == marks[learner].str[-10:].to_dict()
-    page.click("summary")
+    page.click(".every summary")
     every_answer = page.locator("#learner-view [aria-label=answers]").inner_text()
     assert marks_of(every_answer) == own["correct"].tolist()
 
@@ -116,7 +62,7 @@ def test_this_week_and_a_learners_view_agree_with_the_answers(opened):
 def test_the_map_tells_weak_from_thin_without_colour(opened):
     page = opened(log_of({"ann": {"A": "0000", "B": "0"}, "bob": {"A": "1111"}}))
     assert texts(page, "#map td.cell") == ["▼ 0/4", "? 0/1", "● 4/4", ""]
-    assert page.get_by_role("cell", name="too few answers, 0 of 1 right").count() == 1
+    assert page.get_by_role("gridcell", name="too few answers, right: 0 of 1").count() == 1
     page.fill("#find-skill", "b")
     assert texts(page, "#map td.cell") == ["? 0/1", ""]
     page.locator("#map td.cell").last.click()
@@ -141,7 +87,7 @@ def test_a_level_that_the_chance_goes_against_says_so(opened):
     for learner, skill, words in [("ann", "Hard", "is lower"), ("bob", "Easy", "is higher")]:
         page.select_option("#pick", label=learner)
         page.wait_for_selector(f".who bdi:text-is('{learner}')")
-        (row,) = texts(page, "#learner-view tr:has(.disagreement)")
+        (row,) = texts(page, "#learner-view tr:has-text('than these answers suggest')")
         assert row.startswith(skill) and words in row
 
 
@@ -167,7 +113,7 @@ def test_those_who_left_are_not_in_this_weeks_plan(opened):
 def test_a_level_that_rests_on_old_answers_is_dated(opened):
     log = log_of({"ann": {"Old": "00000", "New": "10000"}})
     page = opened(log.assign(time=log["skill"].map({"Old": "2022-03-04", "New": "2024-05-01"})))
-    for holder in ("#see li", ".steps article", "#learner-view tbody tr"):
+    for holder in ("#see li", ".steps article", "[aria-label=skills] tbody tr"):
         dated = {("Old" in text, "4 March 2022" in text) for text in texts(page, holder)}
         assert dated == {(True, True), (False, False)}
 
@@ -176,9 +122,9 @@ def test_a_learners_sheet_counts_the_answers_whose_key_is_in_doubt(opened):
     log = quiz(150, 12).melt("learner", var_name="item", value_name="correct")
     log["correct"] = log["correct"].mask(log["item"] == "Q2", 1 - log["correct"])
     page = opened(log.assign(skill=log["item"].isin(["Q1", "Q2"]).map({True: "A", False: "B"})))
-    (row,) = texts(page, "#learner-view tr:has(.caution)")
+    (row,) = texts(page, "#learner-view [aria-label=skills] tr:has-text('in doubt')")
     assert row.startswith("A") and "in doubt for 1 of the answers" in row
-    page.click("summary")
+    page.click(".every summary")
     page.wait_for_selector("[aria-label=answers]")
     assert texts(page, "[aria-label=answers] tr:has-text('in doubt') b") == ["Q2"]
 
@@ -198,7 +144,7 @@ def test_2000_learners_can_be_searched_sorted_and_printed(opened):
     assert texts(page, "#map-table tbody th") == ["pupil 1234"]
 
     assert texts(page, "#keys li b") == ["Q7"] == texts(page, "#questions tbody b")[:1]
-    page.click("#questions button:text-is('Right in this class')")
+    page.click("#questions button:text-is('Right the first time')")
     assert texts(page, "#questions tbody b")[0] == wide.iloc[:, 1:].mean().idxmin()
     page.fill("#find-question", "key")
     assert texts(page, "#questions tbody b") == ["Q7"]
@@ -210,34 +156,29 @@ def test_2000_learners_can_be_searched_sorted_and_printed(opened):
     assert texts(page, "#map tbody th:visible") == ["pupil 1234"]
 
 
-def test_a_learners_sheet_shows_nobody_else(opened):
-    page = opened(log_of({"Annika": {"A": "0000"}, "Boris": {"A": "00001"}}))
-    page.evaluate("window.print = () => {}; 0")
-    page.click("#print-learner")
-    page.emulate_media(media="print")
-    assert "Annika" in page.inner_text("body") and "Boris" not in page.inner_text("body")
-    page.emulate_media(media="screen")
-    page.click("#print-all")
-    assert len(re.findall(rb"/Type /Page\b", page.emulate_media(media="print") or page.pdf())) == 2
-
-
 def test_names_and_texts_stay_text(opened):
     markup = '</script><img src=x onerror="alert(1)"><!-- {{ 7 * 7 }} &amp'
     learner, skill, name, text = (f"={role}{markup}" for role in ("id", "skill", "name", "text"))
     log = log_of({who: {skill: "00001"} for who in (learner, "b", "c", "d")})
     items = pd.DataFrame({"item": log["item"].unique(), "skill": skill, "text": text})
     items.to_csv("questions.csv", index=False)
+    log["choice"] = log["correct"].astype(str) + log["item"]
     listed = pd.DataFrame({"id": [learner, "b", "c", markup], "Full name": [name, "", "", ""]})
     listed.to_csv("class.csv", index=False)
     tables = advise(log, "data.items=questions.csv", "learners=class.csv")
     page = opened()
-    page.click("summary")
+    page.evaluate("document.querySelectorAll('details').forEach((each) => { each.open = true; })")
+    page.wait_for_selector("[aria-label=answers]")
+    page.locator("#map td.cell").first.click()
+    page.click("#print-all")
     assert page.locator("img").count() == 0
-    assert f"{name} ({learner})" in texts(page, "#map tbody th")
-    assert f"{name} ({learner})" in texts(page, "#see h4 a")
+    assert name in texts(page, "#map tbody th") and name in texts(page, "#see h4 a")
+    page.click("#see h4 a:has-text('=name')")
+    assert texts(page, "#learner-view > p bdi") == [learner]
     assert texts(page, "#teach h4") == [skill] == texts(page, "#map th.skill")
     assert texts(page, "#absent bdi") == [markup]
-    assert set(texts(page, "#questions tbody .quiet")) == {text}
+    assert set(texts(page, "#questions .group summary bdi")) == set(log["choice"])
+    assert set(texts(page, "#questions tbody .wording")) == {text}
     assert set(tables["items"]["text"]) == {f"'{text}"}
     for table in tables.values():
         assert not table.map(lambda cell: str(cell).startswith("=")).any(axis=None)

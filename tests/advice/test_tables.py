@@ -6,14 +6,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ktbench.advice.diagnosis import judge_questions, judge_trust, percent
+from ktbench.advice.diagnosis import judge_trust, percent
 from ktbench.advice.page import render
+from ktbench.advice.questions import first_answers, judge_questions
 from ktbench.tutor.roster import Roster
 from tests.advice.support import (
     advice_of,
     advise,
     check_reasons,
     course_of,
+    dbe_class,
     log_of,
     quiz,
     tables_of,
@@ -23,7 +25,8 @@ from tests.support import ROOT, demo_frame, real_data, refuse
 
 def items_of(answers, **data):
     """items.csv, less the difficulty, which takes a roster."""
-    return judge_questions(course_of(answers, **data), pd.Series(dtype=float))
+    course = course_of(answers, **data)
+    return judge_questions(course, first_answers(course), pd.Series(dtype=float))
 
 
 def levels(tables):
@@ -154,6 +157,20 @@ def test_discrimination_is_as_defined_and_finds_a_wrong_key():
     assert "Q2" not in set(tables["next"]["item"])
 
 
+@pytest.mark.parametrize("learners", [15, 28])
+def test_a_reversed_key_in_a_small_class_is_never_called_even(learners):
+    flags = {}
+    for seed in range(12):
+        wide = quiz(learners, 10, seed)
+        question = items_of(wide.assign(Q5=1 - wide["Q5"])).iloc[4]
+        flags[question["discrimination"]] = question["flag"]
+    plainly = -0.2 if learners >= 20 else -0.45
+    reversed_ones = [flag for correlation, flag in flags.items() if correlation <= plainly]
+    assert any("could be chance" in flag for flag in reversed_ones)
+    assert all(flag.startswith("check the key") and "reversed" in flag for flag in reversed_ones)
+    assert not any("equally" in flag for correlation, flag in flags.items() if correlation < -0.1)
+
+
 def test_a_question_that_almost_nobody_gets_right_has_its_key_checked():
     wide = pd.concat([quiz(100, 10)] * 5, ignore_index=True).assign(learner=range(500))
     wide["Q1"] = (wide.index < 15).astype(int)
@@ -177,11 +194,7 @@ def test_flipped_keys_in_a_real_test(test):
 
 
 def test_a_real_class_gets_true_reasons_and_levels_that_later_answers_bear_out():
-    log = pd.read_csv(real_data("samples/dbe_kt22_answers.csv.gz"), dtype=str)
-    log = log.set_axis(["learner", "item", "skill", "correct", "time"], axis=1)
-    log = log.astype({"correct": int})
-    before, later = log[log["time"] < "2021-11-01"], log[log["time"] >= "2021-11-01"]
-    members = before.loc[before["time"] > "2021-06-01", "learner"].drop_duplicates()
+    before, later, members = dbe_class()
     graph = str(real_data("samples/dbe_kt22_relations.csv"))
     tables = tables_of(before, learners=members.to_frame(), graph=graph)
     assert set(tables["next"]["learner"]) == set(members)

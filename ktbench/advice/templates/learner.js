@@ -30,8 +30,8 @@ function stepCards(learner, answers, { steps, letters } = {}) {
     const cell = learner.cells.get(skill), question = questions[item];
     const estimate = question ? ` Estimated chance of a right answer to it: ${chance}%.` : "";
     return make("article", {},
-      make("h5", { class: "step" }, `${at + 1}. `, data.hasSkills || !question ? name(data.skills[skill]) : "Question"),
-      question ? make("div", {}, questionLabel(question, letters)) : [],
+      data.hasSkills ? make("h5", { class: "step" }, `${at + 1}. `, name(data.skills[skill])) : [],
+      question ? make("div", {}, questionLabel(question, letters, "Question ")) : [],
       make("p", { class: "small" }, reason + estimate),
       note([question && whyStepChance(cell, question, chance), ...cautions(cell, answers)]));
   });
@@ -63,7 +63,7 @@ function attemptTable(learner, most = Infinity) {
   if (learner.attempts.length < 2) return [];
   const numbered = learner.attempts.map((attempt, at) => ({ ...attempt, number: at + 1 }));
   const shown = numbered.filter((attempt) => attempt.isBest || attempt.number > numbered.length - most);
-  return [part(`Attempts: ${numbered.length}`), boxed(table("attempts", [
+  return [part(shown.length < numbered.length ? "The best and the latest attempts" : "Attempts"), boxed(table("attempts", [
     { title: "Attempt", cell: (row) => make("th", { scope: "row" }, `${row.number}${row.isBest ? " (best)" : ""}`) },
     { title: "Right", cell: (row) => make("td", {}, row.outOf ? attemptMark(row) : "Not finished") },
     { title: "Each question, in order", cell: (row) => make("td", {}, row.outOf ? marks(row.marks) : []) },
@@ -73,7 +73,7 @@ function attemptTable(learner, most = Infinity) {
 
 function answerTable(label, answers, letters) {
   const columns = [
-    { title: "Answer", cell: (row) => make("td", { class: "figure" }, marks([row.mark]), ` ${data.marks[row.mark][0]}`) },
+    { title: "Answer", cell: (row) => make("td", { class: "figure outcome" }, marks([row.mark]), ` ${data.marks[row.mark][0]}`) },
     { title: "Question", cell: (row) => make("th", { scope: "row" }, questionLabel(row.question, letters), row.question?.doubted ? aside("Its key is in doubt.") : []) },
   ];
   if (answers.some((row) => row.option)) {

@@ -9,6 +9,7 @@ function mapCell(learner, spot, style, about, words, text) {
   return make("td", { class: `cell ${style}`, title: `${about}: ${words}`, "aria-label": words, click }, text);
 }
 
+// A column of the map also has the `words` that find it, and its `width` on paper, in em.
 function skillColumns() {
   const weakOn = new Map();
   for (const learner of learners) {
@@ -22,11 +23,13 @@ function skillColumns() {
     return mapCell(learner, { skill }, `level${level}`, data.skills[skill], words, data.symbols[level] + counts);
   };
   const counting = data.isOneTest ? "" : `, counting up to the last ${data.latest} answers`;
-  byId("map-key").textContent = withCounts ? `2/7 means 2 right of 7${counting}.` : "";
+  const why = "A level also weighs the estimated chance, and retries of one or two questions are too few to judge by.";
+  byId("map-key").textContent = withCounts ? `2/7 means 2 right of 7${counting}. ${why}` : "";
   return [...weakOn.keys()].sort((a, b) => weakOn.get(b) - weakOn.get(a) || a - b).map((skill) => ({
     title: data.skills[skill],
     words: data.skills[skill],
     style: "skill",
+    width: withCounts ? 3.5 : 1.8,
     key: (row) => (row.cells.has(skill) ? 100 * row.cells.get(skill).level + row.cells.get(skill).chance : null),
     cell: (row) => cellOf(row, skill),
   }));
@@ -38,6 +41,7 @@ function markColumns() {
     hint: `${question.item} ${question.text}`,
     words: `${question.item} ${question.text}`,
     style: "question",
+    width: 1 + 0.7 * `${question.number ?? question.item}`.length,
     key: (row) => row.best?.marks[at] ?? null,
     cell: (row) => {
       const mark = row.best?.marks[at] ?? NOT_ASKED;

@@ -1,26 +1,46 @@
 // Printing: the overview, the whole map, or learners' sheets.
 
-const COLUMNS_ON_PAPER = 20; // of the map
+// Of the map, in em: the room beside the names, and the height of a line of a heading.
+const ROOM = 43, LINE = 1.2;
+const LETTERS_A_LINE = 17; // of a heading, allowing for wide letters and early breaks
 
-// Paper cannot scroll, so the columns are cut into tables that fit across it.
-function mapOnPaper(map) {
-  const columns = map.found(), rows = map.sorted(), tables = [];
-  const width = Math.ceil(columns.length / Math.ceil(columns.length / COLUMNS_ON_PAPER));
-  for (let start = 0; start < columns.length; start += width) {
-    tables.push(table("learners", [...map.fixed, ...columns.slice(start, start + width)], rows));
+// In print a browser takes an upright heading to be as wide as it is long, unless it is told.
+function withPaperHeading(column) {
+  if (column.style !== "skill") return column;
+  const lines = Math.ceil([...column.title].length / LETTERS_A_LINE);
+  const upright = make("span", { style: `width: ${lines * LINE}em` }, column.title);
+  return { ...column, heading: make("th", { scope: "col", class: "skill" }, upright), width: Math.max(column.width, lines * LINE + 0.5) };
+}
+
+// Paper cannot scroll, so the columns are cut into groups that fit across it.
+function columnGroups(map) {
+  const groups = [[]];
+  for (const column of map.found().map(withPaperHeading)) {
+    const used = sum(groups.at(-1).map((each) => each.width));
+    if (used && used + column.width > ROOM) groups.push([]);
+    groups.at(-1).push(column);
   }
-  return tables;
+  return groups;
+}
+
+function mapOnPaper(map) {
+  const heading = (column) => column.heading ?? plainHeading(column);
+  return columnGroups(map).map((group) => table("learners", [...map.fixed, ...group], map.sorted(), heading));
 }
 
 // A map of many skills takes dozens of pages, so the overview names each learner's weak ones.
 function weakSkillsOnPaper(map) {
   const weak = (row) => make("td", {}, joined(row.weak.map((cell) => name(data.skills[cell.skill])), "; "));
-  const list = table("weak skills", [...map.fixed.slice(0, 2), { title: "Weak on", cell: weak }], map.sorted());
-  return [list];
+  const rows = map.sorted().filter((row) => !row.absent);
+  const others = rows.filter((row) => !row.weak.length).map((row) => [name(row.label), " (", overallMark(row), ")"]);
+  return [
+    table("weak skills", [...map.fixed.slice(0, 2), { title: "Weak on", cell: weak }], rows.filter((row) => row.weak.length)),
+    make("div", { class: "small" }, namedInLine("Weak on no skill", others, Infinity)),
+  ];
 }
 
 function setUpPrinting(map, questionTable) {
-  let opened = [];
+  const opened = [];
   const clear = () => {
     delete document.body.dataset.print;
     for (const holder of document.querySelectorAll(".paper, #sheets")) holder.replaceChildren();
@@ -43,9 +63,9 @@ function setUpPrinting(map, questionTable) {
   };
   const overview = () => {
     begin("overview");
-    opened = [...document.querySelectorAll("#week details:not([open], .further-skills)")];
+    opened.push(...document.querySelectorAll("#week details:not([open], .further-skills)"));
     for (const details of opened) details.open = true;
-    learnersOnPaper(isMarkBook || map.found().length <= COLUMNS_ON_PAPER ? mapOnPaper(map) : weakSkillsOnPaper(map));
+    learnersOnPaper(isMarkBook || columnGroups(map).length === 1 ? mapOnPaper(map) : weakSkillsOnPaper(map));
     if (!questionTable) return;
     byId("question-paper").replaceChildren(table("questions", questionColumns(true), questionTable.shown), aside(questionTable.count.textContent));
   };

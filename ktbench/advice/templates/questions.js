@@ -3,10 +3,10 @@
 const QUESTION_ROWS = 15; // shown at first, unless they are one quiz's
 
 // On paper nothing opens, so `letters` says how much of the question is printed.
-function questionLabel(question, letters) {
+function questionLabel(question, letters, before = []) {
   if (!question) return [];
   const label = (most) => [
-    question.number ? `${question.number}. ` : [],
+    before, question.number ? `${question.number}. ` : [],
     make("b", {}, name(shortened(question.item, most))), " ",
     make("bdi", { class: "wording" }, shortened(question.text, most)),
   ];
@@ -42,7 +42,7 @@ function answerGroups(question) {
 
 function whoAnswered(question, onPaper) {
   return answerGroups(question).map(({ mark, words, count, stronger, has }) => {
-    const halves = stronger === undefined ? [] : make("span", { class: "quiet" }, ` (${stronger} stronger, ${count - stronger} weaker)`);
+    const halves = stronger === undefined ? [] : [" ", make("span", { class: "figure quiet" }, `(${stronger} stronger, ${count - stronger} weaker)`)];
     const line = [marks([mark]), " ", words, `: ${number(count)}`, halves];
     if (onPaper || !count) return make("div", { class: "group" }, line);
     const who = () => byLabel.filter((learner) => has(firstAnswerTo(question, learner) ?? {}));

@@ -1,6 +1,6 @@
 // A sheet to hand out: one page, with the learner's name and nobody else's.
 
-const ROWS_THAT_FIT = 40; // a longer table is not worth measuring
+const ROWS_THAT_FIT = 30; // a longer table is not worth measuring
 
 // Ways to lay out a sheet, from the fullest to the tightest. A learner gets the first that fits.
 // Skills whose level is `tabled` get a row, and the others are named in a line, up to `named` of
@@ -10,11 +10,11 @@ const LAYOUTS = [
   { points: 9 },
   { tabled: [WEAK, MIXED], answers: "missed" },
   { tabled: [WEAK] },
-  { points: 8.5, attempts: 5 },
-  { letters: 500 },
-  { tabled: [], answers: "none" },
-  { points: 8, letters: 250, steps: 6 },
-  { named: 80 },
+  { tabled: [], attempts: 5 },
+  { points: 8 },
+  { answers: "none" },
+  { letters: 1200, steps: 6 },
+  { letters: 400, named: 80 },
   { named: 40 },
   { named: 20, letters: 150 },
   { named: 8, steps: 3 },
@@ -23,7 +23,7 @@ const LAYOUTS = [
 
 function namedInLine(heading, entries, most) {
   if (!entries.length) return [];
-  const rest = entries.length > most ? `; and ${number(entries.length - most)} more` : "";
+  const rest = entries.length > most ? `; and ${number(entries.length - most)} more, for which there is no room` : "";
   return make("p", { class: "line" }, make("b", {}, heading, ": "), joined(entries.slice(0, most), "; "), `${rest}.`);
 }
 
@@ -56,7 +56,9 @@ function sheetContents(learner, layout) {
     stepCards(learner, answers, layout),
     skillsOnPaper(learner, answers, layout),
   ];
-  return make("div", { style: `font-size: ${layout.points}pt` }, overview(learner), parts);
+  const rule = learner.absent ? "" : " A level also weighs how hard the questions were, and needs answers to several of them.";
+  const foot = make("p", { class: "foot small quiet" }, "From ", name(byId("source").textContent), `.${rule}`);
+  return make("div", { style: `font-size: ${layout.points}pt` }, overview(learner), parts, foot);
 }
 
 const tabledSkills = (learner, layout) => [...learner.cells.values()].filter((cell) => layout.tabled.includes(cell.level)).length;
