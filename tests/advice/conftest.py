@@ -46,7 +46,7 @@ def opened(tab):
             file.parent.mkdir(exist_ok=True)
             file.write_text(render(advice_of(log, **options)), encoding="utf-8")
         page.set_viewport_size({"width": 1280, "height": 720})
-        page.emulate_media(media="screen")
+        page.emulate_media(media="null")
         page.goto("about:blank")
         page.goto(file.as_uri())
         return page

@@ -15,8 +15,12 @@ LONG_TEXT = "A train leaves at noon. " * 20 + "x" * 80 + " When does it arrive?"
 @pytest.fixture(scope="module")
 def wordy():
     """Thirty weak learners, with long names, skills and questions."""
-    skills = dict.fromkeys([f"{LONG_SKILL} {number}" for number in range(14)], "00010")
-    log = log_of({f"{'n' * 60}@school.example/{number}": skills for number in range(30)})
+    skills = [f"{LONG_SKILL} {number}" for number in range(14)]
+    marks = ["10000", "01000", "00100", "00010", "00001"]
+    log = log_of(
+        {f"{'n' * 60}@school.example/{n}": dict.fromkeys(skills, marks[n % 5]) for n in range(30)}
+    )
+    log = pd.concat([log, log_of({f"able {n}": dict.fromkeys(skills, "11111") for n in range(5)})])
     days = log.groupby("learner").cumcount()
     return log.assign(time=1_700_000_000 + 86_400 * days, **{"question text": LONG_TEXT})
 
@@ -52,7 +56,7 @@ def open_everything(page):
 def test_back_and_reload_show_the_same_learner(opened):
     histories = {name: {"A": "0000"} for name in ("ann", "bo & co #1", "cy", "di")}
     page = opened(log_of(histories))
-    page.click("#map a:text-is('bo & co #1')")
+    page.click("#map a:has-text('bo & co #1')")
     page.click("#next")
     page.select_option("#pick", label="di")
     page.click("nav a[href='#map']")
@@ -126,7 +130,9 @@ def test_nothing_is_cut_that_does_not_open(opened, wordy):
         page.wait_for_selector(f"{holder} .wording:has-text('When does it arrive?')")
     assert page.locator("#see h4 a:visible, #see .after a:visible").count() == 13
     page.click("#see summary:text-is('and 17 more')")
-    assert set(texts(page, "#see h4 a:visible, #see .after a:visible")) == set(wordy["learner"])
+    assert set(texts(page, "#see h4 a:visible, #see .after a:visible")) == set(
+        wordy["learner"][wordy["correct"] == 0]
+    )
     page.click("#teach summary:text-is('and 3 more')")
     assert set(texts(page, "#teach h4, #teach .after bdi:visible")) == set(wordy["skill"])
     page.locator("#see summary:text-is('And 11 more skills')").first.click()
@@ -173,10 +179,10 @@ def test_search_is_blind_to_accents(opened):
 
 def test_a_row_that_seems_to_contradict_itself_says_why(opened):
     ann = {"Fell": "1" * 14 + "0000" + "0010000100", "Thin": "11", "Rose": "0000000111"}
-    others = {f"other {n}": {"Thin": "000000"} for n in range(20)}
+    others = {f"other {n}": {"Thin": "000000" if n else "111111"} for n in range(9)}
     retries = log_of({"ann": {"Tried": "000000"}}).assign(item="once")
     more = log_of({"other 0": {"Tried": "111"}})
-    page = opened(pd.concat([log_of({"ann": ann, **others}), retries, more]))
+    page = opened(pd.concat([log_of({"ann": ann, **others}), retries, more]), top=20)
     rows = page.locator("[aria-label=skills] tbody tr").all()
     rows = {row.locator("th").inner_text(): row.inner_text() for row in rows}
     assert "weak" in rows["Fell"] and "2 of the last 10" in rows["Fell"]
@@ -184,5 +190,5 @@ def test_a_row_that_seems_to_contradict_itself_says_why(opened):
     assert "2 of 2" in rows["Thin"] and "%" not in rows["Thin"]
     assert "mixed" in rows["Rose"] and "the last three were right" in rows["Rose"]
     assert "too few" in rows["Tried"] and "tries at only 1 question" in rows["Tried"]
-    (card,) = texts(page, ".steps article:has(h5:has-text('Thin'))")[:1] or [""]
-    assert card == "" or "as it also counts how others did: 0% got it right" in card
+    card = texts(page, ".steps article:has(h5:has-text('Thin'))")[0]
+    assert "2 of 2 answers right" in card and "how others did: 11% got it right" in card

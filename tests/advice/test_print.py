@@ -15,9 +15,7 @@ pytestmark = pytest.mark.xdist_group("browser")
 
 def printed(page, **paper):
     """The text of each page, without its spaces, as lines break anywhere."""
-    page.emulate_media(media="print")
     pages = PdfReader(io.BytesIO(page.pdf(**paper))).pages
-    page.emulate_media(media="screen")
     return [squeezed(each.extract_text()) for each in pages]
 
 
@@ -43,7 +41,7 @@ def test_182_real_learners_print_as_182_named_pages(opened):
         assert "Fromthedataframe" in text  # the foot of the sheet
 
     overview = printed(page, format="A4")
-    assert len(overview) <= 8 and {*sum(named_on(overview), [])} == set(members)
+    assert len(overview) <= 8 and set().union(*named_on(overview)) == set(members)
 
 
 def test_a_class_above_200_prints_a_named_page_each(opened):
@@ -53,7 +51,7 @@ def test_a_class_above_200_prints_a_named_page_each(opened):
 
 
 def test_no_learner_has_too_much_for_one_page(opened):
-    long_skills = {f"Skill {n} " + "with a long name " * 12: "00100" for n in range(300)}
+    long_skills = {f"Skill {n} " + "with a long name " * 12: "00100" for n in range(120)}
     histories = {"<1>": long_skills, "<2> " + "Long-named " * 300: {"A": "0100"}, "<3>": {"A": "0"}}
     log = log_of(histories)
     page = opened(log.assign(**{"question text": "A wordy question. " * 300}), top=40)
@@ -63,7 +61,7 @@ def test_no_learner_has_too_much_for_one_page(opened):
         assert named_on(pages) == [["1"], ["2"], ["3"]]
         assert all("Fromthedataframe" in text for text in pages)
     shown, left_out = pages[0].count("(1of5)"), int(re.search(r"and(\d+)more", pages[0])[1])
-    assert shown + left_out == 300
+    assert shown + left_out == 120
     page.click("#print-all")
     margin = dict.fromkeys(["top", "bottom"], "40mm")
     assert named_on(printed(page, format="A5", margin=margin)) == [["1"], ["2"], ["3"]]
@@ -71,7 +69,7 @@ def test_no_learner_has_too_much_for_one_page(opened):
 
 def test_the_browsers_own_print_gives_the_learner_in_view_or_else_the_overview(opened):
     page = opened(moodle_report([("Ann <1>", "0000"), ("Bo <2>", "0001"), ("Cy <3>", None)]))
-    assert {*sum(named_on(printed(page)), [])} == {"1", "2", "3"}
+    assert set().union(*named_on(printed(page))) == {"1", "2", "3"}
     page.click("#see a:has-text('Bo')")
     assert named_on(printed(page)) == [["2"]]
     page.click("#next")

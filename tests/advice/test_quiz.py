@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.advice.support import advice_of, log_of, moodle_report, quiz, tables_of, texts
+from tests.advice.support import advice_of, course_of, log_of, moodle_report, quiz, tables_of, texts
 from tests.support import demo_frame, real_data
 
 pytestmark = pytest.mark.xdist_group("browser")
@@ -140,6 +140,14 @@ def test_questions_that_were_never_set_are_not_blanks(asked):
     assert tables_of(wide.reset_index())["mastery"]["blank"].sum() == 0
 
 
+def test_rows_that_the_settings_leave_out_are_not_blanks():
+    log = log_of({learner: {"A": "0110"} for learner in "abc"})
+    course = course_of(log, first_rows=6)
+    assert course.blanks.empty and course.absent.empty
+    items = pd.DataFrame({"item": ["Q1", "Q2", "Q3"], "skill": ["A", "A", ""]})
+    assert course_of(quiz(3, 3), items=items, missing_skill="drop").gaps.empty
+
+
 def test_a_question_that_nobody_has_marked_is_listed(opened):
     page = opened(moodle_report([("Ann A", "101?"), ("Bo B", "110?"), ("Cy C", "011-")]))
     assert texts(page, "#unscored p") == ["Q. 4 (2 not marked, 1 blank)"]
@@ -163,7 +171,7 @@ def chosen_options(page, item):
     for group in row.locator("details.group").all():
         group.locator("summary").click()
         group.locator("a").first.wait_for()
-        mark, option, count = re.match(r"(.) “(.*)”: (\d+)", group.inner_text()).groups()
+        mark, option, count = re.match(r"(.) “(.*)”: (\d+)", group.text_content()).groups()
         found[option] = (mark == "✓", set(group.locator("a").all_text_contents()))
         assert len(found[option][1]) == int(count)
     return found, row.inner_text()

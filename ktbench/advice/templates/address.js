@@ -51,7 +51,7 @@ function followHistory() {
   const [named, spot] = readAddress(location.hash), isNew = !history.state;
   const remembered = learners.find((each) => each.id === history.state?.learner);
   const isUnknown = !named && location.hash.startsWith("#learner=");
-  show(named ?? remembered ?? shown ?? byLabel[0], named && spot);
+  show(named ?? remembered ?? shown ?? byLabel.find((each) => !each.absent), named && spot);
   if (isUnknown) byId("learner-view").prepend(make("p", { class: "warning", tabindex: -1 }, "The learner in this address is not on this page. This is somebody else."));
   if (isNew) history.replaceState(newEntry(shown), "");
   if (isNew && (named || isUnknown)) reveal();
