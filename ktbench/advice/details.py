@@ -44,7 +44,7 @@ def load_details(source: LogSource) -> tuple[ResponseLog, Details]:
     """The log and its details. Catalogue and simulated data have none, so theirs are empty."""
     if isinstance(source, LogFile):
         log, rows = source.load_with_details()
-        rows = _without_unread(rows, source)
+        rows = rows[: source.first_rows]  # the rest were not read, so they are no blanks
     else:
         log, rows = source.load(), pd.DataFrame(columns=list(_NO_ROWS)).astype(_NO_ROWS)
     answered = rows[rows["answer"] >= 0].drop_duplicates("answer").set_index("answer")
@@ -53,15 +53,6 @@ def load_details(source: LogSource) -> tuple[ResponseLog, Details]:
     texts = _first_filled(rows, "item", "text").reindex(item_ids(log), fill_value="")
     learners = _learners(log, rows)
     return log, Details(learners, texts.to_numpy(dtype=object), answers, _gaps(log, rows))
-
-
-def _without_unread(rows: pd.DataFrame, source: LogFile) -> pd.DataFrame:
-    """A row that the settings leave out of the log is no blank."""
-    if source.first_rows is not None:
-        rows = rows[: source.first_rows]
-    if source.missing_skill == "drop":
-        rows = rows[rows["item"].isin(rows.loc[rows["answer"] >= 0, "item"].unique())]
-    return rows
 
 
 def _first_filled(rows: pd.DataFrame, by: str, column: str) -> pd.Series:

@@ -125,6 +125,7 @@ def test_the_page_works_by_keyboard(opened):
 def test_nothing_is_cut_that_does_not_open(opened, wordy):
     page = opened(wordy)
     assert "When does it arrive?" not in page.inner_text("body")
+    page.locator("#see h4 a").first.click()
     for holder in ("#teach", ".steps", "#questions"):
         page.locator(f"{holder} .opener").first.click()
         page.wait_for_selector(f"{holder} .wording:has-text('When does it arrive?')")

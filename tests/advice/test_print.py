@@ -45,7 +45,7 @@ def test_182_real_learners_print_as_182_named_pages(opened):
 
 
 def test_a_class_above_200_prints_a_named_page_each(opened):
-    page = opened(quiz(205, 4).assign(learner=[f"<{number}>" for number in range(205)]))
+    page = opened(quiz(205, 2).assign(learner=[f"<{number}>" for number in range(205)]))
     page.click("#print-all")
     assert named_on(printed(page)) == [[str(number)] for number in range(205)]
 

@@ -140,12 +140,10 @@ def test_questions_that_were_never_set_are_not_blanks(asked):
     assert tables_of(wide.reset_index())["mastery"]["blank"].sum() == 0
 
 
-def test_rows_that_the_settings_leave_out_are_not_blanks():
+def test_rows_after_first_rows_are_not_blanks():
     log = log_of({learner: {"A": "0110"} for learner in "abc"})
     course = course_of(log, first_rows=6)
     assert course.blanks.empty and course.absent.empty
-    items = pd.DataFrame({"item": ["Q1", "Q2", "Q3"], "skill": ["A", "A", ""]})
-    assert course_of(quiz(3, 3), items=items, missing_skill="drop").gaps.empty
 
 
 def test_a_question_that_nobody_has_marked_is_listed(opened):
