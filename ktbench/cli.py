@@ -18,7 +18,8 @@ from ktbench.passwords import passwords_of_a_command, with_environment, without_
 from ktbench.version import __version__
 
 _FILE = """\
-  data.path=FILE              CSV, TSV, Excel, Parquet or JSON; plain, gzipped or zipped; or a folder of quizzes
+  data.path=FILE              CSV, TSV, Excel, Parquet or JSON; plain, gzipped or zipped
+  data.path=FOLDER            a file for each quiz; or a pattern, such as 'quizzes/*.csv'
   "data.query=select ..."     the rows to read, if data.path is an SQLite file or postgresql://USER@HOST/DB
   data.columns.ROLE=NAME      where a column is not recognised: learner, correct, skill, item, time, ...
   data.skill_separator=";"    if a cell holds several skills
