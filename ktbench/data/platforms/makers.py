@@ -1,4 +1,4 @@
-"""Each maker's export, as a description. docs/your-data.md says what each was checked against."""
+"""Each maker's export, as a description. docs/platforms.md says what each was checked against."""
 
 from ktbench.data.answers import OUT_OF
 from ktbench.data.platforms.groups import Beside, ColumnGroups
