@@ -30,6 +30,9 @@ _PARAMETER = (
     r"|(?:host|ssl|gss|krb|keepalives|require|oauth_|target_|load_)\w*|\w+_timeout|client_encoding"
     r"|channel_binding|\w+_protocol_version)=)"
 )
+_WITHOUT_SCHEME = (
+    r"(^|=)(?!mailto:)\w[\w.-]+:[^/\\\s]+@[\w.-]+(:\d+|/\w+$)"  # user:password@host/db
+)
 _REFERENCE = r"\$\{oc\.env:(\w+)\}"
 _VARIABLE = "KTBENCH_PASSWORDS"  # a command's are in the environment, which its workers inherit
 _of_this_call: ContextVar[dict[str, Secrets]] = ContextVar("passwords")
@@ -94,7 +97,8 @@ def without_passwords(value: Any, key: object = "") -> Any:
         return value
     first = re.search(rf"(?:^|(?<=[=,\['\" ])|(?<=jdbc:)){SCHEME}", value)
     if first is None:
-        if re.search(r"\b(host|dbname)=", value) and re.search(r"\bpassword=", value):
+        is_libpq = re.search(r"\b(host|dbname)=", value) and re.search(r"\bpassword=", value)
+        if is_libpq or re.search(_WITHOUT_SCHEME, value):
             raise InputError("Write the database's address as postgresql://USER@HOST/DB.")
         return value
     # The commas, quotes and bracket around the addresses of a list are no part of a password.

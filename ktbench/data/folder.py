@@ -15,16 +15,23 @@ import pandas as pd
 from ktbench.data.answers import OUT_OF, read_answers
 from ktbench.data.columns import Choice, has_columns
 from ktbench.data.joining import JoinedTable
-from ktbench.data.people import full_names
+from ktbench.data.people import ANONYMOUS, full_names
 from ktbench.data.plan import Layout, ReadingPlan, ReadingSettings
+from ktbench.data.platforms.platform import points_of
 from ktbench.data.roles import LOG_COLUMNS, find_roles, with_marking
+from ktbench.data.times import day_or_month_first, with_year_first
 from ktbench.errors import InputError, listing, warn
 from ktbench.io.table import Table
+from ktbench.io.unpacking import expanded
 
 Read = Callable[[str, ReadingSettings], tuple[Table, Layout]]
 
 _TABLES = r"[^.~].*\.(csv|tsv|tab|txt|log|xlsx|xls|ods|parquet|json|jsonl|ndjson|gz|zip)"
 _ENDING = r"(\.[a-z]{3,7})?(\.gz|\.zip)?$"
+_IF_STRAY = (
+    "If the file is no part of the log, move it, or give a pattern such as quizzes/quiz*.csv."
+)
+_NEARLY_ALL = 0.9
 _FEW_ANSWERS = 30  # so few may be the same by chance in two quizzes
 
 
@@ -32,11 +39,11 @@ def files_in(path: object, others: Sequence[object] = ()) -> list[str] | None:
     """The tables in a folder or those that fit a pattern, less `others`. None for any other path."""
     if not isinstance(path, str | Path):
         return None
-    whole = os.path.expanduser(path)  # noqa: PTH111 (Path's own raises for ~a.csv)
-    if Path(whole).is_dir():
-        found = [each for each in Path(whole).iterdir() if re.fullmatch(_TABLES, each.name.lower())]
-    elif "*" in whole and not Path(whole).exists():
-        pattern = glob.escape(whole).replace("[*]", "*").replace("[?]", "?")
+    whole = expanded(path)
+    if whole.is_dir():
+        found = [each for each in whole.iterdir() if re.fullmatch(_TABLES, each.name.lower())]
+    elif re.search(r"[*?]", str(whole)) and not whole.exists():
+        pattern = glob.escape(str(whole)).replace("[*]", "*").replace("[?]", "?")
         found = list(map(Path, glob.glob(pattern, recursive=True)))  # noqa: PTH207 (it may be absolute)
     else:
         return None
@@ -61,7 +68,13 @@ def saved_quiz(path: object, settings: ReadingSettings) -> list[str] | None:
 class _Quiz:
     table: Table
     layout: Layout
-    roles: dict[str, str]  # its column for each role and detail
+    roles: dict[str, str]  # its column for each role
+    details: dict[str, str]  # and for each detail, as in `Layout`
+    prefix: str
+
+    def text(self, role: str) -> pd.Series:
+        """A role's cells, as they were before the file's name was put in front."""
+        return self.table.text(self.roles[role]).str.removeprefix(self.prefix)
 
 
 def join_quizzes(
@@ -77,14 +90,21 @@ def join_quizzes(
     if len({_marking(quiz) for quiz in quizzes}) > 1:
         for quiz in quizzes:
             _as_points(quiz)
+    _refuse_near_copies(quizzes)
+    if "%" not in (settings.time_format or ""):
+        _settle_dates([quiz for quiz in quizzes if "time" in quiz.roles])
 
-    names: dict[str, str] = {}  # each role has the heading that it first has
+    roles: dict[str, str] = {}  # each role and detail has the heading that it first has
+    details: dict[str, str] = {}
     for quiz in quizzes:
-        names = quiz.roles | names
+        roles, details = quiz.roles | roles, quiz.details | details
     frames, start = [], 0
     for quiz in quizzes:
         frame = quiz.table.plain()
-        frame = frame.assign(**{names[role]: frame[own] for role, own in quiz.roles.items()})
+        frame = frame.assign(
+            **{details[name]: frame[own] for name, own in quiz.details.items()}
+            | {roles[role]: frame[own] for role, own in quiz.roles.items()}
+        )
         frames.append(frame.set_axis(frame.index + start))
         start += frame.index.max() + 1
     tables, layouts = [quiz.table for quiz in quizzes], [quiz.layout for quiz in quizzes]
@@ -101,7 +121,6 @@ def join_quizzes(
         list_columns=tables[0].list_columns,
         tables=tables,
     )
-    roles = {role: column for role, column in names.items() if role in LOG_COLUMNS.usual}
     if any(each.by_attempt for each in layouts):
         roles.pop("order", None)  # an attempt's number starts again in each quiz
     ruled_out: dict[str, Choice] = {role: False for role in layouts[0].roles if role not in roles}
@@ -112,7 +131,7 @@ def join_quizzes(
         words={word: meaning for each in layouts for word, meaning in each.words.items()},
         questions=[question for each in layouts for question in each.questions],
         most_earned={item: most for each in layouts for item, most in each.most_earned.items()},
-        details={role[1:]: column for role, column in names.items() if role.startswith("+")},
+        details=details,
         reshaped=True,
         by_attempt=all(each.by_attempt for each in layouts),
         distinct=all(each.distinct for each in layouts),
@@ -139,7 +158,10 @@ def _read_quiz(path: str, prefix: str, settings: ReadingSettings, read: Read) ->
         most = {own[item]: points for item, points in saved.most_earned.items() if item in own}
         saved = replace(saved, questions=list(own.values()), most_earned=most)
         settings, was_quiz = replace(settings, saved=saved), bool(own)
-    table, layout = read(path, settings)
+    try:
+        table, layout = read(path, settings)
+    except InputError as error:
+        raise InputError(f"{error} {_IF_STRAY}", error.trial) from error
     chosen = {
         role: name
         for role, name in settings.columns.items()
@@ -149,21 +171,20 @@ def _read_quiz(path: str, prefix: str, settings: ReadingSettings, read: Read) ->
     for role in ("learner", "correct"):
         is_needed = settings.columns.get(role) is not False and not settings.forecast
         if role not in with_marking(table, roles, layout.roles, None) and is_needed:
-            raise InputError(
-                f"{LOG_COLUMNS.missing(table, role)} If the file is no part of the log, move it, or "
-                "give a pattern such as data.path=quizzes/quiz*.csv."
-            )
+            raise InputError(f"{LOG_COLUMNS.missing(table, role)} {_IF_STRAY}")
     if "item" in roles and (was_quiz or layout.is_one_quiz or _looks_like_a_quiz(table, roles)):
         table.frame[roles["item"]] = items = prefix + table.text(roles["item"])
         table.notes.append("Each quiz's questions are kept apart, under the name of its file.")
         most = {prefix + item: points for item, points in layout.most_earned.items()}
         layout = replace(layout, questions=items.unique().tolist(), most_earned=most)
-    if layout.numbered:  # its learner 1 is not the next file's
-        table.frame[roles["learner"]] = prefix + table.text(roles["learner"])
+    if "learner" in roles and layout.by_attempt:  # its learner 1 is not the next file's
+        ids = table.text(roles["learner"])
+        is_numbered = ids.str.startswith(f"{ANONYMOUS} ") | layout.numbered
+        table.frame[roles["learner"]] = ids.mask(is_numbered, prefix + ids)
     details = dict(layout.details)
     if "name" not in details and (names := full_names(table)).any():
         table.frame["(name)"], details["name"] = names, "(name)"
-    return _Quiz(table, layout, roles | {f"+{name}": column for name, column in details.items()})
+    return _Quiz(table, layout, roles, details, prefix)
 
 
 def _looks_like_a_quiz(table: Table, roles: dict[str, str]) -> bool:
@@ -182,9 +203,7 @@ def _without_copies(quizzes: list[_Quiz]) -> list[_Quiz]:
 
     def answers(quiz: _Quiz) -> pd.Index:
         roles = [role for role in ("learner", "item", "correct", "time") if role in quiz.roles]
-        cells = pd.DataFrame({role: quiz.table.text(quiz.roles[role]).array for role in roles})
-        for role in ["item"] * bool(quiz.layout.questions) + ["learner"] * quiz.layout.numbered:
-            cells[role] = cells[role].str.replace("^.*?: ", "", regex=True)
+        cells = pd.DataFrame({role: quiz.text(role).array for role in roles})
         return pd.Index(pd.util.hash_pandas_object(cells, index=False).unique())
 
     hashes = [answers(quiz) for quiz in quizzes]
@@ -197,6 +216,44 @@ def _without_copies(quizzes: list[_Quiz]) -> list[_Quiz]:
             copy, original = kept.pop(at).table.name, kept[other].table.name
             warn(f"{copy} is left out, as all its answers are in {original} too.")
     return list(kept.values())
+
+
+def _refuse_near_copies(quizzes: list[_Quiz]) -> None:
+    """Two reports of one quiz, or one from before it was marked anew. Either may be the one to keep."""
+
+    def answers(quiz: _Quiz) -> pd.Series:
+        cells = pd.DataFrame({role: quiz.text(role).array for role in ("learner", "time")})
+        cells["turn"] = cells.groupby(["learner", "time"]).cumcount()
+        cells["has_points"] = points_of(quiz.text("correct")) > 0
+        return pd.util.hash_pandas_object(cells, index=False)
+
+    timed = [
+        (quiz.table.name, answers(quiz))
+        for quiz in quizzes
+        if quiz.layout.is_one_quiz and quiz.roles.keys() >= {"learner", "time", "correct"}
+        if "key" not in quiz.roles and len(quiz.table) >= _FEW_ANSWERS
+    ]
+    for (name, own), (other, theirs) in permutations(timed, 2):
+        if own.isin(theirs).mean() >= _NEARLY_ALL:
+            raise InputError(
+                f"{name} and {other} have nearly the same answers at the same times, so they seem to "
+                "be two exports of one quiz. Move one of them."
+            )
+
+
+def _settle_dates(quizzes: list[_Quiz]) -> None:
+    """One platform may put the day first and another the month, so each is settled on its own."""
+    orders = [day_or_month_first(quiz.table, quiz.roles["time"]) for quiz in quizzes]
+    of_platform: dict[str, set[str]] = {quiz.layout.name: set() for quiz in quizzes}
+    for quiz, order in zip(quizzes, orders, strict=True):
+        of_platform[quiz.layout.name] |= {order} if order else set()
+    if len(of_platform) < 2 and len(set(orders) - {None}) < 2:
+        return
+    for quiz, order in zip(quizzes, orders, strict=True):
+        shown = {order} if order else of_platform[quiz.layout.name]
+        if len(shown) == 1:
+            dates = with_year_first(quiz.text("time"), day_first="day_first" in shown)
+            quiz.table.frame[quiz.roles["time"]] = dates
 
 
 def _warn_of_strangers(quizzes: list[_Quiz]) -> None:
@@ -226,7 +283,7 @@ def _as_points(quiz: _Quiz) -> None:
     most = marks.str.extract(f"^{OUT_OF}$")[1].fillna("1")
     if "key" in roles:
         right = read_answers(ReadingPlan(), table, roles)
-        roles["+choice"], roles["+key"] = "option chosen", roles.pop("key")
+        quiz.details |= {"choice": "option chosen", "key": roles.pop("key")}
         table.frame["option chosen"] = marks
         marks = pd.Series(right, marks.index).map({1: "1", 0: "0"}).fillna("").astype("str")
     table.frame[roles["correct"]], table.frame["out of"] = marks, most

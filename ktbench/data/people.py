@@ -17,12 +17,14 @@ FAMILY_NAME = (
     "|sobrenome|apelido|achternaam)"
 )
 # Beside a column of the other part, most of these hold only one part of the name.
-WHOLE_NAME = f"{_YOUR}(full)?(name|nom|nombre|nome|naam)(complet|completo)?2?"
+_BOTH = "(first(name)?(and)?last|last(name)?(and)?first)"
+WHOLE_NAME = f"{_YOUR}(full|{_BOTH})?(name|nom|nombre|nome|naam)(complet|completo|{_BOTH})?2?"
 EMAIL = (
     "(your)?e?mail(address|adresse|adres)?|adresse(e?mail|decourriel|demessagerie)|courriel"
     "|(direcciónde)?correo(electrónico)?|(indirizzo|endereçode)email"
 )
-_ANONYMOUS = r"an[oóô]n(ym|im|iem)\w*"  # what a form that is open to anyone has for an address
+ANONYMOUS = "anonymous"
+_NO_ADDRESS = r"an[oóô]n(ym|im|iem)\w*"  # what a form that is open to anyone has for an address
 
 
 # Best first, as names are shared more often than addresses.
@@ -38,7 +40,7 @@ _ENGLISH_NAME = "(your|full|learner|student|pupil|first|last|given|family|sur|fo
 
 def names_nobody(cells: pd.Series, blanks: bool = True) -> pd.Series:
     text = cells.str.lower()
-    return text.str.fullmatch(_ANONYMOUS) | (text.isin(MISSING_WORDS) & blanks)
+    return text.str.fullmatch(_NO_ADDRESS) | (text.isin(MISSING_WORDS) & blanks)
 
 
 def is_personal(heading: str) -> bool:
@@ -47,8 +49,13 @@ def is_personal(heading: str) -> bool:
     return bool(re.fullmatch("|".join(patterns), plain(heading)))
 
 
-def learner_column(table: Table, chosen: Choice) -> str | None:
-    """The column that says whose each row is. The table gains it, if it is joined from several."""
+def learner_column(
+    table: Table, chosen: Choice, may_be_learner: pd.Series | bool = True
+) -> str | None:
+    """The column that says whose each row is. The table gains it, if it is joined from several.
+
+    A row that has no id there, and `may_be_learner`, is known by its address or else its name.
+    """
     if chosen is False:
         return None
     if chosen:
@@ -59,21 +66,25 @@ def learner_column(table: Table, chosen: Choice) -> str | None:
     if not columns:
         return None
     column = join_columns(table, columns)
-    if (is_anonymous := names_nobody(table.text(column), blanks=False)).any():
-        # They are not all one learner.
+    ids, names = table.text(column), full_names(table)
+    is_zero = ids.str.fullmatch("0+")  # as on a paper whose id was not filled in
+    lacks_id = (ids == "") | names_nobody(ids, blanks=False)
+    lacks_id |= is_zero & (names[is_zero].nunique() > 1)
+    if lacks_id.any():
+        for other in filled_columns(table, f"{EMAIL}|username")[::-1]:
+            names = table.text(other).mask(names_nobody(table.text(other)), names)
+        ids = ids.mask(lacks_id & ~names_nobody(names) & may_be_learner, names)
+        # The anonymous are not all one learner.
         lines = pd.Series(table.frame.index + table.first_line, table.frame.index).astype("str")
-        table.frame[column] = table.text(column).mask(is_anonymous, "anonymous " + lines)
+        table.frame[column] = ids.mask(names_nobody(ids, blanks=False), f"{ANONYMOUS} " + lines)
     return column
 
 
 def _find_learner_columns(table: Table) -> list[str]:
     """In a table with a row for each learner or attempt, the columns that together say whose."""
-    addresses = [column for column in table.columns if re.fullmatch(EMAIL, plain(column))]
-    is_open_form = any(names_nobody(table.text(each), blanks=False).any() for each in addresses)
     for pattern in _IDS:
-        for column in filled_columns(table, pattern):
-            if not (is_open_form and plain(column) == "id"):  # there it only counts the responses
-                return [column]
+        if columns := filled_columns(table, pattern):
+            return columns[:1]
     names = name_columns(table)
     if names and all(re.fullmatch(_ENGLISH_NAME, plain(column)) for column in names):
         return sorted(names, key=table.columns.index)

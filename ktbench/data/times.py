@@ -161,7 +161,7 @@ def infer_time_style(
         if pc.all(pc.equal(dashes, len("2024"))).as_py():
             return None
     if not _holds_numbers(table, column):
-        return None if time_format in _ORDERS else _day_or_month_first(table, column, saved)
+        return None if time_format in _ORDERS else day_or_month_first(table, column, saved)
     # Each style needs all the numbers in its range, so a sample can rule it out.
     if time_format in _UNITS or _style_of_numbers(_sample(table, column, 10_000)) is None:
         return None
@@ -208,7 +208,7 @@ def _style_of_numbers(text: pd.Series) -> str | None:
     return "clock" if last < _EARLIEST_DATE else None
 
 
-def _day_or_month_first(table: Table, column: str, saved: str | None) -> str | None:
+def day_or_month_first(table: Table, column: str, saved: str | None = None) -> str | None:
     codes, starts = pd.factorize(table.text(column).str[: len("31. 12. 2024, ")])
     parts = pd.Series(starts, dtype="str").str.normalize("NFKC").str.extract(_DAY_AND_MONTH)
     first, second, year = (parts[at].astype(float) for at in range(3))
@@ -302,6 +302,13 @@ def _read_counts(table: Table, column: str, text: pd.Series, unit: str | None) -
     return values / 1000.0 ** np.digitize(sizes, [1e11, 1e14, 1e17])
 
 
+def with_year_first(dates: pd.Series, day_first: bool) -> pd.Series:
+    """So written, a date cannot have its day and month swapped by a lenient parser."""
+    dates = dates.str.replace(r"^(\d{1,2}[/.-]\d{1,2}[/.-])([0-6]\d)\b", r"\g<1>20\2", regex=True)
+    dates = dates.str.replace(r"^(\d{1,2}[/.-]\d{1,2}[/.-])([7-9]\d)\b", r"\g<1>19\2", regex=True)
+    return dates.str.replace(_DAY_AND_MONTH, r"\3-\2-\1" if day_first else r"\3-\1-\2", regex=True)
+
+
 def _read_dates(table: Table, column: str, text: pd.Series, day_first: bool | None) -> np.ndarray:
     codes, distinct = pd.factorize(text)
     dates = _with_english_months(pd.Series(distinct, dtype="str").str.normalize("NFKC"))
@@ -317,10 +324,7 @@ def _read_dates(table: Table, column: str, text: pd.Series, day_first: bool | No
             f"could have the day or the month first, and no row shows which. Give {_FORMAT_HINT}.",
             trial={"time_format": "day_first"},
         )
-    # Rewritten year first, a date cannot have its day and month swapped by a lenient parser.
-    dates = dates.str.replace(r"^(\d{1,2}[/.-]\d{1,2}[/.-])([0-6]\d)\b", r"\g<1>20\2", regex=True)
-    dates = dates.str.replace(r"^(\d{1,2}[/.-]\d{1,2}[/.-])([7-9]\d)\b", r"\g<1>19\2", regex=True)
-    dates = dates.str.replace(_DAY_AND_MONTH, r"\3-\2-\1" if day_first else r"\3-\1-\2", regex=True)
+    dates = with_year_first(dates, bool(day_first))
     seconds = _seconds(dates, "ISO8601")
     worded = np.isnan(seconds) & dates.str.contains(r"\d{4}|[A-Za-z]{3}.\d\d").to_numpy()
     worded &= ~(parts[1 if day_first else 0] > 12).to_numpy()

@@ -19,7 +19,7 @@ from ktbench.errors import InputError, listing
 from ktbench.io.delimited import Recognise
 from ktbench.io.reader import Reader, TableLike
 from ktbench.io.table import LIST_SEPARATOR, Table, as_text
-from ktbench.io.unpacking import Limits, unpack
+from ktbench.io.unpacking import Limits, expanded, unpack
 from ktbench.passwords import SCHEME, secrets_for, split_address
 
 if TYPE_CHECKING:
@@ -124,8 +124,7 @@ class DatabaseReader(Reader):
 
 
 def _file(source: str | Path) -> Path:
-    name = str(source).removeprefix("sqlite:///")
-    return Path(os.path.expanduser(name))  # noqa: PTH111 (Path's own raises for ~a.csv)
+    return expanded(str(source).removeprefix("sqlite:///"))
 
 
 def _is_sql_file(source: str | Path) -> bool:

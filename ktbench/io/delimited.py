@@ -55,17 +55,20 @@ def find_header(rows: list[list[str]], recognise: Recognise) -> tuple[int, tuple
     else:  # a title fills fewer cells than the rows do; a header may lack the index column's name
         least = usual - 1 if usual > 2 else usual
         index = next((at for at, count in enumerate(filled) if count >= least), 0)
-        may_be_a_key = index + 2 < len(rows) and filled[index + 1] >= filled[index]
-        if may_be_a_key and _recurs_below(rows, index) and not _recurs_below(rows, index + 1):
-            index += 1
+        for below in range(index, min(index + 3, len(rows) - 1)):  # past a key and the points
+            if filled[below] >= filled[index] and not _is_key_or_points(rows, below):
+                index = below
+                break
     return index, (known[index] if rows else 0, widths[usual] if usual > 1 else 0)
 
 
-def _recurs_below(rows: list[list[str]], index: int) -> bool:
-    """Whether most of a row's cells come again in their columns, as no header's do."""
+def _is_key_or_points(rows: list[list[str]], index: int) -> bool:
+    """Whether most of a row's cells come again in their columns, or are numbers that repeat."""
     below = {pair for row in rows[index + 1 :] for pair in enumerate(map(str.lower, row))}
     cells = [(at, cell.lower()) for at, cell in enumerate(rows[index]) if cell.strip()]
-    return sum(cell in below for cell in cells) > len(cells) / 2
+    numbers = [cell for _, cell in cells if _NUMERIC.fullmatch(cell)]
+    are_points = len(numbers) >= len(cells) - 1 and len(set(numbers)) < len(numbers)
+    return are_points or sum(cell in below for cell in cells) > len(cells) / 2
 
 
 def _has_numbers_under_words(row: list[str], above: list[str]) -> bool:

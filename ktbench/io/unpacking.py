@@ -86,10 +86,15 @@ class Content:
             return stream.read()
 
 
+def expanded(path: str | Path) -> Path:
+    """With `~` as the home folder. `Path.expanduser` would raise for a file named ~a.csv."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def unpack(source: str | Path, limits: Limits) -> Content:
     """Refuses a file that is missing, damaged, past a limit, or plainly no table."""
     name = str(source)
-    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's own raises for ~a.csv)
+    path = expanded(name)
     if path.is_dir():
         raise InputError(f"{name} is a folder. {FORMATS}")
     if not path.exists():

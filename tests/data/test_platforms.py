@@ -268,6 +268,68 @@ def test_an_essay_that_may_be_half_marked_draws_a_warning():
     assert "a 0 for '3' is read as wrong" in warnings[0]
 
 
+def test_unmarked_essays_are_told_from_those_marked_wrong_if_the_count_shows_which():
+    ends = ["2,0", "0,1", "0,0"]  # right, marked wrong, and not yet marked
+    rows = [f"{n},13,1.0,7,1.0,{ESSAYS[n]},{end}" for n, end in enumerate(ends)]
+    assert answers(load(canvas(*rows))) == {"0": [1, 1, 1], "1": [1, 1, 0], "2": [1, 1]}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ID,ItemID,ItemType,Sum?,EarnedPoints,ItemID,ItemType,Why?,EarnedPoints\na,1,choice,x,1,2,essay,so,0",
+        "Username,Q #,Q Type,Answer,Answer Match,Score,Out Of\na,1,MC,x,Checked,1,1\na,2,WR,so,,0,1",
+        "Username,Question ID,Possible Points,Auto Score\na,1,1,1\na,2,1,Needs Grading",
+        "Email,Q. 1 /1.00,Q. 2 /1.00\na,1.00,要評定",
+        "Question Number,Player,Answer,Correct Answers,Correct / Incorrect\n"
+        "1,a,7,7,Correct\n2,a,No,,Incorrect",
+    ],
+)
+def test_what_nobody_has_marked_is_not_wrong(text):
+    assert answers(load(text)) == {"a": [1]}
+
+
+def test_a_field_on_which_nobody_has_a_point_is_named():
+    with collecting_warnings() as warnings:
+        load("Email,Sum?,Points - Sum?,Room?,Points - Room?\na,13,1,4,0\nb,12,0,4,0\n")
+    assert "nobody has a point for 'Room?'" in warnings[0]
+
+
+@pytest.mark.parametrize(
+    "more",
+    ["answer_1,answer_2,correct_answer", "Points - bonus,bonus,x", "Week 1 / 2,Part 2 / 2,x"],
+)
+@pytest.mark.parametrize("asked", ["question_id", "skill"])
+def test_a_log_with_a_row_for_each_answer_is_no_platforms_quiz(more, asked):
+    log = load(f"user_id,{asked},is_correct,{more}\na,x,0,1,2,1\na,y,1,1,2,2\n")
+    assert answers(log) == {"a": [0, 1]} and list(log.skill_names) == ["x", "y"]
+
+
+@pytest.mark.parametrize("none", ["", "0"])
+def test_a_pupil_without_an_id_is_known_by_address_or_name(none):
+    rows = f"6,a@x,Al,1,0\n7,e@x,Ada,1,0\n8,b@x,Ben,0,0\n9,c@x,Cy,1,1\n{none},d@x,Di,0,1\n{none},,Ed,1,1\n"
+    log = load("StudentID,Email,Name,Q1,Q2\n" + rows + ",,Snitt,60%,60%\n,,Antall,5,5\n")
+    assert list(answers(log)) == ["6", "7", "8", "9", "Ed", "d@x"]
+
+
+def test_a_forms_count_of_responses_names_nobody():
+    header = "ID,Email,First and last name,Sum?,Points - Sum?\n"
+    assert answers(load(header + "1,anonymous,Ada,12,0\n2,anonymous,Ada,13,1\n")) == {"Ada": [0, 1]}
+    for quiz_name in "ab":
+        rows = [
+            ["ID", "Email", "Sum?", "Points - Sum?"],
+            [1, "a@x", 13, 1],
+            [2, "anonymous", 13, 1],
+        ]
+        save(rows, f"term/{quiz_name}.csv")
+    assert sorted(map(len, answers(source(path="term").load()).values())) == [1, 1, 2]
+
+
+def test_a_forms_spreadsheet_has_options_and_no_marks():
+    with pytest.raises(InputError, match="options and not marks"):
+        load("Email,Score,Q1,Q2\na,2 / 2,True,False\nb,1 / 2,True,True\n")
+
+
 def test_a_pupils_words_do_not_make_their_row_the_header():
     log = load(
         "name,id,1: Noun?,1.0,2: Verb?,1.0\nA,7,time,1.0,label,0.0\nB,8,skill,0.0,order,1.0\n"
@@ -285,6 +347,8 @@ def test_moodles_responses_are_checked_against_grades_with_any_weights():
     assert answers(load(RESPONSES + rows)) == {"a": [1, 1], "b": [1, 0], "c": [1], "d": [0, 0]}
     with pytest.raises(InputError, match="report of grades"):  # so z earned something
         load(RESPONSES + rows.replace("d,0.00", "d,2.50"))
+    with pytest.raises(InputError, match="report of grades"):  # one row would fit some weights
+        load(RESPONSES + "b,2.50,x,x,z,y\n")
     with pytest.raises(InputError, match="neither their marks nor the right answers"):
         load(
             "Email address,Grade/2.00,Response 1,Response 2\na,1.00,True,False\nb,2.00,True,True\n"
@@ -366,6 +430,20 @@ def test_a_row_above_the_header_gives_keys_or_maximums(above, expected):
     assert list(answers(load(text, threshold=0.5)).values()) == expected
 
 
+@pytest.mark.parametrize(
+    "above",
+    [
+        "Key,,d,a,c,a\nPoints,,1,1,2,1",
+        ",Lösung,d,a,c,a",
+        ",,d,a,c,a\n,Points,1,1,2,2",
+        "Key,,b/d,a,c,a",
+    ],
+)
+def test_keys_above_the_header_as_people_type_them(above):
+    log = load(f"{above}\nSID,Name,q1,q2,q3,q4\n1,Ada,d,a,e,a\n2,Ben,e,a,c,b\n")
+    assert answers(log) == {"1": [1, 1, 0, 1], "2": [0, 1, 1, 0]}
+
+
 def test_a_key_that_the_number_right_contradicts_is_refused():
     with pytest.raises(InputError, match=r"line 4.*1 of its answers equal the key"):
         load(",a,b,\nid,Q1,Q2,Number Correct\nx,a,b,2\ny,a,c,2\n")
@@ -386,6 +464,14 @@ def test_moodles_fractions_meet_a_threshold_under_the_learners_name(settings):
 def test_moodles_marks_without_the_learners_steps_are_refused():
     with pytest.raises(InputError, match="'2' has only marked answers"):
         load(STEPS + "1,x,2,mangrright,1,1710999999,2\n2,y,1,gradedwrong,0,1710406820,5\n")
+
+
+def test_a_teacher_is_no_learner_when_moodles_steps_lack_a_column():
+    steps = "1,x,todo,1710406800,5\n1,x,needsgrading,1710406810,5\n1,x,mangrright,1710999999,2\n"
+    rest = ",questionid,state,timecreated,userid\n"
+    assert answers(load("questionattemptid" + rest + steps)) == {"5": [1]}
+    with pytest.raises(InputError, match="'2' only marks answers"):
+        load("slot" + rest + steps)
 
 
 def test_open_edx_among_many_other_events():
@@ -417,6 +503,19 @@ def test_an_evaluation_of_an_answer_is_not_a_further_answer():
     assert answers(load(json.dumps(statements))) == {"a": [1, 1]}
 
 
+def test_a_statement_for_no_points_is_no_answer():
+    statements = [
+        {
+            "actor": {"name": "a"},
+            "verb": {"id": "answered"},
+            "object": {"id": f"out of {most}"},
+            "result": {"success": most == 0, "score": {"raw": 0, "max": most}},
+        }
+        for most in (0, 1)
+    ]
+    assert answers(load(json.dumps(statements))) == {"a": [0]}
+
+
 def test_a_folder_of_quizzes_from_several_platforms_is_one_log():
     sheets = {number: quiz(number) for number in range(8, 8 + len(WRITERS))}
     for (number, sheet), writer in zip(sheets.items(), WRITERS.values(), strict=True):
@@ -443,6 +542,33 @@ def test_a_quiz_that_was_downloaded_twice_counts_once():
     with collecting_warnings() as warnings:
         assert answers(source(path="term", threshold=0.5).load()) == at_half_marks(quiz())
     assert "quiz (1).csv is left out" in warnings[0]
+
+
+def timed(platform, sheet, day):
+    header, *rows = WRITERS[platform](sheet)
+    return [[*header, "Timestamp"], *([*row, f"{day} 9:{n:02}"] for n, row in enumerate(rows))]
+
+
+def test_two_exports_of_one_quiz_that_differ_a_little_are_refused():
+    sheet = quiz()
+    save(timed("Gradescope's scores", sheet, "2024-03-14"), "term/1.csv")
+    save(timed("Gradescope's scores", sheet | {"p0": [0, 2, 4, 1]}, "2024-03-14"), "term/2.csv")
+    with pytest.raises(InputError, match="two exports of one quiz"):
+        source(path="term/?.csv", threshold=0.5).load()
+
+
+def test_one_platforms_dates_say_nothing_of_anothers():
+    save(timed("Gradescope's scores", quiz(1), "04/03/2024"), "term/1.csv")
+    save(timed("ZipGrade", quiz(2), "3/14/2024"), "term/2.csv")
+    with pytest.raises(InputError, match="the day or the month first"):
+        source(path="term", threshold=0.5).load()
+    save(timed("Gradescope's scores", quiz(3), "25/03/2024"), "term/3.csv")
+    times = source(path="term", threshold=0.5).load().frame["time"]
+    assert {str(np.datetime64(int(each), "s"))[5:10] for each in times} == {
+        "03-04",
+        "03-14",
+        "03-25",
+    }
 
 
 @pytest.mark.parametrize(("items", "count"), [(["q1", "q2"], 4), (["q17", "q52"], 2)])

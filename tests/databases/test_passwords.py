@@ -136,6 +136,7 @@ def test_a_run_is_repeated_with_the_password_of_the_environment(school, monkeypa
         "data data.path={other}",
         "data data.path=jdbc:{url}",
         "data data.path=host=127.0.0.1\tpassword=" + WRONG,
+        f"data data.path=teacher:{WRONG}@127.0.0.1/school",
         "predict run={url}",
     ],
 )

@@ -16,6 +16,7 @@ from ktbench.data.platforms.platform import Platform, points_of
 from ktbench.data.platforms.summaries import without_summaries
 from ktbench.data.platforms.totals import Sheet, is_prose
 from ktbench.data.platforms.wide import Question, most_earned, spread, stack
+from ktbench.data.roles import LOG_COLUMNS
 from ktbench.data.values import MISSING_WORDS, to_numbers
 from ktbench.errors import InputError
 from ktbench.io.table import Table
@@ -42,6 +43,7 @@ class ColumnGroups(Platform):
     mark_cells: str | None = None  # what most marks look like, where headings leave that open
     total: str | None = None  # the heading of each row's sum, scaled to any `(?P<most>...)` in it
     wrong_count: str | None = None  # that of the number wrong, which leaves out unmarked answers
+    counter: str | None = None  # the heading of a first column that numbers the rows, and is no id
     versions: tuple[str, ...] = ()  # columns that tell apart quizzes with the same numbers
 
     def __call__(self, table: Table, settings: ReadingSettings) -> tuple[Table, Layout] | None:
@@ -76,6 +78,9 @@ class ColumnGroups(Platform):
             for part, column in each.columns.items()
             if counts or part != "response"  # "Your name" stays
         ]
+        first = table.columns[0]
+        if plain(first) == self.counter and not settings.named_columns(table).get("learner"):
+            used.append(first)
         table = replace(table, frame=table.frame.drop(columns=list(set(used))))
         if is_keyed:
             return spread(self.name, table, cells, settings, "response")
@@ -121,10 +126,14 @@ class ColumnGroups(Platform):
 
     def _is_own(self, table: Table, groups: list[Question], settings: ReadingSettings) -> bool:
         """One heading such as "Week 1 / 2" is no quiz, and nor are responses that nothing marks."""
+        used = {column for each in groups for column in each.columns.values()}
+        roles = {LOG_COLUMNS.role_of(column) for column in table.columns if column not in used}
+        if "item" in roles or {"skill", "correct"} <= roles:  # it has a row for each answer
+            return False
         has_total = self._total(table, groups) is not None
         if "mark" in self.parts:
             return len(groups) > 1 or has_total or len(groups[0].columns) > 1
-        if any("key" in each.columns for each in groups):
+        if all("key" in each.columns for each in groups):
             return True
         items = settings.item_table
         if has_total and (items is None or "key" not in items):
@@ -166,7 +175,7 @@ class ColumnGroups(Platform):
             is_unmarked &= not marks.str.contains("/").any()
         else:
             return marks
-        return marks.mask(np.tile(is_unmarked, len(table)) & (marks != ""), UNMARKED)
+        return marks.mask(np.broadcast_to(is_unmarked, shape).ravel() & (marks != ""), UNMARKED)
 
     def _by_key(self, table: Table, groups: list[Question], cells: pd.DataFrame) -> pd.Series:
         response, key = comparable(cells["response"]), comparable(cells["key"])

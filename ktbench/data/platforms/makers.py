@@ -11,7 +11,7 @@ _MOODLE_GRADE = rf"[^\d/]+/ {_MOST}"  # "Grade/10.00", in any language
 MOODLE_GRADES = ColumnGroups(
     name="Moodle's grades report",
     parts={"mark": rf"(?P<id>\D{{1,12}}\d+\w?) / {_MOST}"},  # "Q. 1 /2.00"
-    unmarked=r"\D{5,}",  # "Requires grading"
+    unmarked=r"\D{5,}|[^ -~]{2,}",  # "Requires grading", or its few characters in Chinese
     total=_MOODLE_GRADE,
 )
 
@@ -52,6 +52,7 @@ CANVAS_NEW_QUIZZES = ColumnGroups(
     needs=("id",),
     skipped="not.?attempted",
     unmarked="(not|un).?graded|pending.*|(needs|awaiting|requires).*",
+    by_hand="essay|file.?upload",
     total="overall score",
 )
 
@@ -63,9 +64,8 @@ GOOGLE_FORMS = ColumnGroups(
     total=r"total\w? \w+|\w+ totale?|gesamt\w+",
 )
 
-_POINTS = (
-    "points?|punkte|puntos|punti|pontos|punten|poäng|poeng|pisteet|punkty|баллы|点数|分数|得分"
-)
+_POINTS = "points?|punkte|puntos|punti|pontos|punten|poäng|poeng|pisteet|punkty|body|puan"
+_POINTS += "|баллы|点数|分数|得分"
 MICROSOFT_FORMS = ColumnGroups(
     name="Microsoft Forms",
     parts={
@@ -75,6 +75,7 @@ MICROSOFT_FORMS = ColumnGroups(
     },
     needs=("response",),
     mark_cells=NUMBER,
+    counter="id",
     total=rf"tota[a-z]+ (de|des|aantal)? ({_POINTS})|({_POINTS}) totali|gesamtpunkt\w+|合計点数",
 )
 
@@ -90,6 +91,7 @@ BLACKBOARD = ColumnGroups(
     },
     needs=("most",),
     skipped="<unanswered>",
+    unmarked="needs grading",
     shuffled=True,
 )
 
@@ -106,6 +108,7 @@ BLACKBOARD_BY_QUESTION = AnswerRows(
     },
     needs=("item", "most", "mark"),
     skipped="<unanswered>",
+    unmarked="needs grading",
     shuffled=True,
 )
 
@@ -117,6 +120,7 @@ BRIGHTSPACE = AnswerRows(
         "time": "Attempt Start",
         "section": "Section #",
         "item": "Q #",
+        "type": "Q Type",
         "text": "Q Text",
         "response": "Answer",
         "chosen": "Answer Match",
@@ -125,6 +129,7 @@ BRIGHTSPACE = AnswerRows(
     },
     needs=("item", "response", "chosen", "mark"),
     skipped=r"(answer for blank # ?\d+(; )?)+",
+    by_hand="WR|LA",  # written response, once called long answer
     shuffled=True,
 )
 
@@ -146,7 +151,7 @@ KAHOOT = AnswerRows(
         "duration": "Answer Time (seconds)",
     },
     needs=("learner", "item", "mark"),
-    answers_have={"Question Number": "(?!.*(poll|word cloud|open.ended|brainstorm)).*"},
+    answers_have={"Question Number": "(?!.*(poll|scale|word cloud|open.ended|brainstorm)).*"},
 )
 
 OPEN_EDX = AnswerRows(

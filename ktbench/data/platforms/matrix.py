@@ -7,9 +7,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ktbench.data.answers import codes_for_no_answer, comparable, is_right_or_wrong
+from ktbench.data.answers import OUT_OF, codes_for_no_answer, comparable, is_right_or_wrong
 from ktbench.data.columns import find_column, plain
+from ktbench.data.people import is_personal
 from ktbench.data.plan import MATRIX_LAYOUT, Layout, ReadingSettings
+from ktbench.data.platforms.platform import points_of
 from ktbench.data.platforms.summaries import KEY_ROW, POINTS_ROW, rows_labelled, without_summaries
 from ktbench.data.platforms.totals import Sheet
 from ktbench.data.platforms.wide import Question, most_earned, spread, stack
@@ -19,6 +21,7 @@ from ktbench.errors import InputError, listing
 from ktbench.io.table import Table
 
 _NUMBER_RIGHT = "(n|no|num|number|total)(of)?(correct|right)(answers)?"
+_OPTIONS = r"[a-z]( ?[/,;|] ?[a-z]| or [a-z])+"
 _NUMBERED = re.compile(r"(\D{0,12})\d+([._]\d+)*[a-z]?", re.IGNORECASE)  # Q1, Item 02, 3b
 _NO_QUESTION = re.compile(
     r"(sub|grand|raw|test|final|overall)?(total|sum|score|average|mean|percent(age)?|grade|mark)s?"
@@ -60,9 +63,11 @@ def from_matrix(table: Table, settings: ReadingSettings) -> tuple[Table, Layout]
     ]
     cells = stack(table, questions)
     if "key" in cells:
-        cells = cells.drop(columns="most", errors="ignore")
+        cells = cells.drop(columns="most", errors="ignore").assign(key=_either_option(cells))
         if not named:
             _check_number_right(table, columns, cells)
+    elif settings.item_table is None or "key" not in settings.item_table:
+        _refuse_unmarked_sheet(table, columns, cells)
     earned = most_earned(cells, settings) if _needs_maximums(cells, settings) else None
     others = replace(table, frame=table.frame.drop(columns=columns))
     return spread(MATRIX_LAYOUT, others, cells, settings, "response", earned)
@@ -97,7 +102,7 @@ def _without_label(row: dict[str, str], pattern: str) -> dict[str, str]:
     return {
         column: cell
         for column, cell in cells.items()
-        if cell and not re.fullmatch(f"({pattern}):?", cell.lower())
+        if cell and not (is_personal(column) or re.fullmatch(f"({pattern}):?", cell.lower()))
     }
 
 
@@ -115,6 +120,32 @@ def _are_maximums(table: Table, row: dict[str, str]) -> bool:
     most = to_numbers(pd.Series(list(row.values()), dtype="str"))[0]
     scores = np.column_stack([to_numbers(table.text(column))[0] for column in row])
     return bool(np.isfinite(most).all() and not (scores > most).any())
+
+
+def _either_option(cells: pd.DataFrame) -> pd.Series:
+    """The keys. One such as "a/d" accepts each of its options, if nobody gave several."""
+    keys, responses = cells["key"].copy(), comparable(cells["mark"])
+    for key in keys[keys.str.fullmatch(_OPTIONS, case=False)].unique():
+        has_key = (cells["key"] == key).to_numpy()
+        if responses[has_key].str.len().max() == 1:
+            is_accepted = has_key & responses.isin(re.findall(r"\b[a-z]\b", key.lower())).to_numpy()
+            keys[is_accepted] = cells["mark"][is_accepted].array
+    return keys
+
+
+def _refuse_unmarked_sheet(table: Table, columns: list[str], cells: pd.DataFrame) -> None:
+    """A form's linked spreadsheet has a score such as "3 / 4" and the options, which may be "True"."""
+    is_true = (comparable(cells["mark"]) == "true").to_numpy().reshape(len(table), -1)
+    for column in table.columns if is_true.any() else []:
+        scores = table.text(column)
+        is_score = column not in columns and scores.str.fullmatch(OUT_OF).all()
+        if is_score and (differs := points_of(scores) != is_true.sum(axis=1)).any():
+            table.reject(
+                column,
+                differs,
+                "is not the number of 'True' in its row, so those are options and not marks. Download "
+                "the responses from the form itself, or give each question's key in data.items=FILE.",
+            )
 
 
 def _check_number_right(table: Table, columns: list[str], cells: pd.DataFrame) -> None:

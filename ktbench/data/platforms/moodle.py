@@ -56,13 +56,18 @@ def from_steps(table: Table, settings: ReadingSettings) -> tuple[Table, Layout] 
         "Moodle's attempt steps", roles, words=dict.fromkeys(_UNGRADED, np.nan) | _GRADED
     )
     key = ["questionattemptid"] if "questionattemptid" in columns else ["userid", "attempt", "slot"]
-    if not {*key, "sequencenumber"} <= columns.keys():
+    has_every_step = (states == "todo").any()
+    orders = ["sequencenumber", "id", "timecreated"] if has_every_step else ["sequencenumber"]
+    order = next((columns[name] for name in orders if name in columns), None)
+    if order is None or not columns.keys() >= set(key):
+        if has_every_step and "userid" in columns:
+            _refuse_markers(table, columns["userid"], states)
         return table, layout
     key = [columns[name] for name in (*key, "quiz", "questionid") if name in columns]
     steps = pd.DataFrame(
         {
             "attempt": table.frame.groupby(key).ngroup().to_numpy(),
-            "number": to_numbers(table.text(columns["sequencenumber"]))[0],
+            "number": to_numbers(table.text(order))[0],
             "is_graded": states.isin(_GRADED).to_numpy(),
             "is_manual": states.str.startswith("man").to_numpy(),
         }
@@ -92,6 +97,17 @@ def _item(table: Table, columns: dict[str, str], named: dict[str, Choice]) -> di
         f"{table.name} has Moodle's steps, but not their questions: a questionattemptid is new for "
         "each learner and try. Export it again with questionid, by joining mdl_question_attempts."
     )
+
+
+def _refuse_markers(table: Table, column: str, states: pd.Series) -> None:
+    only_marks = states.str.startswith("man").groupby(table.text(column)).transform("all")
+    if only_marks.any():
+        table.reject(
+            column,
+            only_marks,
+            "only marks answers, and nothing says whose. Export the steps again with "
+            "questionattemptid and sequencenumber.",
+        )
 
 
 def _learners_steps(table: Table, steps: pd.DataFrame, column: str) -> np.ndarray:

@@ -22,12 +22,13 @@ class Platform:
     """One maker's export. A subclass says where in its layout each part of an answer is.
 
     The parts are the `item`, its `text`, the `response` and its `key`, the `mark`, a teacher's
-    `manual` mark that replaces it, the `most` on offer, and a `status`.
+    `manual` mark that replaces it, the `most` on offer, a `status`, and the question's `type`.
     """
 
     name: str
     skipped: str | None = None  # a pattern for the response or status of a question left blank
     unmarked: str | None = None  # one for the mark or status of an answer that awaits marking
+    by_hand: str | None = None  # one for the type of a question that has 0 until it is marked
     # Each learner may get other questions under the same numbers, which only the text then shows.
     shuffled: bool = False
 
@@ -36,11 +37,16 @@ class Platform:
         marks = cells["mark"]
         if "manual" in cells:
             marks = cells["manual"].where(cells["manual"] != "", marks)
-        marks = marks.mask(_any_match(cells, ["mark", "status"], self.unmarked), UNMARKED)
+        is_unmarked = _any_match(cells.assign(mark=marks), ["mark", "status"], self.unmarked)
+        has_no_key = _any_match(cells, ["type"], self.by_hand) | _any_match(cells, ["key"], "^$")
+        if has_no_key.any():
+            was_earned = _has_earned(marks).groupby(cells["item"].array).transform("any")
+            is_unmarked |= has_no_key & ~was_earned.to_numpy() & (marks != "").to_numpy()
+        marks = marks.mask(is_unmarked, UNMARKED)
         return marks.mask(self.is_skipped(cells.assign(mark=marks)), "")
 
     def is_skipped(self, cells: pd.DataFrame) -> np.ndarray:
-        has_earned = (points_of(cells["mark"]) > 0) | (cells["mark"].str.lower() == "correct")
+        has_earned = _has_earned(cells["mark"])
         is_skipped = _any_match(cells, ["response", "status"], self.skipped) & ~has_earned
         if "response" in cells:
             is_empty = cells["response"] == ""
@@ -61,6 +67,10 @@ class Platform:
         varies = text.replace("", None).groupby(cells["item"].array).transform("nunique") > 1
         known = settings.saved.questions if settings.saved else []
         return cells["item"].mask(text.isin([*text[varies].unique(), *known]) & (text != ""), text)
+
+
+def _has_earned(marks: pd.Series) -> pd.Series:
+    return (points_of(marks) > 0) | (marks.str.lower() == "correct")
 
 
 def _any_match(cells: pd.DataFrame, parts: list[str], pattern: str | None) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Each learner's answers as lists: in records, in pyKT's CSV, or in files of three or four lines."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -17,6 +16,7 @@ from ktbench.data.roles import LOG_COLUMNS
 from ktbench.errors import InputError
 from ktbench.io.reader import TableLike
 from ktbench.io.table import LIST_SEPARATOR, Table
+from ktbench.io.unpacking import expanded
 
 _ANSWER_LINE = re.compile(r"[01](?:\.0)?(?:\s*,\s*[01](?:\.0)?)*")
 PYKT_COLUMNS = Schema(
@@ -95,7 +95,7 @@ def pykt_files(path: TableLike | None) -> tuple[Path, Path] | None:
     """The file of the folds and the test file, if `path` is a folder that pyKT has prepared."""
     if not isinstance(path, str | Path):
         return None
-    folder = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for ~a.csv)
+    folder = expanded(path)
     for ending in (".csv", "_quelevel.csv", "_sequences.csv"):
         train, test = folder / f"train_valid{ending}", folder / f"test{ending}"
         if train.is_file():

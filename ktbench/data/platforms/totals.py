@@ -45,22 +45,27 @@ class Sheet:
         totals = self._numbers(column)
         has_total = np.isfinite(totals)
         if not has_total.any() or not out_of:
+            warn(
+                f"{self.table.name} has no grades to confirm that only a response equal to its key is "
+                "right. The report of grades is safer."
+            )
             return
-        full_marks = np.ones((1, len(self.names)))
-        weights = nnls(
-            np.vstack([self.points[has_total], full_marks]),
-            np.append(totals[has_total], _number(out_of)),
-        )[0]
+        weights = np.full(len(self.names), _number(out_of) / len(self.names))
+        if has_total.sum() >= len(
+            self.names
+        ):  # with fewer rows, some weights fit almost any totals
+            weights = nnls(
+                np.vstack([self.points[has_total], np.ones_like(weights)]),
+                np.append(totals[has_total], _number(out_of)),
+            )[0]
         errors = abs(self.points @ weights - totals)
-        if abs(weights.sum() - _number(out_of)) > _last_digit(out_of) * 2 or (
-            np.nanmax(errors) > _last_digit(out_of) * 2
-        ):
+        if max(np.nanmax(errors), abs(weights.sum() - _number(out_of))) > 2 * _last_digit(out_of):
             self.table.reject(
                 column,
                 errors == np.nanmax(errors),
                 "does not follow from the responses that equal the right answers, as happens with "
-                "partial credit, essays and answers that can be written in several ways. Download "
-                "the report of grades instead.",
+                "partial credit, essays, answers that can be written in several ways, and unequal "
+                "weights in a small class. Download the report of grades instead.",
             )
 
     def check_count(self, column: str) -> None:
@@ -71,7 +76,7 @@ class Sheet:
     def unmarked(
         self, wrong_count: str, responses: np.ndarray, is_wanted: np.ndarray
     ) -> np.ndarray:
-        """(questions,) those that have 0 for everybody, which the number wrong leaves out."""
+        """(rows, questions) the marks of 0 that the number wrong leaves out, as far as it shows which."""
         is_zero = self.points == 0
         uncounted = self._uncounted(wrong_count, is_zero)
 
@@ -96,13 +101,21 @@ class Sheet:
             self.table.notes.append(
                 f"Not yet marked, and so left out: {self._listed(found & is_wanted)}."
             )
-        unsure = could_be(left_by(found)) & ~found & is_prose(responses)
-        if unsure.any():
+        return found | self._partly_marked(left_by(found), is_zero & ~found, responses)
+
+    def _partly_marked(
+        self, uncounted: np.ndarray, is_zero: np.ndarray, responses: np.ndarray
+    ) -> np.ndarray:
+        """(rows, questions) the essays that await marking, among others that were marked as wrong."""
+        essays = is_zero & is_prose(responses) & (responses != "")
+        is_counted = essays & (uncounted <= 0)[:, None]
+        is_unmarked = essays & (uncounted >= essays.sum(axis=1))[:, None] & is_counted.any(axis=0)
+        if (unsure := (essays & ~is_counted & ~is_unmarked).any(axis=0)).any():
             warn(
                 f"In {self.table.name}, a 0 for {self._listed(unsure)} is read as wrong. The export "
                 "also has 0 for an answer that is not yet marked, so finish any marking first."
             )
-        return found
+        return is_unmarked
 
     def _uncounted(self, wrong_count: str, is_zero: np.ndarray) -> np.ndarray:
         return np.nan_to_num(is_zero.sum(axis=1) - self._numbers(wrong_count))
@@ -117,8 +130,8 @@ class Sheet:
         self.table.reject(
             column,
             rows,
-            f"disagrees with the rest of the row: {found}. Export the file again. If it was changed "
-            "on purpose, delete this column.",
+            f"disagrees with the rest of the row: {found}. If a teacher has changed totals or "
+            "marks on purpose, delete this column. If not, export the file again.",
         )
 
 

@@ -11,8 +11,10 @@ from ktbench.data.people import learner_column
 from ktbench.data.plan import Layout, ReadingSettings
 from ktbench.data.roles import LOG_COLUMNS
 from ktbench.data.values import to_numbers
-from ktbench.errors import listing
+from ktbench.errors import listing, warn
 from ktbench.io.table import Table
+
+_MOST_SUMMARIES = 3  # rows, under labels that are not known
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,8 @@ def spread(
     `table` has the columns that are no questions, which are put beside each of a row's answers.
     `earned` has the items' maximums, if `cells` has none.
     """
-    learner = learner_column(table, settings.named_columns(table).get("learner"))
+    named = settings.named_columns(table).get("learner")
+    learner = learner_column(table, named, may_be_learner=~_may_be_averages(table, cells))
     items = cells["item"].unique().tolist()
     notes = [
         *table.notes,
@@ -84,6 +87,13 @@ def spread(
         table.frame["learner"] = np.arange(1, len(table) + 1).astype(str)
 
     if earned is not None:  # where nobody has a point, any maximum makes all wrong
+        is_marked = np.isfinite(to_numbers(cells["mark"])[0])
+        unearned = [item for item in cells["item"][is_marked].unique() if item not in earned]
+        if unearned and not settings.saved:
+            warn(
+                f"In {table.name}, nobody has a point for {listing(unearned)}, so every answer is "
+                "wrong. If that is no question, list the others in data.question_columns=[...]."
+            )
         most = {item: f"{earned.get(item, 1):g}" for item in items}
         cells = cells.assign(most=cells["item"].map(most).astype("str"))
     headings = {"item": "item", "mark": value, "most": "out of", "key": "key"}
@@ -119,3 +129,13 @@ def spread(
         numbered=learner is None,
         dropped={"with no learner": int((~has_learner).sum())},
     )
+
+
+def _may_be_averages(table: Table, cells: pd.DataFrame) -> pd.Series:
+    """(rows,) those near the foot that have a mark which no row further up has."""
+    foot = table.frame.index[-_MOST_SUMMARIES:]
+    is_in_foot = cells.index.isin(foot)
+    is_new = ~cells["mark"][is_in_foot].isin(
+        ["", "-", "0", "1", *cells["mark"][~is_in_foot].unique()]
+    )
+    return is_new.groupby(level=0).any().reindex(table.frame.index, fill_value=False)

@@ -46,6 +46,7 @@ def from_statements(table: Table, settings: ReadingSettings) -> tuple[Table, Lay
     points = _points(*(first_of(f"result.score.{part}") for part in ("raw", "min", "max")))
     # A scaled score may be as low as -1, which is the worst and not a code for no answer.
     result = first_of("result.success", "result.score.scaled").str.replace("^-.+", "0", regex=True)
+    is_for_no_points = points.str.fullmatch(r"0(\.0)?/0(\.0)?") & answered
     cells = {
         "learner": account.where(account != "", person.str.removeprefix("mailto:")),
         "correct": result.where(result != "", points),
@@ -63,9 +64,12 @@ def from_statements(table: Table, settings: ReadingSettings) -> tuple[Table, Lay
     dropped = {
         "with another verb than 'answered'": int((~answered).sum()),
         "voided": int(voided.sum()),
+        "for no points": int((is_for_no_points & ~voided & ~is_total).sum()),
         "totals of a set of questions": int(is_total.sum()),
     }
-    frame = table.frame.assign(**cells)[(answered & ~voided & ~is_total).to_numpy()]
+    frame = table.frame.assign(**cells)[
+        (answered & ~voided & ~is_total & ~is_for_no_points).to_numpy()
+    ]
     details = {"choice": f"{prefix}result.response", "name": f"{prefix}actor.name"}
     details = {detail: column for detail, column in details.items() if column in table.columns}
     layout = Layout("xAPI statements", roles, details=details, dropped=dropped)
