@@ -42,7 +42,7 @@ class Table:
 
     @property
     def columns(self) -> list[str]:
-        return list(self.frame.columns)
+        return self.frame.columns.tolist()
 
     def plain(self) -> pd.DataFrame:
         """A new frame in which every column is text."""

@@ -193,9 +193,9 @@ def _question_columns(table: Table, settings: ReadingSettings) -> list[str]:
     listed = set() if items is None else set(comparable(items["item"]))
     found = {name for name in columns if name.lower() in listed}
     binary, series = set(), defaultdict(set)
+    has_id = table.text(table.columns[0]) != ""  # any other row may be an average
     for name in columns:
-        # Whoever has no id may be an average, which must not hide a question.
-        cells = table.text(name)[table.text(table.columns[0]) != ""].drop_duplicates()
+        cells = table.text(name)[has_id].drop_duplicates()
         if is_right_or_wrong(cells).all() and not cells.str.lower().isin(MISSING_WORDS).all():
             binary.add(name)
         if numbered := _NUMBERED.fullmatch(name):

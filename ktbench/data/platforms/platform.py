@@ -14,7 +14,10 @@ NUMBER = r"-?\d+(?:[.,]\d+)?"
 
 def points_of(marks: pd.Series) -> np.ndarray:
     """The points in cells such as "2" or "2.00 / 3", and NaN for any other."""
-    return to_numbers(marks.str.replace(r"\s*/.*", "", regex=True))[0]
+    codes, distinct = pd.factorize(marks)
+    return to_numbers(pd.Series(distinct, dtype="str").str.replace(r"\s*/.*", "", regex=True))[0][
+        codes
+    ]
 
 
 @dataclass(frozen=True, kw_only=True)
