@@ -144,7 +144,8 @@ def _prefixes(paths: list[str]) -> list[str]:
     """As much of each file's path as tells it from the others."""
     whole = [Path(path).absolute() for path in paths]
     root = os.path.commonpath([path.parent for path in whole])
-    names = [path.relative_to(root).as_posix() for path in whole]
+    # The first colon of an item ends its quiz's name.
+    names = [path.relative_to(root).as_posix().replace(": ", " ") for path in whole]
     stems = [re.sub(_ENDING, "", name, flags=re.IGNORECASE) for name in names]
     return [f"{name}: " for name in (stems if len(set(stems)) == len(stems) else names)]
 

@@ -76,6 +76,7 @@ SAVED_AS = {  # separator, encoding, and what becomes of a heading and of a cell
     "Windows-1252": (",", "cp1252", str, str),
     "capitals": (",", "utf-8", str.upper, str),
     "small letters": (",", "utf-8", str.lower, str.lower),
+    "spaces after commas": (",", "utf-8", str, lambda cell: f" {cell}"),
     "other dates": (",", "utf-8", str, with_dates_respelled),
 }
 

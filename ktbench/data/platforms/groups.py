@@ -192,7 +192,7 @@ class ColumnGroups(Platform):
             for column, _ in _matches(table, pattern):
                 prefix = table.text(column).loc[items.index] + ": "
                 was_needed = any(prefix.iloc[0] in name for name in known)
-                if was_needed or prefix.nunique() > 1:
+                if was_needed or prefix.drop_duplicates().map(plain).nunique() > 1:
                     items = prefix + items
         return items
 

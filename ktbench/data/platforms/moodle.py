@@ -32,7 +32,7 @@ def from_steps(table: Table, settings: ReadingSettings) -> tuple[Table, Layout] 
     is_marked = any(re.fullmatch(LOG_COLUMNS.usual["correct"], name) for name in columns)
     if state is None or (is_marked and not named.get("correct")):
         return None
-    if not table.frame[state].iloc[:10_000].str.lower().isin(_GRADED).any():
+    if not table.frame[state].iloc[:10_000].str.strip().str.lower().isin(_GRADED).any():
         return None
 
     table = replace(table, frame=table.plain())
