@@ -17,7 +17,6 @@ from ktbench.advice.diagnosis import (
 from ktbench.advice.options import Options, find_options
 from ktbench.advice.practice import ON_PATH, SOME_WRONG, next_steps, prioritised
 from ktbench.advice.questions import first_answers, judge_questions
-from ktbench.advice.quiz import Quiz, find_quiz
 from ktbench.advice.week import Week, plan_week
 from ktbench.data.frames import as_frame
 from ktbench.errors import InputError, listing
@@ -39,7 +38,6 @@ class Advice:
     first_answers: pd.DataFrame
     questions: pd.DataFrame
     options: Options
-    quiz: Quiz | None  # if the log is one quiz
     steps: pd.DataFrame
     week: Week
     trust: Trust
@@ -83,18 +81,15 @@ def advise(
     learner, correct = course.answers[["learner", "correct"]].to_numpy().T
     standing = prioritised(course, standings(course, roster.mastery()))
     first = first_answers(course)
-    quiz = find_quiz(course)
     questions = judge_questions(course, first, roster.difficulty())
     flags = None if need is None else _flagged_by(need, course)
-    week = plan_week(course, standing, questions, quiz, see, flags)
+    week = plan_week(course, standing, questions, see, flags)
     if paths is not None:
         standing = _along_paths(paths, course, standing)
     steps = next_steps(course, roster, standing, questions, top)
     trust = judge_trust(learner, correct, forecast)
     options = find_options(course, first)
-    return Advice(
-        course, standing, first, questions, options, quiz, steps, week, trust, need is not None
-    )
+    return Advice(course, standing, first, questions, options, steps, week, trust, need is not None)
 
 
 def _flagged_by(need: "NeedPredictor", course: Course) -> pd.DataFrame:

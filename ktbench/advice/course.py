@@ -1,5 +1,6 @@
 """What advice is given from: a log, the class that it is about, and what else its file says."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,6 +11,7 @@ import pandas as pd
 
 from ktbench.advice.details import NOT_IN_FILE, Details, item_ids, load_details
 from ktbench.advice.given_tables import read_class_list, read_question_texts
+from ktbench.advice.quiz import DAY, FULL, Quiz, cells_of, is_one_quiz, quiz_of
 from ktbench.data.details import BLANK, UNMARKED
 from ktbench.data.graph import SkillGraph, given_graph
 from ktbench.data.log import ResponseLog, latest_activity, one_hot
@@ -21,8 +23,6 @@ from ktbench.io.reader import TableLike
 ALL_QUESTIONS = "All questions"  # the one skill of a quiz that names none
 CURRENT_WEEKS = 8  # a learner who has not answered for longer may have left
 LATEST = 10  # only so many answers on a skill count, so that a learner can recover
-FULL = 0.8  # the share of a test's questions that its learners were set, on average
-DAY = 86_400
 _YEAR_2000 = 946_684_800  # earlier times count from some other start, and are no dates
 
 
@@ -41,6 +41,7 @@ class Course:
     texts: np.ndarray  # (items,) or ""
     graph: SkillGraph | None = None
     edges_were_directed: bool = False  # by the order in which learners meet the skills
+    skills_are_quizzes: bool = False  # the log is a folder of quizzes that name no skills
 
     @property
     def learners(self) -> pd.Index:
@@ -100,9 +101,10 @@ class Course:
     def blanks(self) -> pd.DataFrame:
         """Each `item` that a `learner` left blank and never answered, and the answer it came `after`."""
         pair = ["learner", "item"]
-        is_blank = self.gaps["status"] == BLANK
-        blanks = self.gaps[is_blank & (self.gaps["item"] >= 0)]
-        blanks = blanks.groupby(pair, as_index=False)["after"].max()
+        blanks = self.gaps[(self.gaps["status"] == BLANK) & (self.gaps["item"] >= 0)]
+        # Those that a quiz's file has no row for are taken to come last.
+        blanks = pd.concat([blanks, *(quiz.blanks for quiz in self.quizzes)])
+        blanks = blanks.groupby(pair, as_index=False)["after"].max().fillna(len(self.log))
         if blanks.empty:
             return blanks
         answered = pd.MultiIndex.from_frame(pd.concat([self.answers[pair], self.unmarked[pair]]))
@@ -121,24 +123,35 @@ class Course:
         return pd.DataFrame({"item": item, "skill": skill}, dtype=np.int64)
 
     @cached_property
-    def is_one_test(self) -> bool:
-        """Whether the class answered much the same questions, once each and at one sitting."""
-        answers = self.answers
-        asked = len(answers) + len(self.blanks)
-        is_full = asked >= FULL * len(self.members) * answers["item"].nunique()
-        if self.items.empty or not is_full or answers.duplicated(["learner", "item"]).any():
-            return False
-        if "time" not in self.log.frame:
-            return True
-        times = self.log.frame["time"].iloc[answers.index].groupby(answers["learner"])
-        return bool((times.max() - times.min()).max() < DAY)
+    def quizzes(self) -> list[Quiz]:
+        """The log's one quiz, or those that are its skills. Levels then rest on the best attempts."""
+        if self.skills_are_quizzes:
+            by_quiz = self.answers_by_skill.groupby("skill")
+            return [quiz_of(self._cells(answers)) for _, answers in by_quiz]
+        asked = self.answers["item"]
+        is_sparse = len(asked) + len(self.gaps) < FULL * len(self.members) * asked.nunique()
+        if asked.min() < 0 or is_sparse:
+            return []
+        cells = self._cells(self.answers)
+        return [quiz_of(cells)] if is_one_quiz(cells) else []
+
+    def _cells(self, answers: pd.DataFrame) -> pd.DataFrame:
+        answers = answers.assign(time=self.log.frame.get("time", np.nan))
+        return cells_of(answers.join(self.details.answers[["attempt", "finished"]]), self.gaps)
 
     @property
-    def latest(self) -> int:
-        """How many of a learner's answers on a skill count. In a test, none is out of date."""
-        if self.is_one_test:
-            return int(self.answers["learner"].value_counts().max())
-        return LATEST
+    def quiz(self) -> Quiz | None:
+        """If the log is one quiz."""
+        return self.quizzes[0] if self.quizzes and not self.skills_are_quizzes else None
+
+    @cached_property
+    def counted(self) -> pd.DataFrame:
+        """The rows of `answers_by_skill` that levels rest on."""
+        answers = self.answers_by_skill
+        if not self.quizzes:
+            return answers.groupby(["learner", "skill"]).tail(LATEST)
+        best = np.concatenate([quiz.best_answers for quiz in self.quizzes])
+        return answers[answers.index.isin(best)]
 
     @cached_property
     def times(self) -> np.ndarray | None:
@@ -239,15 +252,30 @@ def read_course(
         direct_edges = direct_edges or _go_both_ways(edges)
         graph = given_graph(edges, log, direct_edges, origin)
         return replace(course, graph=graph, edges_were_directed=direct_edges)
-    if _is_quiz_without_skills(log):
-        origin.note(
-            f"One answer says too little of a skill, so the advice is about '{ALL_QUESTIONS}'. "
-            "Give each question's skills with data.items=FILE."
-        )
-        one = pd.Index([ALL_QUESTIONS], dtype="str")
-        skills = one_hot(np.zeros(len(log), np.int32), 1)
-        return replace(course, log=replace(log, skills=skills, skill_names=one, skill_ids=one))
-    return course
+    return _with_quizzes_as_skills(course) if _names_no_skills(log, details) else course
+
+
+def _with_quizzes_as_skills(course: Course) -> Course:
+    log, quizzes = course.log, course.details.quizzes
+    item = course.all_answers["item"].to_numpy()
+    are_several = len(set(quizzes)) > 1 and "" not in quizzes and item.min() >= 0
+    if are_several:
+        names = pd.Index(sorted(set(quizzes), key=_with_numbers_in_order), dtype="str")
+        skill = names.get_indexer(quizzes)[item]
+    else:
+        names, skill = pd.Index([ALL_QUESTIONS], dtype="str"), np.zeros(len(log), np.int32)
+    about = "each quiz as a whole" if are_several else f"'{ALL_QUESTIONS}'"
+    log.origin.note(
+        f"One answer says too little of a skill, so the advice is about {about}. "
+        "Give each question's skills with data.items=FILE."
+    )
+    log = replace(log, skills=one_hot(skill, len(names)), skill_names=names, skill_ids=names)
+    return replace(course, log=log, skills_are_quizzes=are_several)
+
+
+def _with_numbers_in_order(name: str) -> str:
+    """A key that sorts quiz 2 before quiz 10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name)
 
 
 def _on_class_list(people: pd.DataFrame, listed: pd.DataFrame) -> pd.DataFrame:
@@ -265,10 +293,12 @@ def _go_both_ways(edges: pd.DataFrame) -> bool:
     return all((after, before) in pairs for before, after in pairs)
 
 
-def _is_quiz_without_skills(log: ResponseLog) -> bool:
-    """Each item is its own skill, and learners seldom answer one twice."""
+def _names_no_skills(log: ResponseLog, details: Details) -> bool:
+    """Each item is its own skill, and is a quiz's question rather than something to drill."""
     if not len(log.skill_names):
         return True
     if set(log.skill_names) != set(item_ids(log)):
         return False
+    if details.answers["attempt"].min() >= 0:
+        return True
     return bool(log.frame.duplicated(["learner", "item"]).mean() < 0.5)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ktbench.data.details import BLANK, UNFINISHED, UNMARKED
+from ktbench.data.details import BLANK, UNMARKED
 from ktbench.data.log import ResponseLog
 from ktbench.data.log_file import LogFile
 from ktbench.data.log_source import LogSource
@@ -17,8 +17,8 @@ NEVER_FINISHED = "Never finished an attempt"
 NOT_IN_FILE = "On the class list, with no answers under that id"
 
 _NO_ROWS = {
-    **dict.fromkeys(["learner", "name", "item", "text", "choice", "key", "status"], "str"),
-    **{"answer": "int64", "attempt": "int64", "finished": "float64"},
+    **dict.fromkeys(["learner", "name", "item", "text", "quiz", "choice", "key", "status"], "str"),
+    **{"answer": "int64", "attempt": "int64", "finished": "float64", "may_be_unasked": "bool"},
 }
 _FEWEST_ATTEMPTS = 5  # to tell what an empty cell means
 _SAME_DRAW = 0.8  # the share of attempts with equally many empty cells, if questions were drawn
@@ -30,10 +30,12 @@ class Details:
     # have the `reason` why they are not in the log.
     learners: pd.DataFrame
     texts: np.ndarray  # (items,) or ""
+    quizzes: np.ndarray  # (items,) the name of each one's quiz in a folder of them, or ""
     answers: pd.DataFrame  # for each of the log's: `attempt` or -1, `finished`, `choice` and `key`
     # The questions with no marked answer: `learner` and `item` (the log's codes, or -1), `item_id`,
     # `text`, `status`, `attempt`, `finished`, and the log's answer that each came `after`, or -1.
     gaps: pd.DataFrame
+    has_unasked: bool  # empty cells were taken for questions that were not set, and are no gaps
 
 
 def item_ids(log: ResponseLog) -> pd.Index:
@@ -50,9 +52,13 @@ def load_details(source: LogSource) -> tuple[ResponseLog, Details]:
     answered = rows[rows["answer"] >= 0].drop_duplicates("answer").set_index("answer")
     answers = answered[["attempt", "finished", "choice", "key"]].reindex(range(len(log)))
     answers = answers.fillna({"attempt": -1, "choice": "", "key": ""}).astype({"attempt": int})
-    texts = _first_filled(rows, "item", "text").reindex(item_ids(log), fill_value="")
-    learners = _learners(log, rows)
-    return log, Details(learners, texts.to_numpy(dtype=object), answers, _gaps(log, rows))
+    texts, quizzes = (
+        _first_filled(rows, "item", column).reindex(item_ids(log), fill_value="").to_numpy(object)
+        for column in ("text", "quiz")
+    )
+    is_unasked = _is_unasked(rows, item_ids(log))
+    gaps = _gaps(log, rows[~is_unasked])
+    return log, Details(_learners(log, rows), texts, quizzes, answers, gaps, bool(is_unasked.any()))
 
 
 def _first_filled(rows: pd.DataFrame, by: str, column: str) -> pd.Series:
@@ -63,8 +69,7 @@ def _first_filled(rows: pd.DataFrame, by: str, column: str) -> pd.Series:
 def _learners(log: ResponseLog, rows: pd.DataFrame) -> pd.DataFrame:
     others = rows[rows["answer"] < 0]
     others = others[~others["learner"].isin(log.learner_names)]
-    is_handed_in = (others["status"] == BLANK) | others["finished"].notna()
-    case = np.select([others["status"] == UNMARKED, is_handed_in], [0, 1], 2)
+    case = np.select([others["status"] == UNMARKED, others["status"] == BLANK], [0, 1], 2)
     first_case = pd.Series(case).groupby(others["learner"].to_numpy(), sort=False).min()
     reasons = np.array([NOT_YET_MARKED, ALL_BLANK, NEVER_FINISHED])[first_case.to_numpy()]
     ids = pd.Index([*log.learner_names, *first_case.index], dtype="str")
@@ -87,8 +92,6 @@ def _names(rows: pd.DataFrame) -> pd.Series:
 
 
 def _gaps(log: ResponseLog, rows: pd.DataFrame) -> pd.DataFrame:
-    if _empty_cells_were_not_asked(rows, item_ids(log)):
-        rows = rows[rows["status"] != BLANK]
     rows = rows[rows["learner"].isin(rows.loc[rows["answer"] < 0, "learner"].unique())]
     answer = rows["answer"].where(rows["answer"] >= 0)
     in_attempt = answer.groupby([rows["learner"], rows["attempt"]])
@@ -101,17 +104,15 @@ def _gaps(log: ResponseLog, rows: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _empty_cells_were_not_asked(rows: pd.DataFrame, items: pd.Index) -> bool:
-    """Whether a file with a column for each question gave each learner only some of them.
+def _is_unasked(rows: pd.DataFrame, items: pd.Index) -> pd.Series:
+    """The empty cells of a file with a column for each question, if each learner had only some.
 
-    So it did if most cells are empty, or if nearly every attempt has the same number of empty cells
+    So they had if most cells are empty, or if nearly every attempt has the same number of empty cells
     and none has fewer, as when questions are drawn from a bank.
     """
-    rows = rows[(rows["attempt"] >= 0) & (rows["status"] != UNFINISHED)]
-    rows = rows[rows["item"].isin(items)]
-    is_blank = rows["status"] == BLANK
-    blanks = is_blank.groupby([rows["learner"], rows["attempt"]]).sum()
-    if len(blanks) < _FEWEST_ATTEMPTS:
-        return False
-    is_drawn = blanks.min() > 0 and (blanks == blanks.min()).mean() >= _SAME_DRAW
-    return bool(is_blank.mean() > 0.5 or is_drawn)
+    is_empty = (rows["status"] == BLANK) & rows["may_be_unasked"] & (rows["attempt"] >= 0)
+    is_begun = rows["attempt"].isin(rows.loc[rows["answer"] >= 0, "attempt"].unique())
+    cells = is_empty[is_begun & rows["item"].isin(items)]
+    empty = cells.groupby(rows["attempt"]).sum()
+    is_drawn = empty.min() > 0 and (empty == empty.min()).mean() >= _SAME_DRAW
+    return is_empty & bool(len(empty) >= _FEWEST_ATTEMPTS and (cells.mean() > 0.5 or is_drawn))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ktbench.advice.course import Course
+from ktbench.advice.course import LATEST, Course
 
 ENOUGH_ANSWERS = 4
 ENOUGH_QUESTIONS = 3  # retries of one question are thin evidence; a smaller skill needs all it has
@@ -41,9 +41,10 @@ DISAGREEMENTS = {
 def standings(course: Course, mastery: pd.DataFrame) -> pd.DataFrame:
     """A row for every `learner` of the class and `skill` of the log, by number and in that order.
 
-    It has the roster's `mastery`, the counts of the `latest` answers, of `latest_right` and of the
-    `questions` that they are to, how many more were left `blank` in that time, `level`, whether the
-    estimate `disagrees` with that level, and when they `last_answered` on it, or NaN.
+    It has the roster's `mastery`, the counts of the `latest` answers (those that the level rests on),
+    of `latest_right` and of the `questions` that they are to, how many more were left `blank` in that
+    time, whether those are the best attempt at a quiz (`is_attempt`), `level`, whether the estimate
+    `disagrees` with that level, and when they `last_answered` on it, or NaN.
     """
     everything = pd.MultiIndex.from_product(
         [range(len(course.members)), range(len(course.skills))], names=["learner", "skill"]
@@ -54,9 +55,9 @@ def standings(course: Course, mastery: pd.DataFrame) -> pd.DataFrame:
     )
     table = numbered[numbered["learner"] >= 0].set_index(everything.names).reindex(everything)
 
-    answers = course.answers_by_skill
-    age = answers.groupby(["learner", "skill"]).cumcount(ascending=False).to_numpy()
-    latest = answers.assign(in_last_three=answers["correct"] * (age < 3))[age < course.latest]
+    latest = course.counted
+    age = latest.groupby(["learner", "skill"]).cumcount(ascending=False).to_numpy()
+    latest = latest.assign(in_last_three=latest["correct"] * (age < 3))
     latest["time"] = np.nan if course.times is None else course.times[latest.index]
     counts = latest.groupby(["learner", "skill"]).agg(
         latest=("correct", "size"),
@@ -65,17 +66,24 @@ def standings(course: Course, mastery: pd.DataFrame) -> pd.DataFrame:
         questions=("item", "nunique"),
     )
     table["last_answered"] = latest.groupby(["learner", "skill"])["time"].max()
-    blanks = recent_blanks(
-        course.blanks.merge(course.item_skills), answers, course.latest, everything.names
-    )
-    table["blank"] = blanks.reindex(everything, fill_value=0)
+    table["blank"] = _counted_blanks(course).reindex(everything, fill_value=0)
+    table["is_attempt"] = bool(course.quizzes)
     table = table.join(counts.reindex(everything, fill_value=0)).reset_index()
     questions_of_skill = np.bincount(course.item_skills["skill"], minlength=len(course.skills))
-    has_recovered = (table["last_three_right"] == 3) & (not course.is_one_test)
-    table["level"] = _levels(table, questions_of_skill[table["skill"]], has_recovered)
+    table["level"] = _levels(table, questions_of_skill[table["skill"]])
     is_likely = table["probability"] >= WEAK_BELOW
     table["disagrees"] = table["level"] == np.where(is_likely, Level.WEAK, Level.SECURE)
     return table.drop(columns="last_three_right")
+
+
+def _counted_blanks(course: Course) -> pd.Series:
+    """By learner and skill, how many blanks go with `course.counted`."""
+    by = ["learner", "skill"]
+    if course.quizzes:
+        blanks = pd.concat([quiz.blanks for quiz in course.quizzes])
+        return blanks[blanks["in_best"]].merge(course.item_skills).groupby(by).size()
+    blanks = course.blanks.merge(course.item_skills)
+    return recent_blanks(blanks, course.answers_by_skill, LATEST, by)
 
 
 def recent_blanks(
@@ -93,21 +101,23 @@ def _numbers(names: pd.Series, among: pd.Index) -> np.ndarray:
     return among.get_indexer(names.cat.categories)[names.cat.codes]
 
 
-def _levels(
-    table: pd.DataFrame, questions_of_skill: np.ndarray, has_recovered: pd.Series
-) -> np.ndarray:
+def _levels(table: pd.DataFrame, questions_of_skill: np.ndarray) -> np.ndarray:
     """Weak and secure need the answers and the estimate to agree, unless the share right is extreme.
 
+    A quiz goes by the mark alone, as the estimate moves with every retake in the class.
     A blank is no sign of being secure. But it may only mean that time ran out, so it makes nobody weak.
     """
     answers, right, chance = table["latest"], table["latest_right"], table["probability"]
     is_too_few = (answers < ENOUGH_ANSWERS) | (
         table["questions"] < np.minimum(questions_of_skill, ENOUGH_QUESTIONS)
     )
+    is_attempt = table["is_attempt"]
     share = right / answers
-    is_weak = (share <= PLAINLY_WEAK) | ((share < 0.5) & (chance < WEAK_BELOW))
+    is_weak = (share <= PLAINLY_WEAK) | ((share < 0.5) & (is_attempt | (chance < WEAK_BELOW)))
+    has_recovered = (table["last_three_right"] == 3) & ~is_attempt
     share = right / (answers + table["blank"])
-    is_secure = (share >= PLAINLY_SECURE) | ((share >= SECURE_SHARE) & (chance >= SECURE_FROM))
+    is_secure = (share >= SECURE_SHARE) & (is_attempt | (chance >= SECURE_FROM))
+    is_secure |= share >= PLAINLY_SECURE
     return np.select(
         [answers == 0, is_too_few, is_weak & ~has_recovered, is_secure],
         [Level.NO_ANSWERS, Level.TOO_FEW, Level.WEAK, Level.SECURE],
@@ -166,9 +176,14 @@ def percent(share: float) -> str:
 
 def tally_of(row: Any) -> str:
     """The `tally` of a row of `standings`."""
-    if row.blank and row.answers == row.questions > 0:  # no retries, so they add up to a mark
-        return f"{row.right} of {row.answers + row.blank} right, with {row.blank} left blank"
-    return tally(row.latest_right, row.latest, row.answers, row.blank)
+    if row.is_attempt and row.answers > row.latest:
+        which = " in the best attempt"
+    elif row.blank and row.answers == row.questions:  # no retries, so they add up to a mark
+        which = ""
+    else:
+        return tally(row.latest_right, row.latest, row.answers, row.blank)
+    blanks = f", with {row.blank} left blank" if row.blank else ""
+    return f"{row.latest_right} of {row.latest + row.blank} right{which}{blanks}"
 
 
 def tally(right: int, answers: int, out_of: int, blanks: int = 0) -> str:

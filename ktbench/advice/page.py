@@ -13,7 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ktbench.advice import diagnosis
 from ktbench.advice.advice import Advice
-from ktbench.advice.course import CURRENT_WEEKS, Course
+from ktbench.advice.course import CURRENT_WEEKS, LATEST, Course
 from ktbench.advice.diagnosis import Level, counted, percent
 from ktbench.advice.script_data import MARKS, PREVIEW, SYMBOLS, day, script_data
 from ktbench.data.details import BLANK, UNMARKED
@@ -46,7 +46,7 @@ def render(advice: Advice) -> str:
         advice=advice,
         course=course,
         week=advice.week,
-        quiz=advice.quiz,
+        quiz=course.quiz,
         title=Path(course.log.origin.name).name,
         address=address,
         absent={reason: each.tolist() for reason, each in absent.groupby(level=0)},
@@ -58,6 +58,7 @@ def render(advice: Advice) -> str:
         has_repeats=not _REPEATS.isdisjoint(course.log.origin.leaks),
         share_too_few=levels[Level.TOO_FEW] / max(levels.sum() - levels[Level.NO_ANSWERS], 1),
         current_weeks=CURRENT_WEEKS,
+        latest=LATEST,
         rules=diagnosis,
         symbols=SYMBOLS,
         mark_names=MARKS,

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ktbench.advice.course import Course
-from ktbench.advice.diagnosis import Level, counted, tally_of
+from ktbench.advice.diagnosis import LEVEL_NAMES, Level, counted, tally_of
 from ktbench.advice.questions import KEY_FLAGS
 from ktbench.tutor.roster import Roster
 
@@ -184,7 +184,10 @@ class _Reasons:
     def __init__(self, course: Course, standing: pd.DataFrame) -> None:
         self.course = course
         self.peer = "classmate" if course.is_current.all() else "current learner"
-        counts = standing[["right", "answers", "latest_right", "latest", "questions", "blank"]]
+        self.on = "on this quiz" if course.skills_are_quizzes else "on this skill"
+        if not course.has_skills:
+            self.on = "overall"
+        counts = standing[["answers", "latest_right", "latest", "questions", "blank", "is_attempt"]]
         self.counts = counts.to_records(index=False).reshape(len(course.members), -1)
         self.blanks = set(zip(course.blanks["learner"], course.blanks["item"], strict=True))
 
@@ -205,17 +208,13 @@ class _Reasons:
 
     def _evidence(self, step: Any) -> str:
         evidence = tally_of(step)
-        if step.level == Level.WEAK:
-            return f"Weak on this skill: {evidence}."
-        if step.level == Level.MIXED:
-            return f"Mixed on this skill: {evidence}."
-        if step.level == Level.SECURE:
-            return f"Secure on this skill: {evidence}."
-        if step.level == Level.TOO_FEW:
-            return f"Too little to judge this skill by: {evidence}."
+        if step.level == Level.TOO_FEW or (step.level == Level.NO_ANSWERS and step.blank):
+            return f"Too little to judge by {self.on}: {evidence}."
+        if step.level != Level.NO_ANSWERS:
+            return f"{LEVEL_NAMES[step.level].capitalize()} {self.on}: {evidence}."
         if others := self.course.begun_by[step.skill]:
-            return f"No answers on this skill yet; begun by {counted(others, self.peer)}."
-        return "No answers on this skill yet."
+            return f"No answers {self.on} yet; begun by {counted(others, self.peer)}."
+        return f"No answers {self.on} yet."
 
     def _question(self, step: Any) -> str:
         if self.course.items.empty:

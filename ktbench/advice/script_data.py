@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ktbench.advice.advice import Advice
+from ktbench.advice.course import LATEST
 from ktbench.advice.diagnosis import ENOUGH_ANSWERS, LEVEL_NAMES, SECURE_FROM, SECURE_SHARE
 from ktbench.advice.questions import KEY_FLAGS, TOO_FEW, halves
 from ktbench.advice.quiz import Quiz
@@ -37,8 +38,8 @@ def script_data(advice: Advice) -> dict[str, Any]:
         "marks": MARKS,
         "preview": PREVIEW,
         "rules": {"enough": ENOUGH_ANSWERS, "secureShare": SECURE_SHARE, "secureFrom": SECURE_FROM},
-        "latest": course.latest,
-        "isOneTest": course.is_one_test,
+        "latest": LATEST,
+        "byAttempt": bool(course.quizzes),
         "hasSkills": course.has_skills,
         "hasOthers": count < len(course.log.learner_names),
         "skills": course.skills.tolist(),
@@ -46,7 +47,7 @@ def script_data(advice: Advice) -> dict[str, Any]:
         "questions": _questions(advice),
         "options": advice.options.table.to_numpy().tolist(),
         "kinds": kinds,
-        "quiz": advice.quiz and _quiz(advice.quiz, count),
+        "quiz": course.quiz and _quiz(course.quiz, count),
         "ids": [*course.learners, *course.absent["id"]],
         "labels": course.labels,
         "absent": course.absent["reason"].tolist(),
@@ -85,9 +86,8 @@ def _questions(advice: Advice) -> list[dict[str, Any]]:
         table[name] = counts.reindex(table.index, fill_value=0).to_numpy().tolist()
     table["blank"] = questions["class_blank"]
     table["doubted"] = table["flag"].isin(KEY_FLAGS)
-    # Sorts the table of questions: a key to check, another flag, no flag, too few answers.
-    cases = [table["doubted"], table["flag"] == TOO_FEW, table["flag"] != ""]
-    return as_json(table.assign(concern=np.select(cases, [3, 0, 2], 1)).to_dict("records"))
+    table["judged"] = table["flag"] != TOO_FEW
+    return as_json(table.to_dict("records"))
 
 
 def _quiz(quiz: Quiz, learners: int) -> dict[str, Any]:
@@ -113,17 +113,24 @@ def _shares(right: np.ndarray, answers: np.ndarray) -> list[float]:
 
 
 def _coded_answers(advice: Advice) -> tuple[list[Any], np.ndarray]:
-    """The distinct [item, skills, option] among the answers, and each as 2 * its kind + correct."""
+    """The distinct [item, skills, option, in best attempt] among the answers, and each answer as
+    2 * its kind + correct."""
     course, option = advice.course, advice.options.chosen
     rows = course.answers.index.to_numpy()
     item, skills = course.answers["item"].to_numpy(), course.log.skills
     labels = course.log.skill_labels("\0")
     key = (item + 1) * len(labels.categories) + labels.codes[rows]
     key = key * (len(advice.options.table) + 1) + option + 1
-    _, firsts, kind = np.unique(key, return_index=True, return_inverse=True)
+    in_best = np.isin(rows, course.counted.index) & bool(course.quizzes)
+    _, firsts, kind = np.unique(2 * key + in_best, return_index=True, return_inverse=True)
     starts, ends = skills.indptr[rows[firsts]], skills.indptr[rows[firsts] + 1]
     kinds = [
-        [int(item[first]), skills.indices[start:end].tolist(), int(option[first])]
+        [
+            int(item[first]),
+            skills.indices[start:end].tolist(),
+            int(option[first]),
+            int(in_best[first]),
+        ]
         for first, start, end in zip(firsts, starts, ends, strict=True)
     ]
     return kinds, 2 * kind + course.answers["correct"].to_numpy()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ktbench.advice.course import Course
+from ktbench.advice.course import LATEST, Course
 from ktbench.advice.diagnosis import (
     ENOUGH_ANSWERS,
     Level,
@@ -16,7 +16,6 @@ from ktbench.advice.diagnosis import (
     tally_of,
 )
 from ktbench.advice.questions import KEY_FLAGS, ONE_SIDED_95
-from ktbench.advice.quiz import Quiz
 
 _MAX_SKILLS = 3
 _MIN_GROUP = 3  # learners: fewer are better seen one by one
@@ -72,12 +71,11 @@ def plan_week(
     course: Course,
     standing: pd.DataFrame,
     questions: pd.DataFrame,
-    quiz: Quiz | None,
     see: int,
     flags: pd.DataFrame | None = None,
 ) -> Week:
     """`see` is the most learners to list. `flags` are a need model's, which then choose them."""
-    current = course.current(standing)
+    current, quiz = course.current(standing), course.quiz
     is_suspect = questions["flag"].isin(KEY_FLAGS)
     skills = _skills_in_trouble(course, current)
     recent = _last_answers(course)
@@ -99,7 +97,7 @@ def plan_week(
     return Week(
         [_to_teach(course, current, skill, is_suspect) for skill in skills[:_MAX_SKILLS]],
         skills[_MAX_SKILLS:],
-        [_to_see(course, quiz, recent.loc[each], at_risk, int(each)) for each in learners[:see]],
+        [_to_see(course, recent.loc[each], at_risk, int(each)) for each in learners[:see]],
         learners[see:].tolist(),
         suspect.sort_values("discrimination").index.tolist(),
     )
@@ -110,7 +108,7 @@ def _skills_in_trouble(course: Course, standing: pd.DataFrame) -> list[int]:
 
     The largest weak groups come first, as each "weak" rests on several answers.
     """
-    begun = standing[standing["answers"] > 0]
+    begun = standing[standing["latest"] > 0]
     totals = (
         begun.assign(weak=begun["level"] == Level.WEAK, judged=begun["level"] != Level.TOO_FEW)
         .groupby("skill")
@@ -145,9 +143,7 @@ def _skills_in_trouble(course: Course, standing: pd.DataFrame) -> list[int]:
 def _share_without_most_missed(course: Course) -> pd.Series:
     """By skill, the share right of current learners' latest answers, without the question that had
     the most wrong ones. A skill that has no other question is left out."""
-    latest = (
-        course.current(course.answers_by_skill).groupby(["learner", "skill"]).tail(course.latest)
-    )
+    latest = course.current(course.counted)
     items = latest.groupby(["skill", "item"], as_index=False)["correct"].agg(["sum", "size"])
     wrong = (items["size"] - items["sum"])[items["item"] >= 0]
     most_missed = wrong.groupby(items["skill"]).idxmax()
@@ -162,10 +158,11 @@ def _to_teach(
     answers, right = rows["latest"].sum(), rows["latest_right"].sum()
     evidence = (
         f"{right:,} of {answers:,} answers right ({percent(right / answers)}), from "
-        f"{counted((rows['answers'] > 0).sum(), 'learner')}"
+        f"{counted((rows['latest'] > 0).sum(), 'learner')}"
     )
-    if rows["answers"].max() > course.latest:
-        evidence += f", counting up to the last {course.latest} of each"
+    if (rows["answers"] > rows["latest"]).any():
+        which = "the best attempt" if course.quizzes else f"up to the last {LATEST}"
+        evidence += f", counting {which} of each"
 
     asked = course.answers_by_skill
     asked = course.answers[course.answers["item"].isin(asked.loc[asked["skill"] == skill, "item"])]
@@ -205,13 +202,11 @@ def _last_answers(course: Course) -> pd.DataFrame:
     others = (by_item.transform("sum") - own.transform("sum")) / (
         by_item.transform("size") - own.transform("size")
     )
-    last = course.answers.groupby("learner").tail(max(_LAST_ANSWERS, course.latest))
+    last = course.answers.groupby("learner").tail(_LAST_ANSWERS)
     last = last.assign(others=others.where(everybody["item"] >= 0))
     behind = last["others"].fillna(everybody["correct"].mean()) - last["correct"]
     by_learner = last.groupby("learner")
-    blank = recent_blanks(
-        course.blanks, course.answers, max(_LAST_ANSWERS, course.latest), ["learner"]
-    )
+    blank = recent_blanks(course.blanks, course.answers, _LAST_ANSWERS, ["learner"])
     blank = blank.reindex(range(len(course.members)), fill_value=0)
     asked = by_learner.size() + blank
     missed = behind.groupby(last["learner"]).sum() + blank * everybody["correct"].mean()
@@ -227,12 +222,11 @@ def _last_answers(course: Course) -> pd.DataFrame:
     )
 
 
-def _to_see(
-    course: Course, quiz: Quiz | None, recent: pd.Series, at_risk: pd.DataFrame, learner: int
-) -> LearnerToSee:
+def _to_see(course: Course, recent: pd.Series, at_risk: pd.DataFrame, learner: int) -> LearnerToSee:
+    quiz = course.quiz
     if quiz is None:
         answers = course.answers.loc[course.answers["learner"] == learner, "correct"]
-        marks = answers.tail(max(_LAST_ANSWERS, course.latest)).tolist()
+        marks = answers.tail(_LAST_ANSWERS).tolist()
         evidence = f"Lately, {tally(sum(marks), len(marks), len(answers), int(recent['blank']))}."
         if not np.isnan(recent["others"]):
             evidence += (
@@ -241,14 +235,14 @@ def _to_see(
     else:
         marks = quiz.marks[quiz.best.loc[learner, "attempt"]].tolist()
         evidence = quiz.in_words(learner)
-    by_skill = course.answers_by_skill[course.answers_by_skill["learner"] == learner]
+    by_skill = course.counted[course.counted["learner"] == learner]
     own = at_risk[at_risk["learner"] == learner]
     skills = [
         SkillAnswers(
             row.skill,
             Level(row.level),
             tally_of(row),
-            by_skill.loc[by_skill["skill"] == row.skill, "correct"].tail(course.latest).tolist(),
+            by_skill.loc[by_skill["skill"] == row.skill, "correct"].tolist(),
             row.last_answered,
         )
         for row in own.itertuples()

@@ -187,7 +187,7 @@ def test_a_row_that_seems_to_contradict_itself_says_why(opened):
     rows = page.locator("[aria-label=skills] tbody tr").all()
     rows = {row.locator("th").inner_text(): row.inner_text() for row in rows}
     assert "weak" in rows["Fell"] and "2 of the last 10" in rows["Fell"]
-    assert "16 of 28" not in rows["Fell"] and "Earlier answers, 14 of 18 right" in rows["Fell"]
+    assert "16 of 28" not in rows["Fell"] and "18 earlier answers (14 right)" in rows["Fell"]
     assert "2 of 2" in rows["Thin"] and "%" not in rows["Thin"]
     assert "mixed" in rows["Rose"] and "the last three were right" in rows["Rose"]
     assert "too few" in rows["Tried"] and "tries at only 1 question" in rows["Tried"]

@@ -60,8 +60,8 @@ def test_this_week_and_a_learners_view_agree_with_the_answers(opened):
 
 
 def test_the_map_tells_weak_from_thin_without_colour(opened):
-    page = opened(log_of({"ann": {"A": "0000", "B": "0"}, "bob": {"A": "1111"}}))
-    assert texts(page, "#map td.cell") == ["▼ 0/4", "? 0/1", "● 4/4", ""]
+    page = opened(log_of({"ann": {"A": "0000", "B": "0"}, "bob": {"A": "1" * 9}}))
+    assert texts(page, "#map td.cell") == ["▼ 0/4", "? 0/1", "● 9/9", ""]
     assert page.get_by_role("gridcell", name="too few answers, right: 0 of 1").count() == 1
     page.fill("#find-skill", "b")
     assert texts(page, "#map td.cell") == ["? 0/1", ""]
@@ -89,6 +89,21 @@ def test_a_level_that_the_chance_goes_against_says_so(opened):
         page.wait_for_selector(f".who bdi:text-is('{learner}')")
         (row,) = texts(page, "#learner-view tr:has-text('than these answers suggest')")
         assert row.startswith(skill) and words in row
+
+
+def test_a_steps_chance_says_which_way_it_goes_against_the_answers(opened):
+    others = {f"other {n}": {"Easy": "1" * 8, "Hard": "0" * 8} for n in range(20)}
+    page = opened(log_of({"ann": {"Easy": "0000"}, "bob": {"Hard": "1110"}, **others}), top=9)
+    for learner, skill, side in [("ann", "Easy", "higher"), ("bob", "Hard", "lower")]:
+        page.select_option("#pick", label=learner)
+        cards = texts(page, f".steps article:has(h5 bdi:text-is('{skill}'))")
+        assert f"That is {side} than their answers suggest" in cards[0]
+
+
+def test_the_most_missed_questions_come_first_even_if_few_answered_them(opened):
+    easy = {f"pupil {n}": {"Easy": "11111" if n % 3 else "00000"} for n in range(30)}
+    page = opened(log_of(easy | {f"pupil {n}": {"Hard": "0"} for n in range(30, 37)}))
+    assert texts(page, "#questions tbody b")[0] == "Hard 0"
 
 
 def test_teaching_again_goes_by_the_weight_of_evidence(opened):
@@ -144,7 +159,7 @@ def test_2000_learners_can_be_searched_sorted_and_printed(opened):
     assert texts(page, "#map-table tbody th") == ["pupil 1234"]
 
     assert texts(page, "#keys li b") == ["Q7"] == texts(page, "#questions tbody b")[:1]
-    page.click("#questions button:text-is('Right the first time')")
+    page.click("#questions button:text-is('First answers right')")
     assert texts(page, "#questions tbody b")[0] == wide.iloc[:, 1:].mean().idxmin()
     page.fill("#find-question", "key")
     assert texts(page, "#questions tbody b") == ["Q7"]

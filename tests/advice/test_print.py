@@ -38,10 +38,41 @@ def test_182_real_learners_print_as_182_named_pages(opened):
     skills = before["skill"].str.split(";").explode().groupby(before["learner"]).unique()
     for (learner,), text in zip(named_on(pages), pages, strict=True):
         assert all(squeezed(skill) in text for skill in skills[learner]), learner
+        assert "Practisenext1." in text
         assert "Fromthedataframe" in text  # the foot of the sheet
 
     overview = printed(page, format="A4")
     assert len(overview) <= 8 and set().union(*named_on(overview)) == set(members)
+
+
+def test_a_sheet_keeps_words_whole_and_stays_within_the_page(opened):
+    log = demo_frame(6, 100)
+    page = opened(pd.concat([log, log[:4].assign(learner="long", skill="Long" * 100)]))
+    page.click("#print-all")
+    lines = "names => names.map((name) => [name.textContent, name.getClientRects().length])"
+    names = page.locator(".sheet tbody th bdi").evaluate_all(lines)
+    assert {count for name, count in names if name == "Multiplication"} == {1}
+    fits = "sheets => sheets.every((sheet) => sheet.scrollWidth <= sheet.clientWidth)"
+    assert page.locator(".sheet").evaluate_all(fits)
+
+
+def test_skills_named_in_a_line_keep_their_reason_and_the_overview_names_the_weak(opened):
+    many = {f"Skill {n}": "1111" for n in range(60)}
+    ann = many | {f"Rising {n}": "0000111" for n in range(31)} | {"Hard": "0000"}
+    log = log_of({"ann": ann, "bo": {"Division": "000000"}})
+    log = pd.concat(
+        [log, log.query("skill == 'Division'").iloc[[0, 0, 1, 1]].assign(learner="ann")]
+    )
+    page = opened(log)
+    page.click("#print-all")
+    lines = " ".join(texts(page, ".sheet .line"))
+    assert "Rising 1 (3 of 7, the last three right)" in lines and "Skill 1 (4 of 4);" in lines
+    assert "Division (0 of 4, retries of 2 questions)" in lines
+    page.click("#print-overview")
+    assert set(texts(page, "[aria-label='weak skills'] tbody tr")) == {
+        "ann333 of 465Hard",
+        "bo0 of 6Division",
+    }
 
 
 def test_a_class_above_200_prints_a_named_page_each(opened):

@@ -1,11 +1,14 @@
 """One quiz: blanks, attempts, those who never finished, and the options chosen."""
 
 import re
+from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from ktbench.advice.page import render
 from tests.advice.support import advice_of, course_of, log_of, moodle_report, quiz, tables_of, texts
 from tests.support import demo_frame, real_data
 
@@ -65,6 +68,8 @@ def test_the_real_moodle_page_accounts_for_all_282_pupils(opened):
         if attempts.tolist() == ["✓✓✓✓✗✓✓–✗"]:
             assert "mixed6 of 9, with 1 left blank" in sheets.pop(name)
     assert len(sheets) == 281
+    assert "secure8 of 9" in sheets["Brittney Rupe"]
+    assert "too few answers1 of 9, with 7 left blank" in sheets["Anthony Calhoun"]
 
 
 def test_blanks_and_unfinished_attempts_are_shown(opened):
@@ -137,7 +142,87 @@ def test_questions_that_were_never_set_are_not_blanks(asked):
     wide, rng = quiz(30, 12).set_index("learner").astype(float), np.random.default_rng(0)
     for row in range(30):
         wide.iloc[row, rng.permutation(12)[asked(row) :]] = np.nan
-    assert tables_of(wide.reset_index())["mastery"]["blank"].sum() == 0
+    advice = advice_of(wide.reset_index())
+    assert advice.standing["blank"].sum() == 0 and 'id="unasked"' in render(advice)
+
+
+def levels_of(log):
+    mastery = tables_of(log)["mastery"]
+    return dict(zip(mastery["learner"].str.partition("@")[0], mastery["level"], strict=True))
+
+
+def test_a_level_rests_on_the_best_attempt_and_no_classmates_retake():
+    attempts = [
+        ("Ann A", "0" * 10 + "1" * 10),
+        ("Bo B", "1" * 15 + "0" * 5),
+        ("Cy C", "0" * 11 + "1" * 9),
+    ]
+    expected = {"ann": "mixed", "bo": "secure", "cy": "weak"}
+    assert levels_of(moodle_report(attempts)) == expected
+    retakes = [("Cy C", "1" * 20), *[("Cy C", "0" * 20)] * 5]
+    assert levels_of(moodle_report(attempts + retakes)) == expected | {"cy": "secure"}
+
+
+def test_a_learners_view_follows_the_best_attempt(opened):
+    tries = [("ann", "BBBB"), ("ann", "ACCC"), ("ann", "BBDD"), ("ann", "DDDD")]
+    tries += [(other, "AAAB") for other in "xyz"]
+    rows = [(who, f"Q{at}", each, "A") for who, own in tries for at, each in enumerate(own)]
+    log = pd.DataFrame(rows, columns=["learner", "item", "answer", "key"])
+    page = opened(log)
+    assert "In order, their marks were 0, 1, 0, 0." in page.inner_text("#see")
+    page.select_option("#pick", label="ann")
+    assert [row[2] for row in rows_of(page, "[aria-label='best attempt']")] == list("ACCC")
+    ((_, level, count, marks, _),) = rows_of(page, "[aria-label=skills]")
+    assert (level, count, marks[:4]) == ("▼ weak", "1 of 4", "✓✗✗✗")
+    assert "Weak overall: 1 of 4 right in the best attempt." in page.inner_text(".steps")
+
+
+@pytest.mark.parametrize("blank", ["-", ""])
+def test_blanks_count_in_a_quiz_on_which_most_ran_out_of_time(blank):
+    marks = ["111-------", "11--------", "1101------", "1111111011", "1111------", "10110-----"]
+    report = moodle_report([(f"P{at} P", each) for at, each in enumerate(marks)])
+    advice = advice_of(report.replace("-", blank))
+    mastery = advice.tables()["mastery"]
+    assert mastery["blank"].tolist() == [each.count("-") for each in marks]
+    assert mastery["level"][4] == "mixed" and 'id="unasked"' not in render(advice)
+
+
+def test_a_cell_that_says_skipped_is_a_blank():
+    wide = quiz(8, 10)
+    wide[["Q9", "Q10"]] = wide[["Q9", "Q10"]].astype(str)
+    wide.loc[:3, "Q9"], wide.loc[4:, "Q10"] = "skipped", "skipped"
+    assert len(course_of(wide).blanks) == 8
+
+
+def test_a_question_of_a_quiz_with_no_row_is_a_blank():
+    log = log_of({"short": {"A": "1111"}, **{f"p{n}": {"A": "110110110"} for n in range(9)}})
+    tables = tables_of(log)
+    assert tables["mastery"].set_index("learner").loc["short", ["level", "blank"]].tolist() == ["mixed", 5]
+    assert tables["items"]["class_blank"].sum() == 5
+
+
+def test_retries_of_the_missed_questions_are_not_the_best_attempt():
+    log = log_of({learner: {"A": "1000011000"} for learner in "abc"})
+    retries = log.query("learner == 'a' and correct == 0").assign(correct=1)
+    assert levels_of(pd.concat([log, retries])) == dict.fromkeys("abc", "weak")
+
+
+def test_each_quiz_of_a_folder_is_a_skill(opened):
+    weeks = {
+        2: [("Ann A", "1" * 10 + "00"), ("Bo B", "0" * 12), ("Bo B", "10" * 6), ("Cy C", "1" * 12)],
+        10: [("Ann A", "0100"), ("Bo B", "----")],
+    }
+    Path("quizzes").mkdir()
+    for week, attempts in weeks.items():
+        moodle_report(attempts).to_csv(f"quizzes/Week {week}.csv", index=False)
+    page = opened("quizzes")
+    assert texts(page, "#map th.skill") == ["Week 2", "Week 10"]
+    assert {name: cells for name, _, _, *cells in rows_of(page, "#map-table")} == {
+        "Ann A": ["● 10/12", "▼ 1/4"],
+        "Bo B": ["◆ 6/12", " 0/4"],
+        "Cy C": ["● 12/12", ""],
+    }
+    assert texts(page, "#questions summary:has-text('Blank')") == ["– Blank: 1"] * 4
 
 
 def test_rows_after_first_rows_are_not_blanks():
@@ -154,11 +239,13 @@ def test_a_question_that_nobody_has_marked_is_listed(opened):
 def test_a_quiz_is_told_from_a_course():
     long = quiz(10, 6).melt("learner", var_name="item", value_name="correct")
     retaken = pd.concat([long, long[long["learner"] == "pupil 3"].assign(correct=1)])
-    attempts = advice_of(retaken).quiz.attempts
+    attempts = course_of(retaken).quiz.attempts
     assert len(attempts) == 11 and attempts.query("learner == 3")["right"].iloc[1] == 6
     weekly = long.assign(time=1_700_000_000 + long["item"].str[1:].astype(int) * 7 * 86_400)
-    assert advice_of(weekly).quiz is None
-    assert advice_of(demo_frame(10, 30).drop(columns="time")).quiz is None
+    assert course_of(weekly).quiz is None
+    one_is_late = long.assign(time=1_700_000_000 + long.index + (long.index == 59) * 86_400)
+    assert course_of(one_is_late).quiz
+    assert course_of(demo_frame(10, 30).drop(columns="time")).quiz is None
 
 
 def chosen_options(page, item):
@@ -199,12 +286,50 @@ def test_a_wrong_key_shows_the_option_that_stronger_learners_chose(opened):
         "C": 0,
     }
     assert "wrong or reversed" in words and "most common answer was “B”" in words
+    weaker, stronger = sorted(map(int, re.findall(r"(\d+)% of the", words)))
+    assert f"{weaker}% of the stronger half got it right, and {stronger}% of the weaker" in words
+    assert weaker < stronger
     marked = (log["answer"] == log["key"])[log["item"] != "Q5"].groupby(log["learner"]).sum()
     stronger = set(marked.index[marked.rank() > 30.5])
     assert (
         f"({len(options['B'][1] & stronger)} stronger,"
         in words.partition("“B”")[2].partition("“")[0]
     )
+
+
+def test_options_keep_their_case_and_add_up_to_the_marks(opened):
+    right, wrong = True, False
+    given = {
+        "sodium": {("Na", right): 12, ("S", wrong): 8},
+        "gas": {("CO", right): 7, ("Co", wrong): 7, ("CO2", wrong): 6},
+        "genes": {("Aa", right): 17, ("AA", wrong): 1, ("aa", wrong): 2},
+        "sql": {("NULL", right): 10, ("None", wrong): 10},
+        "remarked": {("A", right): 12, ("B", right): 1, ("B", wrong): 7},
+        "lost": {("A", right): 12, ("", right): 3, ("B", wrong): 4, ("", wrong): 1},
+    }
+    rows = [
+        (f"p{at}", item, *answer)
+        for item, counts in given.items()
+        for at, answer in enumerate(Counter(counts).elements())
+    ]
+    page = opened(pd.DataFrame(rows, columns=["learner", "item", "choice", "correct"]))
+    for item, counts in given.items():
+        shown = texts(page, f"#questions tr:has(b bdi:text-is('{item}')) .group summary")
+        other = {right: "Other right answers", wrong: "Other wrong answers"}
+        assert {each.partition(" (")[0] for each in shown} == {
+            f"{'✗✓'[mark]} {f'“{text}”' if text else other[mark]}: {count}"
+            for (text, mark), count in counts.items()
+        }
+
+
+def test_a_key_that_nobody_chose_is_shown_and_case_is_otherwise_ignored():
+    log = pd.DataFrame({"learner": list("wxyz") * 2, "item": list("PPPPQQQQ"), "key": "A"})
+    table = advice_of(log.assign(answer=list("BbCCAABB"))).options.table.query("item == 0")
+    assert table[["text", "is_right", "learners"]].to_numpy().tolist() == [
+        ["A", True, 0],
+        ["B", False, 2],
+        ["C", False, 2],
+    ]
 
 
 @pytest.mark.parametrize(

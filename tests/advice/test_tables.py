@@ -97,7 +97,7 @@ def test_levels_need_evidence_and_let_a_learner_recover():
 def test_a_double_click_makes_nobody_weak_but_a_retry_within_the_minute_may(second, expected):
     others = {f"other {n}": {"A": "1" * 10} for n in range(50)}
     log = log_of({"ann": {"A": "000"}, "bob": {"A": "1000"}, **others})
-    log["time"] = 1_700_000_040 + 60 * log.index + second
+    log["time"] = 1_700_000_040 + 86_400 * log.groupby("learner").cumcount() + second
     log = pd.concat([log, log.loc[[2, 6]]]).sort_index()
     tables = tables_of(log)
     assert levels(tables)[["ann", "bob"]].tolist() == expected
@@ -107,7 +107,8 @@ def test_a_double_click_makes_nobody_weak_but_a_retry_within_the_minute_may(seco
 def test_what_only_last_years_class_has_met_is_not_set():
     last_year = log_of({f"left {n}": dict.fromkeys("ABC", "1010") for n in range(9)})
     this_year = log_of({"ann": {"A": "11"}, "bob": {"A": "11", "B": "10"}})
-    log = pd.concat([last_year.assign(time="2023-05-01"), this_year.assign(time="2024-05-01")])
+    last_year["time"] = last_year["skill"].map({"A": "2023-05-01", "B": "2023-05-08", "C": "2023-05-15"})
+    log = pd.concat([last_year, this_year.assign(time="2024-05-01")])
     steps = tables_of(log, top=9)["next"].query("learner == 'ann'")
     assert set(steps["skill"]) == {"A", "B"}
     assert "begun by 1 current learner." in steps["reason"].iloc[0]

@@ -42,10 +42,14 @@ const byLabel = [...learners].sort((a, b) => collator.compare(a.label, b.label))
 
 function answersOf(learner) {
   return (data.answers[learner.index] ?? []).map((coded) => {
-    const [item, skills, option] = data.kinds[coded >> 1];
-    return { question: questions[item], skills, option: options[option], mark: coded % 2 };
+    const [item, skills, option, inBest] = data.kinds[coded >> 1];
+    return { question: questions[item], skills, option: options[option], inBest, mark: coded % 2 };
   });
 }
 
 const answersOn = (skill, answers) => answers.filter((answer) => answer.skills.includes(skill));
-const latestOn = (skill, answers) => answersOn(skill, answers).slice(-data.latest);
+// Those that a level rests on.
+function latestOn(skill, answers) {
+  const own = answersOn(skill, answers);
+  return data.byAttempt ? own.filter((answer) => answer.inBest) : own.slice(-data.latest);
+}

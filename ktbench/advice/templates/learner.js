@@ -86,13 +86,8 @@ function answerTable(label, answers, letters) {
 
 // The best attempt at a quiz, in the form of `answersOf`.
 function bestAnswers(learner, answers) {
-  const earlier = learner.attempts.slice(0, learner.attempts.indexOf(learner.best));
-  const rows = quiz.map((question, at) => {
-    const mark = learner.best.marks[at];
-    const before = earlier.filter((attempt) => attempt.marks[at] <= RIGHT).length;
-    const answer = answers.filter((each) => each.question === question)[before];
-    return { question, mark, option: answer?.mark === mark ? answer.option : undefined };
-  });
+  const chosen = new Map(answers.filter((answer) => answer.inBest).map((answer) => [answer.question, answer.option]));
+  const rows = quiz.map((question, at) => ({ question, mark: learner.best.marks[at], option: chosen.get(question) }));
   return rows.filter((row) => row.mark !== NOT_ASKED);
 }
 

@@ -22,10 +22,11 @@ function skillColumns() {
     const counts = cell && withCounts ? ` ${cell.latestRight}/${cell.latest + cell.blank}` : "";
     return mapCell(learner, { skill }, `level${level}`, data.skills[skill], words, data.symbols[level] + counts);
   };
-  const counting = data.isOneTest ? "" : `, counting up to the last ${data.latest} answers`;
-  const why = "A level also weighs the estimated chance, and retries of one or two questions are too few to judge by.";
-  byId("map-key").textContent = withCounts ? `2/7 means 2 right of 7${counting}. ${why}` : "";
-  return [...weakOn.keys()].sort((a, b) => weakOn.get(b) - weakOn.get(a) || a - b).map((skill) => ({
+  const counting = data.byAttempt ? ", in the best attempt" : `, counting up to the last ${data.latest} answers`;
+  const why = data.byAttempt ? "" : " A level also weighs the estimated chance, and retries of one or two questions are too few to judge by.";
+  byId("map-key").textContent = withCounts ? `2/7 means 2 right of 7${counting}.${why}` : "";
+  const areQuizzes = data.byAttempt && !quiz; // which keep their order
+  return [...weakOn.keys()].sort((a, b) => (areQuizzes ? 0 : weakOn.get(b) - weakOn.get(a)) || a - b).map((skill) => ({
     title: data.skills[skill],
     words: data.skills[skill],
     style: "skill",

@@ -8,6 +8,7 @@ const isJudged = (cell) => cell.level !== TOO_FEW && cell.level !== NO_ANSWERS;
 
 // The answers that the level rests on. Blanks add up with them to a mark, unless some were retries.
 function tally(cell, learner) {
+  if (data.byAttempt) return withBlanks(cell.latestRight, cell.latest + cell.blank, cell.blank);
   const plain = cell.latest < cell.answers ? `${cell.latestRight} of the last ${cell.latest}` : outOf(cell.right, cell.answers);
   if (!cell.blank) return plain;
   const different = new Set(latestOn(cell.skill, answersOf(learner)).map((answer) => answer.question));
@@ -15,17 +16,21 @@ function tally(cell, learner) {
   return `${plain}, and ${counted(cell.blank, "question")} left blank`;
 }
 
+// As [a tag for where there is little room, a sentence], or [] if the count speaks for itself.
 function whyLevel(cell, latest) {
   const share = cell.latestRight / cell.latest, shareAsked = cell.latestRight / (cell.latest + cell.blank);
   if (cell.level === TOO_FEW && cell.latest >= data.rules.enough) {
-    return `These are tries at only ${counted(new Set(latest.map((answer) => answer.question)).size, "question")}.`;
+    const different = counted(new Set(latest.map((answer) => answer.question)).size, "question");
+    return [`retries of ${different}`, `These are tries at only ${different}.`];
   }
-  if (cell.level !== MIXED) return "";
-  if (shareAsked >= data.rules.secureShare) return `Not yet secure, as the estimated chance is under ${percent(data.rules.secureFrom, 1)}.`;
-  if (share >= data.rules.secureShare) return "Not secure, as a blank is not a right answer.";
-  if (share >= 0.5) return shareAsked < 0.5 ? "Not called weak, as a blank is not a wrong answer." : "";
-  if (!data.isOneTest && latest.slice(-3).every((answer) => answer.mark === RIGHT)) return "Not called weak, as the last three were right.";
-  return "Not called weak, as the estimated chance is at least even.";
+  if (cell.level !== MIXED) return [];
+  const secureFrom = percent(data.rules.secureFrom, 1);
+  if (shareAsked >= data.rules.secureShare) return [`estimated chance under ${secureFrom}`, `Not yet secure, as the estimated chance is under ${secureFrom}.`];
+  // The count already names the blanks, so these need no tag.
+  if (share >= data.rules.secureShare) return ["", "Not secure, as a blank is not a right answer."];
+  if (share >= 0.5) return shareAsked < 0.5 ? ["", "Not called weak, as a blank is not a wrong answer."] : [];
+  if (latest.slice(-3).every((answer) => answer.mark === RIGHT)) return ["the last three right", "Not called weak, as the last three were right."];
+  return ["estimated chance 50% or more", "Not called weak, as the estimated chance is at least even."];
 }
 
 // What else the estimate has seen that points its way.
@@ -35,12 +40,12 @@ function whyChance(cell, answers) {
   if (!isJudged(cell) || (Math.abs(gap) < WIDE_GAP && !isAgainstLevel)) return "";
   const elsewhere = answers.filter((answer) => !answer.skills.includes(cell.skill));
   const facts = [
-    ["their earlier answers", cell.right - cell.latestRight, cell.answers - cell.latest],
-    ["their answers on other skills", sum(elsewhere.map((answer) => answer.mark)), elsewhere.length],
-    [`everybody's answers${data.hasSkills ? " on this skill" : ""}`, data.skillShares[cell.skill], 1],
+    [data.byAttempt ? "their other attempts" : "their earlier answers", cell.right - cell.latestRight, cell.answers - cell.latest],
+    ["their other work", sum(elsewhere.map((answer) => answer.mark)), elsewhere.length],
+    ["everybody's answers here", data.skillShares[cell.skill], 1],
   ].filter(([, right, count]) => count > 0 && (right / count - share) * gap > 0);
-  const counts = facts.map(([what, right, count]) => `${what} (${percent(right, count)} right)`).join(" and ");
-  const reason = counts ? `it also counts ${counts}` : "it allows for how hard the questions were, and for luck";
+  const counts = facts.map(([what, right, count]) => `${what} (${percent(right, count)} right)`);
+  const reason = counts.length ? `it also counts ${new Intl.ListFormat("en-GB").format(counts)}` : "it allows for how hard the questions were, and for luck";
   return `The chance is ${gap > 0 ? "higher" : "lower"} than these answers suggest, as ${reason}.`;
 }
 
@@ -60,16 +65,17 @@ function cautions(cell, answers) {
   if (!cell) return [];
   const doubted = latestOn(cell.skill, answers).filter((answer) => answer.question?.doubted).length;
   return [
-    cell.day >= 0 ? `Last answered on this skill ${data.days[cell.day]}.` : "",
+    cell.day >= 0 ? `The last of these answers was on ${data.days[cell.day]}.` : "",
     doubted ? `The key is in doubt for ${doubted} of the answers counted.` : "",
   ];
 }
 
 function skillNotes(cell, answers) {
-  const earlier = outOf(cell.right - cell.latestRight, cell.answers - cell.latest);
+  const earlier = cell.answers - cell.latest;
+  const leftOut = data.byAttempt ? "Only the best attempt counts." : `The level leaves out ${counted(earlier, "earlier answer")} (${cell.right - cell.latestRight} right).`;
   return [
-    whyLevel(cell, latestOn(cell.skill, answers)),
-    cell.answers > cell.latest ? `Earlier answers, ${earlier} right, no longer count for the level.` : "",
+    whyLevel(cell, latestOn(cell.skill, answers))[1],
+    earlier ? leftOut : "",
     whyChance(cell, answers),
     ...cautions(cell, answers),
   ];

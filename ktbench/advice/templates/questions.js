@@ -32,10 +32,13 @@ function answerGroups(question) {
     stronger: question.stronger[1] && option.learners ? option.stronger : undefined,
     has: (answer) => answer.option === option,
   }));
-  const named = shown.filter((option) => !option.isRight);
-  const rest = answered - right - sum(named.map((option) => option.learners));
-  const isRest = (answer) => answer.mark === WRONG && !named.includes(answer.option);
-  if (rest > 0) groups.push({ mark: WRONG, words: named.length ? "Other wrong answers" : "Wrong", count: rest, has: isRest });
+  // Right answers are listed only beside options, as the column before gives their count.
+  for (const [mark, count] of shown.length ? [[RIGHT, right], [WRONG, answered - right]] : [[WRONG, answered - right]]) {
+    const named = groups.filter((group) => group.mark === mark), [word] = data.marks[mark];
+    const rest = count - sum(named.map((group) => group.count));
+    const has = (answer) => answer.mark === mark && !shown.includes(answer.option);
+    if (rest) groups.push({ mark, words: named.length ? `Other ${word} answers` : capital(word), count: rest, has });
+  }
   if (question.blank) groups.push({ mark: BLANK, words: "Blank", count: question.blank, has: (answer) => answer.mark === BLANK });
   return groups;
 }
@@ -59,12 +62,14 @@ function questionNotes(question) {
   return [
     question.flag ? make("p", { class: question.doubted ? "doubt" : undefined }, `${capital(question.flag)}.`) : [],
     drawsStronger ? make("p", {}, "The stronger half's most common answer was “", name(favourite.text), "”.") : [],
-    question.concern && question.stronger[1] ? aside(halves) : [],
+    question.judged && question.stronger[1] ? aside(halves) : [],
   ];
 }
 
 const askedInClass = (question) => question.inClass[1] + question.blank;
 const shareRight = (question) => question.inClass[0] / askedInClass(question);
+// Keys to check, and then the most missed. Four more right answers keep "0 of 1" from the top.
+const concern = (question) => question.doubted + (askedInClass(question) - question.inClass[0]) / (askedInClass(question) + 4);
 
 function questionColumns(onPaper) {
   const skills = (row) => (data.hasSkills && row.skills ? aside(name(row.skills)) : []);
@@ -77,9 +82,9 @@ function questionColumns(onPaper) {
       cell: (row) => make("th", { scope: "row" }, questionLabel(row, onPaper ? Infinity : undefined), skills(row)),
     },
     {
-      title: "Right the first time",
+      title: "First answers right",
       key: shareRight,
-      cell: (row) => make("td", { class: "first", "data-title": "Right the first time: " }, make("span", { class: "figure" }, outOf(row.inClass[0], askedInClass(row))), bar(row), everybody(row)),
+      cell: (row) => make("td", { class: "first", "data-title": "First answers right: " }, make("span", { class: "figure" }, outOf(row.inClass[0], askedInClass(row))), bar(row), everybody(row)),
     },
     {
       title: options.length ? "Who chose what" : "Who missed it",
@@ -87,7 +92,7 @@ function questionColumns(onPaper) {
       key: (row) => askedInClass(row) - row.inClass[0],
       cell: (row) => make("td", { class: "groups" }, whoAnswered(row, onPaper)),
     },
-    { title: "Note", first: -1, key: (row) => row.concern - shareRight(row) / 2, cell: (row) => make("td", {}, questionNotes(row)) },
+    { title: "Note", first: -1, key: concern, cell: (row) => make("td", {}, questionNotes(row)) },
     {
       title: "Tells learners apart",
       key: (row) => row.discrimination,

@@ -29,7 +29,10 @@ function namedInLine(heading, entries, most) {
 
 function skillsOnPaper(learner, answers, layout) {
   const cells = sortedCells(learner), tabled = cells.filter((cell) => layout.tabled.includes(cell.level));
-  const entry = (cell) => [name(data.skills[cell.skill]), " ", make("span", { class: "quiet" }, `(${tally(cell, learner)})`)];
+  const entry = (cell) => {
+    const [why] = whyLevel(cell, latestOn(cell.skill, answers));
+    return [name(data.skills[cell.skill]), " ", make("span", { class: "quiet" }, `(${tally(cell, learner)}${why ? `, ${why}` : ""})`)];
+  };
   const lines = [WEAK, MIXED, SECURE, TOO_FEW, NO_ANSWERS].filter((level) => !layout.tabled.includes(level)).map((level) => {
     const heading = [sign(level), ` ${capital(data.levels[level])}`];
     return namedInLine(heading, cells.filter((cell) => cell.level === level).map(entry), layout.named);
@@ -56,7 +59,7 @@ function sheetContents(learner, layout) {
     stepCards(learner, answers, layout),
     skillsOnPaper(learner, answers, layout),
   ];
-  const rule = learner.absent ? "" : " A level also weighs how hard the questions were, and needs answers to several of them.";
+  const rule = learner.absent || data.byAttempt ? "" : " A level also weighs how hard the questions were, and needs answers to several of them.";
   const foot = make("p", { class: "foot small quiet" }, "From ", name(byId("source").textContent), `.${rule}`);
   return make("div", { style: `font-size: ${layout.points}pt` }, overview(learner), parts, foot);
 }
