@@ -130,7 +130,9 @@ class Course:
             return [quiz_of(self._cells(answers)) for _, answers in by_quiz]
         asked = self.answers["item"]
         is_sparse = len(asked) + len(self.gaps) < FULL * len(self.members) * asked.nunique()
-        if asked.min() < 0 or is_sparse:
+        if is_sparse and not self.details.has_unasked:
+            return []
+        if asked.min() < 0 or len(set(self.details.quizzes)) > 1:
             return []
         cells = self._cells(self.answers)
         return [quiz_of(cells)] if is_one_quiz(cells) else []

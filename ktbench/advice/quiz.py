@@ -95,11 +95,15 @@ def is_one_quiz(cells: pd.DataFrame) -> bool:
     attempts = cells.groupby(["learner", "attempt"]).agg(
         asked=("item", "size"), began=("time", "min"), ended=("time", "max")
     )
-    share = attempts["asked"] / cells["item"].nunique()
+    is_inferred = cells["is_inferred"].any()
+    # A file's own attempts may each draw other questions from a bank.
+    share = attempts["asked"] / (
+        cells["item"].nunique() if is_inferred else attempts["asked"].max()
+    )
     fullest = share.groupby("learner").transform("max")
     is_scattered = (share < FULL * fullest) | (attempts["ended"] - attempts["began"] >= DAY)
     by_learner = is_scattered.groupby("learner")
-    is_drilling = (by_learner.size() > _USUAL_ATTEMPTS) & cells["is_inferred"].any()
+    is_drilling = (by_learner.size() > _USUAL_ATTEMPTS) & is_inferred
     is_practising = by_learner.any() | is_drilling
     return bool(share.groupby("learner").max().mean() >= FULL and is_practising.mean() <= 0.5)
 

@@ -92,7 +92,7 @@ def test_a_level_that_the_chance_goes_against_says_so(opened):
 
 
 def test_a_steps_chance_says_which_way_it_goes_against_the_answers(opened):
-    others = {f"other {n}": {"Easy": "1" * 8, "Hard": "0" * 8} for n in range(20)}
+    others = {f"other {n}": {"Easy": "1" * 8, "Hard": "0" * 8} for n in range(8)}
     page = opened(log_of({"ann": {"Easy": "0000"}, "bob": {"Hard": "1110"}, **others}), top=9)
     for learner, skill, side in [("ann", "Easy", "higher"), ("bob", "Hard", "lower")]:
         page.select_option("#pick", label=learner)

@@ -146,6 +146,13 @@ def test_questions_that_were_never_set_are_not_blanks(asked):
     assert advice.standing["blank"].sum() == 0 and 'id="unasked"' in render(advice)
 
 
+def test_an_attempt_drawn_from_a_bank_counts_whole():
+    wide = quiz(12, 24).set_index("learner").astype(float)
+    for row in range(12):
+        wide.iloc[row, row : row + 12] = np.nan
+    assert set(advice_of(wide.reset_index()).standing["latest"]) == {12}
+
+
 def levels_of(log):
     mastery = tables_of(log)["mastery"]
     return dict(zip(mastery["learner"].str.partition("@")[0], mastery["level"], strict=True))
@@ -197,7 +204,10 @@ def test_a_cell_that_says_skipped_is_a_blank():
 def test_a_question_of_a_quiz_with_no_row_is_a_blank():
     log = log_of({"short": {"A": "1111"}, **{f"p{n}": {"A": "110110110"} for n in range(9)}})
     tables = tables_of(log)
-    assert tables["mastery"].set_index("learner").loc["short", ["level", "blank"]].tolist() == ["mixed", 5]
+    assert tables["mastery"].set_index("learner").loc["short", ["level", "blank"]].tolist() == [
+        "mixed",
+        5,
+    ]
     assert tables["items"]["class_blank"].sum() == 5
 
 
@@ -223,6 +233,8 @@ def test_each_quiz_of_a_folder_is_a_skill(opened):
         "Cy C": ["● 12/12", ""],
     }
     assert texts(page, "#questions summary:has-text('Blank')") == ["– Blank: 1"] * 4
+    page.select_option("#pick", label="Cy C")
+    assert "No marked answers to: Week 10." in page.inner_text("#learner-view")
 
 
 def test_rows_after_first_rows_are_not_blanks():

@@ -107,7 +107,9 @@ def test_a_double_click_makes_nobody_weak_but_a_retry_within_the_minute_may(seco
 def test_what_only_last_years_class_has_met_is_not_set():
     last_year = log_of({f"left {n}": dict.fromkeys("ABC", "1010") for n in range(9)})
     this_year = log_of({"ann": {"A": "11"}, "bob": {"A": "11", "B": "10"}})
-    last_year["time"] = last_year["skill"].map({"A": "2023-05-01", "B": "2023-05-08", "C": "2023-05-15"})
+    last_year["time"] = last_year["skill"].map(
+        {"A": "2023-05-01", "B": "2023-05-08", "C": "2023-05-15"}
+    )
     log = pd.concat([last_year, this_year.assign(time="2024-05-01")])
     steps = tables_of(log, top=9)["next"].query("learner == 'ann'")
     assert set(steps["skill"]) == {"A", "B"}
@@ -242,6 +244,7 @@ def test_other_numbers_in_a_class_list_are_not_taken_for_ids(listed):
 def test_prerequisites_come_first():
     others = {f"other {n}": dict.fromkeys("ABC", "11101101") for n in range(5)}
     log = log_of({"ann": {"A": "1010", "B": "1111", "C": "00000"}, **others})
+    log["time"] = 1_700_000_000 + 86_400 * log.groupby("learner").cumcount()  # so it is no quiz
 
     def anns(tables):
         steps = tables["next"]

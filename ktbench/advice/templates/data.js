@@ -12,6 +12,7 @@ for (const option of options) questions[option.item].options.push(option);
 // A quiz's questions head the columns of its mark book. If their ids are long, they are numbered.
 const quiz = data.quiz?.items.map((item) => questions[item]);
 if (quiz?.some((question) => question.item.length > 12)) quiz.forEach((question, at) => { question.number = at + 1; });
+const skillsAreQuizzes = data.byAttempt && !quiz;
 
 function unpackAttempt([digits, day, isBest]) {
   const marks = [...digits].map(Number);

@@ -17,8 +17,10 @@ function overview(learner) {
   const blanks = learner.blanks.length ? `, and ${counted(learner.blanks.length, "question")} left blank` : "";
   const unmarked = data.unmarked[learner.index];
   const which = learner.attempts.length > 1 ? "Best attempt" : "Right";
+  const missed = skillsAreQuizzes ? data.skills.filter((_, skill) => !learner.cells.has(skill)) : [];
   const sentences = [
     learner.best ? `${which}: ${attemptMark(learner.best)}.` : `Right answers: ${outOf(learner.right, learner.answers)}${blanks}.`,
+    missed.length ? `No marked answers to: ${missed.join("; ")}.` : "",
     unmarked ? `Not marked, and so not counted: ${counted(unmarked, "answer")}.` : "",
     data.lastDays ? `Last answered ${data.lastDays[learner.index]}.` : "",
   ];

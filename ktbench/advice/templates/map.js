@@ -25,8 +25,7 @@ function skillColumns() {
   const counting = data.byAttempt ? ", in the best attempt" : `, counting up to the last ${data.latest} answers`;
   const why = data.byAttempt ? "" : " A level also weighs the estimated chance, and retries of one or two questions are too few to judge by.";
   byId("map-key").textContent = withCounts ? `2/7 means 2 right of 7${counting}.${why}` : "";
-  const areQuizzes = data.byAttempt && !quiz; // which keep their order
-  return [...weakOn.keys()].sort((a, b) => (areQuizzes ? 0 : weakOn.get(b) - weakOn.get(a)) || a - b).map((skill) => ({
+  return [...weakOn.keys()].sort((a, b) => (skillsAreQuizzes ? 0 : weakOn.get(b) - weakOn.get(a)) || a - b).map((skill) => ({
     title: data.skills[skill],
     words: data.skills[skill],
     style: "skill",

@@ -65,7 +65,7 @@ function cautions(cell, answers) {
   if (!cell) return [];
   const doubted = latestOn(cell.skill, answers).filter((answer) => answer.question?.doubted).length;
   return [
-    cell.day >= 0 ? `The last of these answers was on ${data.days[cell.day]}.` : "",
+    cell.day >= 0 ? `Last answered${data.hasSkills ? " on this skill" : ""} ${data.days[cell.day]}.` : "",
     doubted ? `The key is in doubt for ${doubted} of the answers counted.` : "",
   ];
 }
