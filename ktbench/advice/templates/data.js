@@ -12,6 +12,7 @@ for (const option of options) questions[option.item].options.push(option);
 // A quiz's questions head the columns of its mark book. If their ids are long, they are numbered.
 const quiz = data.quiz?.items.map((item) => questions[item]);
 if (quiz?.some((question) => question.item.length > 12)) quiz.forEach((question, at) => { question.number = at + 1; });
+const skillsAreQuizzes = data.byAttempt && !quiz;
 
 function unpackAttempt([digits, day, isBest]) {
   const marks = [...digits].map(Number);
@@ -42,10 +43,14 @@ const byLabel = [...learners].sort((a, b) => collator.compare(a.label, b.label))
 
 function answersOf(learner) {
   return (data.answers[learner.index] ?? []).map((coded) => {
-    const [item, skills, option] = data.kinds[coded >> 1];
-    return { question: questions[item], skills, option: options[option], mark: coded % 2 };
+    const [item, skills, option, inBest] = data.kinds[coded >> 1];
+    return { question: questions[item], skills, option: options[option], inBest, mark: coded % 2 };
   });
 }
 
 const answersOn = (skill, answers) => answers.filter((answer) => answer.skills.includes(skill));
-const latestOn = (skill, answers) => answersOn(skill, answers).slice(-data.latest);
+// Those that a level rests on.
+function latestOn(skill, answers) {
+  const own = answersOn(skill, answers);
+  return data.byAttempt ? own.filter((answer) => answer.inBest) : own.slice(-data.latest);
+}
