@@ -2,188 +2,12 @@
 
 import csv
 import json
-from pathlib import Path
 
-import numpy as np
 import pytest
 
 from ktbench.errors import InputError, collecting_warnings
+from tests.data.quizzes import MOST, WRITERS, answers, at_half_marks, load, quiz, save
 from tests.support import source
-
-MOST = [1, 2, 4, 1]
-TEXTS = ["Add 8 and 5", "Which is prime?", "Halve 90, then add 1", "Name a gas"]
-NUMBERS = range(1, len(MOST) + 1)
-
-
-def quiz(seed=0, learners=12):
-    """For each learner the points on each question, or None for a blank."""
-    random = np.random.default_rng(seed)
-    sheet = {"p0": list(MOST)}  # so that each maximum is earned
-    for number in range(1, learners):
-        sheet[f"p{number}"] = [
-            None if random.random() < 0.15 else int(random.integers(most + 1)) for most in MOST
-        ]
-    return sheet
-
-
-def total(points):
-    return sum(each or 0 for each in points)
-
-
-def option(points, most):
-    return "" if points is None else "A" if points == most else "B"
-
-
-def wide(before, each_question, after=lambda points: []):
-    """A writer of rows. Each function gives (heading, cell) pairs."""
-
-    def rows(sheet):
-        pairs = [
-            [
-                *before(who, points),
-                *(
-                    pair
-                    for question in zip(NUMBERS, TEXTS, MOST, points, strict=True)
-                    for pair in each_question(*question)
-                ),
-                *after(points),
-            ]
-            for who, points in sheet.items()
-        ]
-        return [[name for name, _ in pairs[0]], *([cell for _, cell in row] for row in pairs)]
-
-    return rows
-
-
-def long(header, each_answer):
-    return lambda sheet: (
-        [header.split(",")]
-        + [
-            row
-            for who, points in sheet.items()
-            for question in zip(NUMBERS, TEXTS, MOST, points, strict=True)
-            for row in each_answer(who, *question)
-        ]
-    )
-
-
-WRITERS = {
-    "Moodle's grades report": wide(
-        lambda who, points: [("Email address", who), ("Note/20,00", total(points) * 2.5)],
-        lambda n, text, most, got: [(f"Q. {n} /{most},00", "-" if got is None else got)],
-    ),
-    "Canvas's student analysis": wide(
-        lambda who, points: [("name", "Label"), ("id", who)],
-        lambda n, text, most, got: [
-            (f"90{n}: {text}", option(got, most) or "a=>,b\\, c=>"),
-            (f"{most}.0", got or 0),
-        ],
-        lambda points: [
-            ("n incorrect", sum(not each for each in points)),
-            ("score", total(points)),
-        ],
-    ),
-    "Canvas's New Quizzes": wide(
-        lambda who, points: [("ID", who)],
-        lambda n, text, most, got: [
-            *[("ItemID", 70 + n), ("ItemType", "choice"), (text, option(got, most))],
-            *[("EarnedPoints", got or 0), ("Status", "Not Attempted" if got is None else "Graded")],
-        ],
-        lambda points: [("PointsPossible", sum(MOST)), ("OverallScore", total(points))],
-    ),
-    "Google Forms": wide(
-        lambda who, points: [("Nombre", who), ("Puntuación total", f"{total(points)}.00 / 8")],
-        lambda n, text, most, got: [
-            (text, option(got, most)),
-            (f"{text} [Puntuación]", f"{got or 0}.00 / {most}"),
-            (f"{text} [Comentarios]", ""),
-        ],
-    ),
-    "Microsoft Forms": wide(
-        lambda who, points: [
-            *[("Id", who[1:]), ("Email", "anonymous"), ("Total de pontos", total(points))],
-            *[("Nome", who), ("Pontos – Nome", 0)],
-        ],
-        lambda n, text, most, got: [
-            *[(text, option(got, most)), (f"Pontos – {text}", got or 0)],
-            (f"Comentários – {text}", ""),
-        ],
-    ),
-    "Blackboard's results by user": wide(
-        lambda who, points: [("Username", who)],
-        lambda n, text, most, got: [
-            *[(f"Question {n}", text), (f"Answer {n}", option(got, most) or "<Unanswered>")],
-            *[(f"Possible Points {n}", most), (f"Auto Score {n}", 0)],
-            (f"Manual Score {n}", got or ""),
-        ],
-    ),
-    "Blackboard's results by question and user": long(
-        "Username,Question ID,Question,Answer,Possible Points,Auto Score,Manual Score",
-        lambda who, n, text, most, got: [
-            [who, f"Question ID {n}", text, option(got, most) or "<Unanswered>", most, got or 0, ""]
-        ],
-    ),
-    "Brightspace's attempt details": long(
-        "Org Defined ID,Attempt #,Q #,Q Text,Answer,Answer Match,Score,Out Of",
-        lambda who, n, text, most, got: [
-            [
-                who,
-                1,
-                n,
-                text,
-                each,
-                ["UnChecked", "Checked"][each == option(got, most)],
-                got or 0,
-                most,
-            ]
-            for each in "ABC"
-        ],
-    ),
-    "Gradescope's scores": wide(
-        lambda who, points: [("SID", who), ("Total Score", total(points)), ("Max Points", 8)],
-        lambda n, text, most, got: [(f"1.{n}: {text} ({most}.0 pts)", got)],
-    ),
-    "ZipGrade": wide(
-        lambda who, points: [("ZipGradeID", who), ("EarnedPts", total(points))],
-        lambda n, text, most, got: [
-            *[(f"Stu{n}", option(got, most)), (f"Key{n}", "A")],
-            *[(f"EarnedPt{n}", got or 0), (f"PossPt{n}", most)],
-        ],
-        lambda points: [("Stu5", ""), ("Key5", ""), ("EarnedPt5", 0), ("PossPt5", 0)],
-    ),
-    "a column for each question": wide(
-        lambda who, points: [("student", who)], lambda n, text, most, got: [(f"Q{n}", got)]
-    ),
-}
-
-
-def save(rows, path="quiz.csv"):
-    Path(path).parent.mkdir(exist_ok=True)
-    with Path(path).open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows(rows)
-    return path
-
-
-def load(content, saved=None, **settings):
-    if isinstance(content, str):
-        Path("quiz.csv").write_text(content, encoding="utf-8")
-    else:
-        save(content)
-    return source(path="quiz.csv", **settings).load(saved)
-
-
-def answers(log):
-    return log.frame.groupby("learner")["correct"].agg(list).to_dict()
-
-
-def at_half_marks(sheet):
-    marked = {
-        who: [
-            int(got >= most / 2) for got, most in zip(points, MOST, strict=True) if got is not None
-        ]
-        for who, points in sheet.items()
-    }
-    return {who: each for who, each in marked.items() if each}
 
 
 @pytest.mark.parametrize("platform", WRITERS)
@@ -236,6 +60,12 @@ def test_canvas_lets_a_teacher_add_points_to_a_total():
     rows = WRITERS["Canvas's student analysis"](sheet)
     rows[1][-1] += 2
     assert answers(load(rows, threshold=0.5)) == at_half_marks(sheet)
+    for row in rows[2:]:
+        row[-1] += 2
+    assert answers(load(rows, threshold=0.5)) == at_half_marks(sheet)
+    rows[1][-1] += 1
+    with pytest.raises(InputError, match="disagrees with the rest of the row"):
+        load(rows, threshold=0.5)
 
 
 def canvas(*rows):
@@ -514,78 +344,3 @@ def test_a_statement_for_no_points_is_no_answer():
         for most in (0, 1)
     ]
     assert answers(load(json.dumps(statements))) == {"a": [0]}
-
-
-def test_a_folder_of_quizzes_from_several_platforms_is_one_log():
-    sheets = {number: quiz(number) for number in range(8, 8 + len(WRITERS))}
-    for (number, sheet), writer in zip(sheets.items(), WRITERS.values(), strict=True):
-        save(writer(sheet), f"term/quiz {number}.csv")
-    save([["", "a", "b"], ["id", "Q1", "Q2"], ["p0", "a", "c"], ["p1", "c", "b"]], "term/test.csv")
-    Path("term/.~lock.csv").write_text("x", encoding="utf-8")
-    expected = {
-        who: [right for sheet in sheets.values() for right in at_half_marks(sheet).get(who, [])]
-        for who in quiz()
-    }
-    assert answers(source(path="term/quiz*.csv", threshold=0.5).load()) == expected
-    log = source(path="term", threshold=0.5).load()
-    assert answers(log)["p1"] == expected["p1"] + [0, 1]
-    assert len(log.skill_names) == len(WRITERS) * len(MOST) + 2 and "test: Q2" in log.skill_names
-
-    save(WRITERS["Microsoft Forms"]({"p1": [1, 1, 1, 0]}), "quiz 12.csv")
-    later = source(path="quiz 12.csv").load(log.plan)
-    assert answers(later) == {"p1": [1, 1, 0, 0]} and set(later.skill_names) < set(log.skill_names)
-
-
-def test_a_quiz_that_was_downloaded_twice_counts_once():
-    rows = WRITERS["Gradescope's scores"](quiz())
-    save(rows[:-2], "term/quiz (1).csv"), save(rows, "term/quiz.csv")
-    with collecting_warnings() as warnings:
-        assert answers(source(path="term", threshold=0.5).load()) == at_half_marks(quiz())
-    assert "quiz (1).csv is left out" in warnings[0]
-
-
-def timed(platform, sheet, day):
-    header, *rows = WRITERS[platform](sheet)
-    return [[*header, "Timestamp"], *([*row, f"{day} 9:{n:02}"] for n, row in enumerate(rows))]
-
-
-def test_two_exports_of_one_quiz_that_differ_a_little_are_refused():
-    sheet = quiz()
-    save(timed("Gradescope's scores", sheet, "2024-03-14"), "term/1.csv")
-    save(timed("Gradescope's scores", sheet | {"p0": [0, 2, 4, 1]}, "2024-03-14"), "term/2.csv")
-    with pytest.raises(InputError, match="two exports of one quiz"):
-        source(path="term/?.csv", threshold=0.5).load()
-
-
-def test_one_platforms_dates_say_nothing_of_anothers():
-    save(timed("Gradescope's scores", quiz(1), "04/03/2024"), "term/1.csv")
-    save(timed("ZipGrade", quiz(2), "3/14/2024"), "term/2.csv")
-    with pytest.raises(InputError, match="the day or the month first"):
-        source(path="term", threshold=0.5).load()
-    save(timed("Gradescope's scores", quiz(3), "25/03/2024"), "term/3.csv")
-    times = source(path="term", threshold=0.5).load().frame["time"]
-    assert {str(np.datetime64(int(each), "s"))[5:10] for each in times} == {
-        "03-04",
-        "03-14",
-        "03-25",
-    }
-
-
-@pytest.mark.parametrize(("items", "count"), [(["q1", "q2"], 4), (["q17", "q52"], 2)])
-def test_plain_logs_share_their_items_unless_they_are_numbered_as_quizzes(items, count):
-    for month in (1, 2):
-        rows = [[who, item, month % 2] for who in "ab" for item in items]
-        save([["learner", "item", "correct"], *rows], f"term/{month}.csv")
-    assert len(source(path="term").load().skill_names) == count
-
-
-def test_a_fault_in_a_folder_names_its_file():
-    save([["id", "Q1", "Q2"], ["a", 1, 0]], "term/1.csv")
-    save([["id", "Q1", "Q2"], ["a", 1, 0], ["b", 1, "x"]], "term/2.csv")
-    with pytest.raises(InputError, match=r"2\.csv, line 3"):
-        source(path="term").load()
-    save([["Name", "Form"], ["a", "7b"]], "term/2.csv")
-    with pytest.raises(InputError, match=r"2\.csv has no column.*pattern"):
-        source(path="term").load()
-    with pytest.raises(InputError, match="no table in"):
-        source(path="term/*.xlsx").load()

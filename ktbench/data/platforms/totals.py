@@ -33,8 +33,9 @@ class Sheet:
         slack = _last_digit(out_of) * (0.51 + 0.5 * max(scale, 1) * rounded)
         differs = (abs(sums * scale - totals) > slack) & (abs(sums - totals) > slack)
         differs &= np.isfinite(self.points).any(axis=1) | (totals > 0)
-        if wrong_count and differs.mean() <= 0.5:
-            # Where the count agrees, the teacher has added points to that learner's total.
+        added = (totals - sums)[differs]
+        if wrong_count and (differs.mean() <= 0.5 or np.ptp(added) < 0.01):
+            # Where the count agrees, the teacher has added points: for a few, or the same for all.
             uncounted = self._uncounted(wrong_count, self.points == 0)
             differs &= uncounted != np.median(uncounted)
         if differs.any():
