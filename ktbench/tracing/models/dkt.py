@@ -3,13 +3,18 @@
 from collections.abc import Callable
 from typing import Any, Literal
 
+import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pack_padded_sequence
 
 from ktbench.component import Fraction, Size, Width
+from ktbench.core.run import Run
+from ktbench.evaluation.panels import Panel
 from ktbench.tracing.batches import Batch
+from ktbench.tracing.examples import Codes, Examples
 from ktbench.tracing.layers import SkillEmbedding, answer_vectors, dropout, rows_of, states_seen
 from ktbench.tracing.sequence import SequenceModel
 
@@ -20,6 +25,9 @@ _STEPS: dict[str, Callable[..., Any]] = {
     "rnn": torch.rnn_tanh_cell,
 }
 _SMALL_LOG = 100_000  # training answers
+_GRAPH_SKILLS = 2000  # at most, as the influences take time and memory by the square of this
+_STRONGEST = 5  # influences that are kept on each skill
+_SHOWN_SKILLS = 15
 
 
 class DKT(SequenceModel):
@@ -37,6 +45,12 @@ class DKT(SequenceModel):
     lr = 0.01
     monitor = "log_loss"
     flat_share: Fraction = 0.01
+
+    def fit(self, codes: Codes, train: Examples, valid: Examples | None, run: Run) -> None:
+        self.skill_names_ = codes.skills.names
+        answers = np.bincount(train.history.skills.indices, minlength=len(codes.skills))
+        self.skill_answers_ = answers[1:]  # without the unknown skill, as the names are
+        super().fit(codes, train, valid, run)
 
     def has_converged(self, history: list[dict[str, Any]]) -> bool:
         """Whether the last epoch lowered the validation loss by less than `flat_share` of its total
@@ -84,3 +98,61 @@ class DKT(SequenceModel):
         """(..., skill codes) from (..., H): the paper's full output layer."""
         outputs = self.outputs.every_skill()
         return F.linear(state, outputs[:, :-1], outputs[:, -1])
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {"influence": self._influences(_GRAPH_SKILLS)} if self._has_influences() else {}
+
+    def panels(self) -> list[Panel]:
+        if not self._has_influences():
+            return []
+        # Among all skills, a few that are seldom answered would fill the panel.
+        strongest = self._influences(_SHOWN_SKILLS).drop_duplicates("to")
+        times_average = strongest["influence"] * len(strongest)  # those on a skill sum to 1
+        frame = pd.DataFrame(
+            {
+                "the prediction for": strongest["to"],
+                "is highest after a right answer on": strongest["from"],
+                "times its average": times_average.map("{:.2f}".format),
+            }
+        )
+        caption = (
+            f"Among the {len(frame)} most practised skills, the other one that influences each most. "
+            "The average is over one right answer on each of them. This shows what goes together in "
+            "DKT's predictions, and is no evidence of prerequisites: ktbench analyse tests those. "
+            "The whole graph is in tables/influence.csv."
+        )
+        return [Panel("table", "Influences between skills", frame, caption)]
+
+    def _has_influences(self) -> bool:
+        """Not if an earlier release saved the model, with no names, or if a subclass predicts in its
+        own way, which `_influences` would misreport as it reads the layers directly."""
+        return hasattr(self, "skill_names_") and all(
+            getattr(type(self), name) is getattr(DKT, name)
+            for name in ("states", "logits", "forward", "predict")
+        )
+
+    @torch.no_grad()
+    def _influences(self, count: int) -> pd.DataFrame:
+        """Among the `count` most practised skills, and in that order, the strongest influences on each.
+
+        That of i on j is y(j | i) / sum_k y(j | k), where y(j | i) is the prediction for j after one
+        right answer on i.
+        """
+        skills = np.argsort(-self.skill_answers_, kind="stable")[:count]  # (S,)
+        codes = torch.as_tensor(skills + 1, device=self.device)
+        right_answers = self.answers.every_skill()[codes, self.embedding_size :]  # (S, D)
+        states = self.recurrent(right_answers[:, None])[0][:, 0]  # (S, H)
+        outputs = self.outputs.every_skill()[codes]  # (S, H + 1)
+        chance = F.linear(states, outputs[:, :-1], outputs[:, -1]).float().sigmoid().T  # (to, from)
+        influence = (chance / chance.sum(1, keepdim=True)).cpu()
+        influence.fill_diagonal_(-1)  # a skill's influence on itself is no edge
+        kept = min(_STRONGEST, max(len(skills) - 1, 0))
+        strongest, sources = influence.topk(kept)  # each (S, kept)
+        names = self.skill_names_[skills]
+        return pd.DataFrame(
+            {
+                "from": names[sources.flatten().numpy()],
+                "to": names.repeat(kept),
+                "influence": strongest.flatten().numpy(),
+            }
+        )
