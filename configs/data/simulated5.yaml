@@ -2,6 +2,7 @@ defaults: [_log]
 
 _target_: ktbench.data.catalogue.published.Simulated5
 version: 0  # which of five simulations, 0 to 4
+shuffle: false  # put each learner's answers in a random order; in the files all have the same
 about:
   title: Simulated-5
   size: 4,000 simulated learners, 200,000 answers

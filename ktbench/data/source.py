@@ -59,6 +59,10 @@ class Source(Component, ABC):
     def describe(self) -> dict[str, Any]:
         """Read and check the data, and return a short profile of it."""
 
+    def true_concepts(self) -> dict[str, str]:
+        """Each skill's hidden concept, where a simulation published them. No model is given these."""
+        return {}
+
     def reader(self) -> Reader:
         of_files = (self.limits, self.encoding, self.separator, self.sheet, self.decimal)
         return DatabaseReader(*of_files, path=getattr(self, "path", None), query=self.query)

@@ -1,6 +1,7 @@
 """The published response logs, each with its published split."""
 
 import json
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
@@ -31,6 +32,15 @@ _FORGET_SE_SKILLS = {
     "9": "Design by Contract",
     "10": "Intellectual Property",
 }
+# The SHA-256 of each version's file of true concepts. No run reads these, so they are not in the
+# config, where they would make a stored run look like another.
+_SIMULATED5_INFO = [
+    "7266b69f005b73f072c5afb544eaea94e9a16795be144d521dd9e042a2a208c9",
+    "02505ff269aa971c35d771741a52b89f709f9bbae65c5fa97c73ad2bbff5f401",
+    "d534a01da8c500624c259cacb643853a46b537151168c0f40a8367a313a7626d",
+    "2bcbd0413c537e8010fe9f7ff65913f92d85fdefcca7b998907ecbae13972cbe",
+    "80265c4443784ea1be9dbb142bcdaf880065021449433cb3f68e38c13533bc91",
+]
 
 
 class Published(CatalogueLog):
@@ -113,13 +123,24 @@ class PiechSplit(Published):
 
 class Simulated5(Published):
     version: Annotated[int, Field(ge=0, le=4)]
+    shuffle: bool = False
 
     def rows(self, origin: Origin) -> tuple[pd.DataFrame, Skills]:
         file = self.download.fetch(list(self.download.sha256)[self.version])
         grid = pd.read_csv(file, header=None).rename_axis(index="learner", columns="skill")
         cells = grid.stack().rename("correct").reset_index().astype("str")
+        if self.shuffle:
+            cells = cells.groupby("learner", sort=False).sample(frac=1, random_state=0)
         half = len(cells) // 2  # the paper trains on the first 2,000 learners
         return _typed_rows(with_fixed_test(cells[:half], cells[half:]))
+
+    def true_concepts(self) -> dict[str, str]:
+        name = f"naive_c5_q50_s4000_v{self.version}_info.txt"
+        sha256 = {name: _SIMULATED5_INFO[self.version]}
+        file = replace(self.download, url=f"{self.download.url}/info", sha256=sha256).fetch(name)
+        # A row for each exercise. One version has tabs, and the others commas.
+        info = pd.read_csv(file, sep="[\t,]", header=None, dtype="str", engine="python")
+        return {str(exercise): concept for exercise, concept in enumerate(info[2])}
 
 
 def pykt_folds(learners: int) -> np.ndarray:
