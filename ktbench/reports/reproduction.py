@@ -8,8 +8,11 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from ktbench.component import build
+from ktbench.data.source import Source
 from ktbench.errors import InputError, suggest
 from ktbench.evaluation.comparison import Difference, Verdict, difference, mean_interval
+from ktbench.evaluation.concepts import concept_recovery
 from ktbench.evaluation.intervals import RESAMPLES
 from ktbench.evaluation.panels import Panel, overlaid, roc_panel
 from ktbench.reports.document import Document, without_blanks
@@ -31,6 +34,12 @@ _CLAIMS_CAPTION = (
     "A claim held if every one of its differences is in its favour, with a 95% interval that leaves "
     "out zero. It did not hold if one is as clearly against it. Runs are paired on the rows that "
     "both scored; runs on other rows are resampled apart, and marked 'not paired'."
+)
+_CONCEPTS_CAPTION = (
+    "'Strongest edge' is the share of skills whose strongest influence comes from their own concept, "
+    "'all edges' the same share of the whole of tables/influence.csv, and 'chance' that of random "
+    "edges. The clusters are the graph's Louvain communities. Their adjusted Rand index is 1 if they "
+    "are exactly the concepts, and 0 by chance."
 )
 
 
@@ -79,15 +88,17 @@ class Figure:
     panels   the panels in the reports of `rows` whose titles start with `title`
     grid     a table of `metric` for `rows` or all rows: a line for each label, a column for each group
     cost     `metric` against seconds for `rows` or all rows, in a figure for each group
+    concepts a table of how well the influences of `rows` recover their data's true concepts
     """
 
-    kind: Literal["roc", "history", "curve", "panels", "grid", "cost"]
+    kind: Literal["roc", "history", "curve", "panels", "grid", "cost", "concepts"]
     title: str
     rows: list[str] = field(default_factory=list)
     metric: str = ""
     stage: str = "model"
     x: str = ""
     series: dict[str, dict[int, str]] = field(default_factory=dict)
+    published: str = ""  # what the paper found, for the caption of `concepts`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -158,7 +169,10 @@ class Reproduction:
             document.panels.append(_results(str(group) or "Results", lines))
         document.panels.append(self._claims())
         for figure in self.table.figures:
-            document.panels += self._drawn(figure)
+            try:
+                document.panels += self._drawn(figure)
+            except InputError as error:  # such as a failed download, which need not cost the scores
+                document.warnings.append(f"Left out: {figure.title}. {error}")
         return document, rows
 
     def _runs(self, row: str) -> pd.DataFrame:
@@ -261,6 +275,8 @@ class Reproduction:
         runs = {
             self.table.rows[row].label: first_fold[row] for row in figure.rows if row in first_fold
         }
+        if figure.kind == "concepts":
+            return [_concepts(figure, runs)]
         if figure.kind == "panels":
             return [
                 replace(panel, title=f"{label}: {panel.title}")
@@ -343,6 +359,22 @@ def _results(title: str, lines: pd.DataFrame) -> Panel:
         f"{name.capitalize()}: {frame[name].iloc[0].rstrip('.')}." for name in common
     )
     return Panel("table", title, frame.drop(columns=common), caption)
+
+
+def _concepts(figure: Figure, runs: dict[str, Any]) -> Panel:
+    lines = []
+    for label, run in runs.items():
+        concepts = build(run.folder.config()["data"], Source, "data").true_concepts()
+        if not concepts:
+            raise InputError(f"The true concepts of {run.data} are not known.")
+        edges = run.folder.table("influence")
+        if edges is None:
+            raise InputError(f"{run.folder.path} has no tables/influence.csv.")
+        lines.append(
+            {"row": label} | concept_recovery(edges.astype({"influence": float}), concepts)
+        )
+    caption = f"{_CONCEPTS_CAPTION} {figure.published}".strip()
+    return Panel("table", figure.title, pd.DataFrame(lines), caption)
 
 
 def _history(run: Any, figure: Figure) -> Panel:

@@ -153,6 +153,11 @@ class RunFolder:
         with reading(path := self.path / "predictions.parquet", self._hint_to_resume):
             return pd.read_parquet(path, columns=columns)
 
+    def table(self, name: str) -> pd.DataFrame | None:
+        """One of tables/, as text so that names stay as they are, or None if the run has none such."""
+        with reading(path := self.path / f"tables/{file_name(name)}.csv", self._hint_to_resume):
+            return pd.read_csv(path, dtype="str", keep_default_na=False) if path.exists() else None
+
     def panels(self) -> list[Panel]:
         with reading(path := self.path / "panels.json", self._hint_to_resume):
             return [Panel.from_json(each) for each in read_json(path)]

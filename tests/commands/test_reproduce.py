@@ -1,12 +1,15 @@
+import hashlib
 from pathlib import Path
 from unittest.mock import patch
 
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
 
 from ktbench.commands import reproduce
 from ktbench.config_files import options
+from ktbench.data.catalogue import published
 from ktbench.reports.document import write_document
 from tests.support import ROOT, command, demo_frame, read_json, refuse, succeed
 
@@ -137,3 +140,36 @@ def test_a_table_takes_a_users_log_in_place_of_its_own():
     succeed(*MINE, common, "only=[marginal]")
     rows = pd.read_csv("out/paper.csv").dropna(subset="ours")
     assert set(rows["data"]) == {"answers.csv"} and set(rows["name"]) == {"marginal"}
+
+
+def test_influences_are_checked_against_concepts_that_training_does_not_need(monkeypatch):
+    def put(name, text):
+        Path(f"data/simulated5/naive_c5_q50_s4000_{name}").write_bytes(text.encode())
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    monkeypatch.setenv("KTBENCH_DATA", str(Path("data").resolve()))
+    Path("data/simulated5").mkdir(parents=True)
+    grid = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (60, 12)))
+    answers = put("v0.csv", grid.to_csv(header=False, index=False))
+    write_table(f"""
+title: Concepts
+cost: seconds
+metrics: [auc]
+common: [data=simulated5, "data.download.sha256={{naive_c5_q50_s4000_v0.csv:'{answers}'}}"]
+rows:
+  dkt: {{label: DKT, train: [model=dkt, trainer.max_epochs=1, task.audit=0]}}
+figures:
+  - {{kind: concepts, title: Recovery, rows: [dkt], published: The paper finds all.}}
+""")
+    info = put("v0_info.txt", "".join(f"0.5\t0.5\t{at % 3}\t1.2\n" for at in range(12)))
+    succeed(*MINE)  # the file is not the pinned one
+    text = Path("out/paper.md").read_text(encoding="utf-8")
+    assert "Left out: Recovery." in text and "is not the published file" in text
+
+    monkeypatch.setattr(published, "_SIMULATED5_INFO", [info])
+    assert "already done" in succeed(*MINE).out
+    edges = pd.read_csv(*Path("out/runs").glob("*/tables/influence.csv"))
+    within = edges["from"] % 3 == edges["to"] % 3
+    text = Path("out/paper.md").read_text(encoding="utf-8")
+    assert f"| DKT | {within[::5].mean():.4f} | {within.mean():.4f} | {3 / 11:.4f} |" in text
+    assert "The paper finds all." in text and "Left out" not in text

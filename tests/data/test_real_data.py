@@ -1,9 +1,11 @@
 import gzip
 
+import pandas as pd
 import pytest
 
 from ktbench.data.folds import TEST
 from ktbench.data.origin import Origin
+from ktbench.evaluation.concepts import concept_recovery
 from tests.support import real_data, source, train
 
 
@@ -26,6 +28,37 @@ def test_the_catalogue(name, learners, rows, test_learners, answers, right):
     assert (data.learner_parts() == TEST).sum() == test_learners
     assert (len(data), data.correct.sum()) == (answers, right)
     assert "suspected_repeats" not in data.origin.leaks
+
+
+@pytest.mark.parametrize("version", range(5))
+def test_the_concepts_of_simulated5_are_the_clusters_of_its_correlated_answers(version):
+    real_data(f"simulated5/naive_c5_q50_s4000_v{version}_info.txt")
+    data = source("simulated5", version=version)
+    log = data.load()
+    answers = log.frame.assign(skill=log.skill_labels()).astype({"skill": "str"})
+    together = answers.pivot(index="learner", columns="skill", values="correct").corr()
+    edges = pd.DataFrame(
+        (other, skill, value)
+        for skill in together
+        for other, value in together[skill].drop(skill).nlargest(5).items()
+    ).set_axis(["from", "to", "influence"], axis=1)
+    found = concept_recovery(edges, data.true_concepts())
+    assert found["strongest edge"] == 1 and found["adjusted Rand index"] > 0.75
+
+
+def test_shuffling_simulated5_changes_nothing_but_each_learners_order():
+    def answers(shuffle):
+        log = source("simulated5", shuffle=shuffle).load()
+        frame = log.frame[["learner", "correct"]].assign(
+            skill=log.skill_labels(), part=log.answer_parts()
+        )
+        return frame.astype("str")
+
+    real_data("simulated5")
+    published, shuffled = answers(False), answers(True)
+    assert published.drop_duplicates("learner")["skill"].nunique() == 1
+    assert shuffled.drop_duplicates("learner")["skill"].nunique() == 50
+    assert len(published.merge(shuffled)) == len(shuffled) == 200_000
 
 
 def test_dkt_on_assist2009():

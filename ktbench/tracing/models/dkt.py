@@ -119,7 +119,7 @@ class DKT(SequenceModel):
             f"Among the {len(frame)} most practised skills, the other one that influences each most. "
             "The average is over one right answer on each of them. This shows what goes together in "
             "DKT's predictions, and is no evidence of prerequisites: ktbench analyse tests those. "
-            "The whole graph is in tables/influence.csv."
+            "It means little if all learners follow one order. More are in tables/influence.csv."
         )
         return [Panel("table", "Influences between skills", frame, caption)]
 
