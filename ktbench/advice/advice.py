@@ -16,8 +16,9 @@ from ktbench.advice.diagnosis import (
 )
 from ktbench.advice.options import Options, find_options
 from ktbench.advice.practice import ON_PATH, SOME_WRONG, next_steps, prioritised
-from ktbench.advice.questions import first_answers, judge_questions
+from ktbench.advice.questions import question_table
 from ktbench.advice.week import Week, plan_week
+from ktbench.analysis.items import analyse_items
 from ktbench.data.frames import as_frame
 from ktbench.errors import InputError, listing
 from ktbench.tutor.roster import Roster
@@ -80,8 +81,8 @@ def advise(
     forecast = roster.record_responses(course.log)[course.answers.index]
     learner, correct = course.answers[["learner", "correct"]].to_numpy().T
     standing = prioritised(course, standings(course, roster.mastery()))
-    first = first_answers(course)
-    questions = judge_questions(course, first, roster.difficulty())
+    analysis = analyse_items(course.log)
+    first, questions = analysis.first_answers, question_table(course, analysis)
     flags = None if need is None else _flagged_by(need, course)
     week = plan_week(course, standing, questions, see, flags)
     if paths is not None:

@@ -22,7 +22,7 @@ class Options:
 
 
 def find_options(course: Course, first: pd.DataFrame) -> Options:
-    """`first` is `first_answers(course)`."""
+    """`first` is `ItemAnalysis.first_answers`."""
     details = course.details.answers
     given = course.all_answers.assign(text=details["choice"], key=details["key"])
     given = given[(given["item"] >= 0) & (given["text"] != "")]

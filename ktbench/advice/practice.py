@@ -8,7 +8,7 @@ import pandas as pd
 
 from ktbench.advice.course import Course
 from ktbench.advice.diagnosis import LEVEL_NAMES, Level, counted, tally_of
-from ktbench.advice.questions import KEY_FLAGS
+from ktbench.analysis.items import KEY_FLAGS
 from ktbench.tutor.roster import Roster
 
 # A skill's urgency is its tier, plus a fraction that orders the skills within a tier.

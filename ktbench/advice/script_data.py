@@ -8,8 +8,9 @@ import pandas as pd
 from ktbench.advice.advice import Advice
 from ktbench.advice.course import LATEST
 from ktbench.advice.diagnosis import ENOUGH_ANSWERS, LEVEL_NAMES, SECURE_FROM, SECURE_SHARE
-from ktbench.advice.questions import KEY_FLAGS, TOO_FEW, halves
+from ktbench.advice.questions import halves
 from ktbench.advice.quiz import Quiz
+from ktbench.analysis.items import KEY_FLAGS, TOO_FEW
 from ktbench.io.writing import as_json
 
 # So that colour is never the only sign: the symbol of each Level, and the name and symbol of each Mark.

@@ -15,7 +15,7 @@ from ktbench.advice.diagnosis import (
     tally,
     tally_of,
 )
-from ktbench.advice.questions import KEY_FLAGS, ONE_SIDED_95
+from ktbench.analysis.items import KEY_FLAGS, ONE_SIDED_95
 
 _MAX_SKILLS = 3
 _MIN_GROUP = 3  # learners: fewer are better seen one by one

@@ -8,7 +8,8 @@ import pytest
 
 from ktbench.advice.diagnosis import judge_trust, percent
 from ktbench.advice.page import render
-from ktbench.advice.questions import first_answers, judge_questions
+from ktbench.advice.questions import question_table
+from ktbench.analysis.items import analyse_items
 from ktbench.tutor.roster import Roster
 from tests.advice.support import (
     advice_of,
@@ -24,9 +25,9 @@ from tests.support import ROOT, demo_frame, real_data, refuse
 
 
 def items_of(answers, **data):
-    """items.csv, less the difficulty, which takes a roster."""
+    """items.csv, without the rest of the advice."""
     course = course_of(answers, **data)
-    return judge_questions(course, first_answers(course), pd.Series(dtype=float))
+    return question_table(course, analyse_items(course.log))
 
 
 def levels(tables):
@@ -63,8 +64,17 @@ def test_the_numbers_are_the_rosters():
     assert len(both) == len(tables["mastery"])
     for name in ("probability", "answers", "right", "low", "high"):
         assert np.allclose(both[f"{name}_x"], both[f"{name}_y"], atol=1e-3)
-    items = tables["items"].set_index("item")
-    assert np.allclose(items["difficulty"], roster.difficulty()[items.index], atol=1e-3)
+
+
+def test_the_questions_are_the_item_analysis_of_the_whole_log():
+    log = quiz(60, 10)
+    items = tables_of(log, learners=log[["learner"]].head(25))["items"]
+    analysed = analyse_items(course_of(log).log).items.round(4)
+    shared = analysed.columns.intersection(items.columns)
+    assert {"difficulty", "difficulty_se", "slope", "discrimination", "flag"} <= set(shared)
+    pd.testing.assert_frame_equal(items[shared], analysed[shared])
+    assert items["difficulty"].corr(items["share_right"]) < -0.95
+    assert (items["class_answers"] == 25).all()
 
 
 def test_levels_need_evidence_and_let_a_learner_recover():
@@ -216,12 +226,8 @@ def test_the_class_list_picks_the_learners_and_the_rest_inform_the_questions():
     members = ["learner-0002", "learner-0009"]
     assert sorted(set(tables["mastery"]["learner"])) == members
     check_reasons(tables["next"], log[log["learner"].isin(members)])
-    counts = ["answers", "share_right", "discrimination"]
+    counts = ["answers", "share_right", "difficulty", "discrimination"]
     pd.testing.assert_frame_equal(tables["items"][counts], items_of(log)[counts], atol=1e-4)
-    roster = Roster()
-    roster.record_log(log, {"skill_separator": ";"})
-    difficulty = roster.difficulty()[tables["items"]["item"]]
-    assert np.allclose(tables["items"]["difficulty"], difficulty, atol=1e-3)
     assert "<bdi>zed</bdi>" in Path("out/class.html").read_text()
 
     Path("class.csv").write_text("learner-0002\nlearner-0009\n")
