@@ -12,6 +12,7 @@ import pandas as pd
 from ktbench.advice.details import NOT_IN_FILE, Details, item_ids, load_details
 from ktbench.advice.given_tables import read_class_list, read_question_texts
 from ktbench.advice.quiz import DAY, FULL, Quiz, cells_of, is_one_quiz, quiz_of
+from ktbench.analysis.items import skills_of_items
 from ktbench.data.details import BLANK, UNMARKED
 from ktbench.data.graph import SkillGraph, given_graph
 from ktbench.data.log import ResponseLog, latest_activity, one_hot
@@ -118,8 +119,7 @@ class Course:
     @cached_property
     def item_skills(self) -> pd.DataFrame:
         """Each `item` with each `skill` that any answer to it has."""
-        item = self.all_answers["item"].to_numpy()
-        item, skill = (one_hot(item, len(self.items)).T @ self.log.skills).tocsr().nonzero()
+        item, skill = skills_of_items(self.log).nonzero()
         return pd.DataFrame({"item": item, "skill": skill}, dtype=np.int64)
 
     @cached_property

@@ -17,20 +17,24 @@ from scipy.sparse import csr_array
 
 # An item's slope and difficulty have normal priors, around those of the log's typical item. They
 # keep an item that everybody got right finite, and are wide enough to let a slope be negative.
-_PRIOR_SD = np.array([1.0, 2.0])
+_PRIOR_SD = np.array([1.0, 2.5])
+# An item with fewer learners than this keeps to the typical slope. Free slopes would follow their
+# few answers, and thousands of them would together push the abilities apart without limit.
+_LEARNERS_FOR_A_SLOPE = 10
+_RARE_PRIOR_SD = np.array([0.1, 2.5])
 # The typical item has a prior too. Its positive slope says which end of the scale is the able one.
-_TYPICAL, _TYPICAL_SD = np.array([1.0, 0.0]), np.array([0.5, 2.0])
+_TYPICAL, _TYPICAL_SD = np.array([1.0, 0.0]), np.array([1.0, 2.0])
 
 _GRID_END = 5.0  # standard deviations
-_FEWEST_POINTS, _MOST_POINTS = 31, 201
+_FEWEST_STEPS, _MOST_STEPS = 30, 200  # of the grid
 _LONGEST_STEP = 1.0  # Newton's method can overshoot where an item is nearly always right or wrong
-_TOLERANCE = 1e-3
+_TOLERANCE = 0.01  # the fit ends when no estimate moves by this share of its standard error
 _MOST_ROUNDS = 200
 
 
 @dataclass(frozen=True, eq=False)
 class ItemResponseFit:
-    slope: np.ndarray  # (items,)
+    slope: np.ndarray  # (items,) NaN for an item with too few learners to have its own
     slope_se: np.ndarray
     difficulty: np.ndarray  # (items,)
     difficulty_se: np.ndarray
@@ -46,10 +50,15 @@ def fit_item_response(
 
     A learner answers an item at most once.
     """
-    parameters, ability, variance = _estimate(learner, item, correct)
+    is_rare = np.bincount(item) < _LEARNERS_FOR_A_SLOPE
+    precision = np.where(is_rare[:, None], _RARE_PRIOR_SD, _PRIOR_SD) ** -2  # (items, 2) of priors
+    parameters, ability, variance = _estimate(learner, item, correct, precision)
     slope, difficulty = parameters.T
-    covariance, added_variance = _uncertainty(learner, item, correct, parameters, ability, variance)
-    reliability = float(1 - variance.mean())
+    covariance, added_variance = _uncertainty(
+        learner, item, correct, precision, parameters, ability, variance
+    )
+    variance = variance + added_variance
+    reliability = max(float(1 - variance.mean()), 0.0)
 
     # The scale is set by these learners, who are a sample. Its origin and its unit are as uncertain
     # as the mean and the standard deviation of so many normal values.
@@ -59,18 +68,18 @@ def fit_item_response(
     slope_variance = covariance[:, 0, 0] + reliability * slope**2 * unit_variance
     difficulty_variance = covariance[:, 1, 1] + reliability * slope**2 * origin_variance
     return ItemResponseFit(
-        slope=slope,
-        slope_se=np.sqrt(slope_variance),
+        slope=np.where(is_rare, np.nan, slope),
+        slope_se=np.where(is_rare, np.nan, np.sqrt(slope_variance)),
         difficulty=difficulty,
         difficulty_se=np.sqrt(difficulty_variance),
         ability=ability,
-        ability_se=np.sqrt(variance + added_variance + scale_variance),
+        ability_se=np.sqrt(variance + scale_variance),
         reliability=reliability,
     )
 
 
 def _estimate(
-    learner: np.ndarray, item: np.ndarray, correct: np.ndarray
+    learner: np.ndarray, item: np.ndarray, correct: np.ndarray, precision: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """(items, 2) slopes and difficulties, and (learners,) the posterior means and variances."""
     answered = csr_array((np.ones(len(item), np.float32), (learner, item)))  # (learners, items)
@@ -96,12 +105,14 @@ def _estimate(
         # Each item is a logistic regression on the grid, with the learners spread over its points.
         counts = answered.T @ posterior  # (items, points)
         chance = _sigmoid(_logits(parameters, grid))
-        design = np.column_stack([grid, -np.ones(len(grid))])  # (points, 2)
+        design = np.column_stack([grid, -np.ones(len(grid))]).astype(np.float32)  # (points, 2)
         gradient = np.column_stack([right.T @ ability, -rights]) - (counts * chance) @ design
         products = design[:, :, None] * design[:, None, :]
         information = np.tensordot(counts * chance * (1 - chance), products, 1)  # (items, 2, 2)
-        parameters, typical = _newton_step(parameters, typical, gradient, information)
-        if np.abs(parameters - before).max() < _TOLERANCE:
+        covariance = _covariance(information, precision)
+        parameters, typical = _newton_step(parameters, typical, precision, gradient, covariance)
+        error = np.sqrt(covariance.diagonal(axis1=1, axis2=2))
+        if (np.abs(parameters - before) < _TOLERANCE * error).all():
             break
     return parameters, ability, posterior @ grid**2 - ability**2
 
@@ -113,8 +124,9 @@ def _grid(answered: csr_array, slope: np.ndarray) -> np.ndarray:
     """
     most_information = 1 + (answered @ slope**2).max() / 4  # if every answer had an even chance
     spacing = 1.5 / np.sqrt(most_information)
-    points = np.clip(2 * _GRID_END / spacing, _FEWEST_POINTS, _MOST_POINTS)
-    return np.linspace(-_GRID_END, _GRID_END, int(points))
+    # In tens, as a grid that changed with every round would keep the fit from settling.
+    steps = np.clip(round(2 * _GRID_END / spacing, -1), _FEWEST_STEPS, _MOST_STEPS)
+    return np.linspace(-_GRID_END, _GRID_END, int(steps) + 1)
 
 
 def _logits(parameters: np.ndarray, grid: np.ndarray) -> np.ndarray:
@@ -142,28 +154,35 @@ def _posterior(
     return density / density.sum(axis=1, keepdims=True)
 
 
-def _covariance(information: np.ndarray) -> np.ndarray:
+def _covariance(information: np.ndarray, precision: np.ndarray) -> np.ndarray:
     """(items, 2, 2) from the information in the answers, and that in the prior."""
-    (a, b), (_, d) = (information + np.diag(_PRIOR_SD**-2)).transpose(1, 2, 0)
+    # Written out, as np.linalg.inv is slow for many small matrices.
+    a, d = information[:, 0, 0] + precision[:, 0], information[:, 1, 1] + precision[:, 1]
+    b = information[:, 0, 1]
     return (np.array([[d, -b], [-b, a]]) / (a * d - b * b)).transpose(2, 0, 1)
 
 
 def _newton_step(
-    parameters: np.ndarray, typical: np.ndarray, gradient: np.ndarray, information: np.ndarray
+    parameters: np.ndarray,
+    typical: np.ndarray,
+    precision: np.ndarray,
+    gradient: np.ndarray,
+    covariance: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """New (items, 2) parameters and (2,) those of the typical item, from the likelihood's derivatives.
 
     They move together. In turns, items with few answers and the typical item hold each other back.
     """
-    precision, typical_precision = _PRIOR_SD**-2, _TYPICAL_SD**-2
-    covariance = _covariance(information)
+    typical_precision = _TYPICAL_SD**-2
     step = np.einsum("ijk,ik->ij", covariance, gradient - precision * (parameters - typical))
-    following = covariance * precision  # (items, 2, 2) how far each moves with the typical item
+    # (items, 2, 2) how far each item moves with the typical one
+    following = covariance * precision[:, None, :]
 
-    pull = precision * (parameters + step - typical).sum(axis=0)
+    pull = (precision * (parameters + step - typical)).sum(axis=0)
     pull -= typical_precision * (typical - _TYPICAL)
-    curvature = precision[:, None] * (np.eye(2) - following).sum(axis=0)
+    curvature = (precision[:, :, None] * (np.eye(2) - following)).sum(axis=0)
     shift = np.linalg.solve(curvature + np.diag(typical_precision), pull)
+    shift = np.clip(shift, -_LONGEST_STEP, _LONGEST_STEP)
     step += following @ shift
     return parameters + np.clip(step, -_LONGEST_STEP, _LONGEST_STEP), typical + shift
 
@@ -172,6 +191,7 @@ def _uncertainty(
     learner: np.ndarray,
     item: np.ndarray,
     correct: np.ndarray,
+    precision: np.ndarray,
     parameters: np.ndarray,
     ability: np.ndarray,
     variance: np.ndarray,
@@ -194,7 +214,8 @@ def _uncertainty(
     other_weight = other_chance * (1 - other_chance) * damping
     by_slope = other_mean - logit * damping * np.pi / 8 * slope * other_variance
     total, first, second = (np.bincount(item, other_weight * by_slope**power) for power in range(3))
-    covariance = _covariance(np.array([[second, -first], [-first, total]]).transpose(2, 0, 1))
+    information = np.array([[second, -first], [-first, total]]).transpose(2, 0, 1)
+    covariance = _covariance(information, precision)
 
     # An error in an item moves the gradient of the learner's log posterior, and so their ability.
     slope_variance = covariance[item, 0, 0]

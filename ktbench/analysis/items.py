@@ -9,12 +9,13 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from ktbench.analysis.item_response import fit_item_response
 from ktbench.data.log import ResponseLog, one_hot
 
 ENOUGH_LEARNERS = 20  # to judge a question
-_FEWEST_LEARNERS = 10  # to doubt a question's key, to give its slope, or to fit the model at all
+_FEWEST_LEARNERS = 10  # to doubt a question's key, and to fit the model
 _OTHER_QUESTIONS = 3  # that a learner must have answered, to be compared on this one
 _SHARED_QUESTIONS, _SHARED_BY = (
     3,
@@ -69,12 +70,12 @@ class ItemAnalysis:
 
 
 def analyse_items(log: ResponseLog) -> ItemAnalysis:
-    item = log.frame["item"].array if "item" in log.frame else pd.Categorical([None] * len(log))
+    item = _item_column(log)
     answers = pd.DataFrame({"learner": log.learner, "item": item.codes, "correct": log.correct})
     answers = answers.dropna().astype(np.int64)
     first = _first_answers(answers, len(item.categories))
 
-    items = pd.DataFrame({"item": item.categories.astype("str"), "skills": _skills(log, item)})
+    items = pd.DataFrame({"item": item.categories.astype("str"), "skills": _skill_labels(log)})
     counts, first_share = _tally(first, "item", len(items))
     items["learners"] = counts
     items["answers"], items["share_right"] = _tally(answers, "item", len(items))
@@ -97,9 +98,20 @@ def analyse_items(log: ResponseLog) -> ItemAnalysis:
         items.loc[item_rows, name] = getattr(fit, name)
     for name in _LEARNER_ESTIMATES:
         learners.loc[learner_rows, name] = getattr(fit, name)
-    # From fewer learners a slope is little more than its prior.
-    items.loc[counts < _FEWEST_LEARNERS, ["slope", "slope_se"]] = np.nan
     return ItemAnalysis(items, learners, fit.reliability, "", first)
+
+
+def skills_of_items(log: ResponseLog) -> csr_array:
+    """(items, skills) not zero where any answer to the item has the skill."""
+    item = _item_column(log)
+    return (one_hot(item.codes, len(item.categories)).T @ log.skills).tocsr()
+
+
+def _item_column(log: ResponseLog) -> pd.Categorical:
+    """(answers,) with the code -1 where the log names no item."""
+    if "item" in log.frame:
+        return log.frame["item"].array
+    return pd.Categorical.from_codes(np.full(len(log), -1), pd.Index([], dtype="str"))
 
 
 def _first_answers(answers: pd.DataFrame, items: int) -> pd.DataFrame:
@@ -123,9 +135,9 @@ def _tally(answers: pd.DataFrame, by: str, rows: int) -> tuple[np.ndarray, np.nd
     return marks["size"].fillna(0).to_numpy(dtype=int), marks["mean"].to_numpy()
 
 
-def _skills(log: ResponseLog, item: pd.Categorical) -> pd.Series:
-    """(items,) the names of the skills that any answer to each has, joined."""
-    skills = (one_hot(item.codes, len(item.categories)).T @ log.skills).tocsr()
+def _skill_labels(log: ResponseLog) -> pd.Series:
+    """(items,) the names of each item's skills, joined."""
+    skills = skills_of_items(log)
     skills.sort_indices()
     names = log.skill_names.to_numpy(dtype=object)[skills.indices].tolist()
     joined = ["; ".join(names[start:end]) for start, end in pairwise(skills.indptr)]
@@ -147,7 +159,7 @@ def _why_left_out(first: pd.DataFrame) -> str:
         )
     if not _shows_ability(first):
         return (
-            "The answers show no difference in ability: learners who did well on some questions "
+            "The answers say too little about ability: learners who did well on some questions "
             "did no better on others than chance would explain."
         )
     return ""
