@@ -9,3 +9,4 @@ train_learners: null  # how many learners train and validate, split four to one;
 score_first: false  # true: score each learner's first answer too
 groups: []  # columns to divide the results by, such as a school
 audit: 200  # checks that the leak audit makes; 0 turns it off
+direct_edges: false  # for a model that takes data.graph: direct each edge from the skill met first

@@ -83,6 +83,7 @@ class ResponseLog:
     skill_names: pd.Index
     skill_ids: pd.Index  # the publisher's ids where it has names too, else the names again
     known: tuple[str, ...] = ()  # columns that the user declares known before the answer
+    prerequisites: pd.DataFrame | None = None  # `from` and `to`, as data.graph has them
 
     # No model sees the rest.
     origin: Origin = field(default_factory=lambda: Origin("the log"))

@@ -1,6 +1,6 @@
 """What a tracing model is given: learners' answers, and questions to predict from them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from ktbench.component import Stored
+from ktbench.data.graph import SkillGraph
 from ktbench.data.log import BEHAVIOUR, EXTRA_PREFIX, ResponseLog, one_hot
 from ktbench.data.origin import fingerprint
 from ktbench.data.vocabulary import UNKNOWN, Vocabulary, warn_of_unknown
@@ -122,6 +123,8 @@ class Examples:
     labels: np.ndarray  # (questions,)
     by_time: bool = False  # the split is by time, so all that is held out comes later
     steps_ahead: int = 1  # of the last seen answer, for held-out questions
+    # In training, if the data has prerequisites: checks them, and gives them over the skills' codes.
+    graph: Callable[[], SkillGraph] | None = None
 
 
 def examples_fingerprint(*parts: Examples | None) -> str:

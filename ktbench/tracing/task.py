@@ -16,6 +16,7 @@ from ktbench.core.run import Run
 from ktbench.core.task import Task
 from ktbench.data import splits
 from ktbench.data.folds import TRAIN, VALID
+from ktbench.data.graph import SkillGraph, given_graph
 from ktbench.data.log import ResponseLog
 from ktbench.data.log_source import log_source
 from ktbench.data.origin import Origin
@@ -60,6 +61,7 @@ class Tracing(Task[ResponseLog, LogPart, Cases, TracingPredictor]):
     score_first: bool = False
     groups: list[str] = field(default_factory=list)
     audit: NonNegativeInt = 200
+    direct_edges: bool = False
 
     def __post_init__(self) -> None:
         if isinstance(self.test_from, date):
@@ -70,7 +72,11 @@ class Tracing(Task[ResponseLog, LogPart, Cases, TracingPredictor]):
             )
 
     def read(self, source: Source) -> ResponseLog:
-        return log_source(source).load_to_score(groups=self.groups)
+        source = log_source(source)
+        log = source.load_to_score(groups=self.groups)
+        if source.has_legacy_rules:  # a graph would change the fingerprint that the run has stored
+            return log
+        return replace(log, prerequisites=source.prerequisites(log.origin))
 
     def divide(self, log: ResponseLog) -> LogSplit:
         test_from = None if self.test_from is None else str(self.test_from)
@@ -108,6 +114,8 @@ class Tracing(Task[ResponseLog, LogPart, Cases, TracingPredictor]):
         codes = Codes.of(part.take(part.chosen).log, learners=split.scores_known_learners)
         train = codes.examples(part.log, part.chosen)
         train = replace(train, by_time=part.start is not None, steps_ahead=self.horizon)
+        if (edges := part.log.prerequisites) is not None:
+            train = replace(train, graph=partial(self._graph, edges, part))
         columns = list(part.log.frame.columns.drop("session", errors="ignore"))
         part = self._to_score(split.part(VALID))
         valid = self._examples(codes, part) if part.chosen.any() else None
@@ -125,6 +133,10 @@ class Tracing(Task[ResponseLog, LogPart, Cases, TracingPredictor]):
             data=split.training_data(),
             fitted_on=fitted_on,
         )
+
+    def _graph(self, edges: pd.DataFrame, part: LogPart) -> SkillGraph:
+        log = part.take(part.chosen).log
+        return given_graph(edges, log, self.direct_edges, log.origin)
 
     def _to_score(self, part: LogPart) -> LogPart:
         if self.score_first:

@@ -33,8 +33,8 @@ class Earlier:
         self._span = int(history.position.max(initial=0)) + 2
         places = (history.sequence[row].astype(np.int64) * keys + key) * self._span
         places += history.position[row]
-        order = np.argsort(places, kind="stable")
-        self.row, self._places = row[order], places[order]
+        self.entry = np.argsort(places, kind="stable")
+        self.row, self._places = row[self.entry], places[self.entry]
         self._group = questions.sequence[self.question].astype(np.int64) * keys + self.key
         self._group *= self._span
         self.low = np.searchsorted(self._places, self._group).astype(np.int32)

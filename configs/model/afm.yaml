@@ -1,0 +1,1 @@
+_target_: ktbench.tracing.models.afm.AFM
