@@ -8,15 +8,26 @@ from ktbench.errors import InputError
 from ktbench.version import __version__
 
 if TYPE_CHECKING:
-    from ktbench.api import load, read, train
+    from ktbench.api import analyse, load, read, train
     from ktbench.core.result import Result
     from ktbench.evaluation.metrics import Metric
     from ktbench.tutor.roster import Roster
 
-__all__ = ["InputError", "Metric", "Result", "Roster", "__version__", "load", "read", "train"]
+__all__ = [
+    "InputError",
+    "Metric",
+    "Result",
+    "Roster",
+    "__version__",
+    "analyse",
+    "load",
+    "read",
+    "train",
+]
 
 # Imported on first use, which keeps `import ktbench` and `--help` quick.
 _HOMES = {
+    "analyse": "ktbench.api",
     "load": "ktbench.api",
     "read": "ktbench.api",
     "train": "ktbench.api",

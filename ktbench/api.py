@@ -1,14 +1,21 @@
-"""The Python interface: `read`, `train` and `load`."""
+"""The Python interface: `read`, `train`, `load` and `analyse`."""
 
 import json
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from ktbench.component import Component, build, components_in, find_class, settings_of
+from ktbench.component import (
+    Component,
+    build,
+    checked_arguments,
+    components_in,
+    find_class,
+    settings_of,
+)
 from ktbench.config_files import GROUPS, compose, options
 from ktbench.core.experiment import Experiment
 from ktbench.core.model import Model, name_of
@@ -26,6 +33,9 @@ from ktbench.passwords import takes_addresses
 from ktbench.storage.folder import RunFolder, as_stored
 from ktbench.storage.saving import load_predictor, warn_of_leaks
 
+if TYPE_CHECKING:
+    from ktbench.analysis.analysis import Analysis
+
 
 @takes_addresses
 def read(data: TableLike, settings: Mapping[str, Any] | None = None) -> pd.DataFrame:
@@ -38,11 +48,8 @@ def read(data: TableLike, settings: Mapping[str, Any] | None = None) -> pd.DataF
     """
     chosen, values = _choices_and_values(settings)
     groups = values.pop("task.groups", [])
-    if others := [key for key in [*chosen, *values] if key.partition(".")[0] != "data"]:
-        raise InputError(f"read takes only data settings, such as data.sheet, not {others[0]}.")
     has_students = values.keys() & {"data.students", "data.courses"}
-    _choose_data(data, "enrolments" if has_students else "file", chosen, values)
-    source = build(compose(chosen, values)[0]["data"], Source, "data")
+    source = _source("read", data, "enrolments" if has_students else "file", chosen, values)
     if isinstance(source, EnrolmentSource) and not isinstance(source, LogSource):
         return source.enrolments().as_frame()
     return as_frame(log_source(source).load(groups=groups))
@@ -106,6 +113,30 @@ def load(run: str | PathLike[str]) -> Any:
     predictor = load_predictor(run)
     warn_of_leaks(run)
     return predictor
+
+
+@takes_addresses
+def analyse(data: TableLike, settings: Mapping[str, Any] | None = None) -> "Analysis":
+    """What a log says about its course, as `ktbench analyse` finds it. Nothing is written.
+
+    `data` is a frame, a path or a catalogue name. `settings` takes the command line's `data.*` keys,
+    and `skill_models`, the columns whose skills are to be compared.
+    """
+    from ktbench.analysis.analysis import analyse_source  # needs Numba, which is slow to import
+
+    chosen, values = _choices_and_values(settings)
+    options = {key: values.pop(key) for key in list(values) if not key.startswith("data.")}
+    options = checked_arguments(analyse_source, options, "")
+    return analyse_source(log_source(_source("analyse", data, "file", chosen, values)), **options)
+
+
+def _source(
+    caller: str, data: TableLike, layout: str, chosen: dict[str, str], values: dict[str, Any]
+) -> Source:
+    if others := [key for key in [*chosen, *values] if key.partition(".")[0] != "data"]:
+        raise InputError(f"{caller} takes only data settings, such as data.sheet, not {others[0]}.")
+    _choose_data(data, layout, chosen, values)
+    return build(compose(chosen, values)[0]["data"], Source, "data")
 
 
 def _choices_and_values(

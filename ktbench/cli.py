@@ -100,6 +100,22 @@ Settings:
   need=RUN paths=RUN          trained runs, to choose the learners to see and the skills to practise""",
         (),
     ),
+    "analyse": (
+        "Find what a log says about its course: skills, prerequisites and questions.",
+        f"""\
+  ktbench analyse data.path=answers.csv out=DIR
+  ktbench analyse data.path=answers.csv skill_models=[concept,chapter] out=DIR
+  ktbench analyse data=demo out=DIR                   on the simulated demo school
+
+It writes course.html, skills.csv, curves.csv, prerequisites.csv, skill_models.csv, items.csv and
+learners.csv.
+
+Settings:
+{_FILE}
+  data.graph=FILE             your own prerequisites, to set beside those that are found
+  skill_models=[A,B]          columns of the log or of data.items that each give skills, to be ranked""",
+        (),
+    ),
     "report": (
         "Compare every run under a folder.",
         """\

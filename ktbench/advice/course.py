@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from ktbench.advice.details import NOT_IN_FILE, Details, item_ids, load_details
-from ktbench.advice.given_tables import read_class_list, read_question_texts
 from ktbench.advice.quiz import DAY, FULL, Quiz, cells_of, is_one_quiz, quiz_of
 from ktbench.analysis.items import skills_of_items
 from ktbench.data.details import BLANK, UNMARKED
+from ktbench.data.given_tables import read_class_list, read_question_texts
 from ktbench.data.graph import SkillGraph, given_graph
 from ktbench.data.log import ResponseLog, latest_activity, one_hot
 from ktbench.data.log_file import LogFile

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ktbench.advice.course import LATEST, Course
+from ktbench.reports.pages import counted, percent
 
 ENOUGH_ANSWERS = 4
 ENOUGH_QUESTIONS = 3  # retries of one question are thin evidence; a smaller skill needs all it has
@@ -161,17 +162,6 @@ def judge_trust(learner: np.ndarray, correct: np.ndarray, forecast: np.ndarray) 
     else:
         verdict = "The estimates are a fair guide, though less sure for any one learner."
     return Trust(verdict, evidence)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
-def percent(share: float) -> str:
-    """Only all is 100%, and only none is 0%."""
-    if 0 < share < 1:
-        share = min(max(share, 0.01), 0.99)
-    return f"{share:.0%}"
 
 
 def tally_of(row: Any) -> str:

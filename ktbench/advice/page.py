@@ -9,29 +9,20 @@ from urllib.parse import urlencode
 
 import numpy as np
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ktbench.advice import diagnosis
 from ktbench.advice.advice import Advice
 from ktbench.advice.course import CURRENT_WEEKS, LATEST, Course
-from ktbench.advice.diagnosis import Level, counted, percent
+from ktbench.advice.diagnosis import Level
 from ktbench.advice.script_data import MARKS, PREVIEW, SYMBOLS, day, script_data
 from ktbench.data.details import BLANK, UNMARKED
+from ktbench.reports.pages import template
 
 _REPEATS = {"repeated_rows", "duplicated_rows", "suspected_repeats"}
 _SHORT_QUESTION = 30  # letters; longer ones need most of the width of their table
 
 
 def render(advice: Advice) -> str:
-    environment = Environment(
-        loader=PackageLoader("ktbench.advice"),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        undefined=StrictUndefined,
-    )
-    environment.filters |= {"counted": counted, "day": day, "percent": percent}
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     course = advice.course
     ids = [*course.learners, *course.absent["id"]]
     absent = pd.Series(range(len(course.members), len(ids)), course.absent["reason"])
@@ -42,7 +33,7 @@ def render(advice: Advice) -> str:
         on_skill = {} if skill is None else {"skill": course.skills[skill]}
         return "#" + urlencode({"learner": ids[learner], **on_skill})
 
-    return environment.get_template("class.html").render(
+    return template("ktbench.advice", "class.html", day=day).render(
         advice=advice,
         course=course,
         week=advice.week,

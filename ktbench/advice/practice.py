@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ktbench.advice.course import Course
-from ktbench.advice.diagnosis import LEVEL_NAMES, Level, counted, tally_of
+from ktbench.advice.diagnosis import LEVEL_NAMES, Level, tally_of
 from ktbench.analysis.items import KEY_FLAGS
+from ktbench.reports.pages import counted
 from ktbench.tutor.roster import Roster
 
 # A skill's urgency is its tier, plus a fraction that orders the skills within a tier.

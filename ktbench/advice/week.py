@@ -9,13 +9,12 @@ from ktbench.advice.course import LATEST, Course
 from ktbench.advice.diagnosis import (
     ENOUGH_ANSWERS,
     Level,
-    counted,
-    percent,
     recent_blanks,
     tally,
     tally_of,
 )
 from ktbench.analysis.items import KEY_FLAGS, ONE_SIDED_95
+from ktbench.reports.pages import counted, percent
 
 _MAX_SKILLS = 3
 _MIN_GROUP = 3  # learners: fewer are better seen one by one

@@ -38,7 +38,15 @@ _NAMES = (
     *("task.concept", "data.columns.*", "data.sheet", "model.group_by"),
 )
 # One name alone is a list too.
-_LISTS = ("*_columns", "data.folds", "data.right", "data.wrong", "data.no_answer", "task.groups")
+_LISTS = (
+    "*_columns",
+    "data.folds",
+    "data.right",
+    "data.wrong",
+    "data.no_answer",
+    "task.groups",
+    "skill_models",
+)
 # A comma in these is never a sweep.
 _SINGLE_VALUES = ("against", "data.*separator", "data.no_skill", "data.decimal", "data.time_format")
 _FLAGS_WITH_A_VALUE = {

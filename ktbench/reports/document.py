@@ -8,12 +8,13 @@ from numbers import Integral, Real
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, Template
+from jinja2 import Template
 from markupsafe import Markup
 
 from ktbench.evaluation.panels import Panel
 from ktbench.io.writing import Outputs
 from ktbench.reports.figures import draw, is_wide
+from ktbench.reports.pages import template
 
 _LATEX = {mark: f"\\{mark}" for mark in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -65,12 +66,13 @@ def without_blanks(frame: pd.DataFrame) -> pd.DataFrame:
 
 @cache
 def _template() -> Template:
-    environment = Environment(
-        loader=PackageLoader("ktbench.reports"), autoescape=True, trim_blocks=True
+    return template(
+        "ktbench.reports",
+        "page.html",
+        cell=cell_text,
+        svg=lambda panel: Markup(draw(panel)),
+        is_wide=is_wide,
     )
-    environment.filters |= {"cell": cell_text, "svg": lambda panel: Markup(draw(panel))}
-    environment.tests["wide"] = is_wide
-    return environment.get_template("page.html")
 
 
 def render(document: Document) -> str:

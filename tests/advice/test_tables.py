@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ktbench.advice.diagnosis import judge_trust, percent
+from ktbench.advice.diagnosis import judge_trust
 from ktbench.advice.page import render
 from ktbench.advice.questions import question_table
 from ktbench.analysis.items import analyse_items
+from ktbench.reports.pages import percent
 from ktbench.tutor.roster import Roster
 from tests.advice.support import (
     advice_of,

@@ -1,0 +1,120 @@
+"""The whole analysis of a log, and its result."""
+
+import html
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ktbench.analysis import curves, prerequisites
+from ktbench.analysis.changes import changes
+from ktbench.analysis.items import analyse_items
+from ktbench.analysis.page import render
+from ktbench.analysis.skill_models import rank_skill_models, read_skill_models, why_not_ranked
+from ktbench.data.given_tables import read_question_texts
+from ktbench.data.log import ResponseLog
+from ktbench.data.log_file import LogFile
+from ktbench.data.log_source import LogSource
+from ktbench.data.origin import Origin
+from ktbench.errors import InputError, collecting_warnings
+from ktbench.io.writing import Outputs
+from ktbench.tracing.examples import Codes
+from ktbench.tracing.learning.edges import learn_edges
+from ktbench.tracing.learning.laws import PracticeFit
+
+_TABLES = ("skills", "curves", "prerequisites", "skill_models", "items", "learners")
+FILES = ("course.html", *(f"{name}.csv" for name in _TABLES))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis:
+    tables: dict[str, pd.DataFrame]  # by the stem of the file that each is saved in
+    left_out: dict[str, str]  # the reason, for each table whose estimates the log cannot give
+    reliability: float | None  # of the learners' abilities
+    warnings: list[str]
+    origin: Origin
+
+    def report(self) -> str:
+        """The page of course.html."""
+        return render(self.tables, self.left_out, self.reliability, self.warnings, self.origin)
+
+    def save(self, folder: str | PathLike[str]) -> Path:
+        """Write the page and the tables. They replace only those of an earlier analysis."""
+        if not isinstance(folder, str | PathLike) or Path(folder).expanduser().is_file():
+            raise InputError(f"{folder} is not a folder. Give the path of one.")
+        outputs, page = outputs_in(Path(folder).expanduser()), self.report()
+        outputs.check(FILES)
+        for name, table in self.tables.items():
+            outputs.save_csv(f"{name}.csv", table)
+        outputs.save_text("course.html", page)
+        return outputs.folder
+
+    def __repr__(self) -> str:
+        lines = [each.title for each in changes(self.tables)] or ["Nothing clearly needs changing."]
+        lines += [f"Left out of {name}.csv: {why}" for name, why in self.left_out.items()]
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        """For a notebook. The page is in a frame, so that its styles stay out of the notebook's."""
+        return f'<iframe srcdoc="{html.escape(self.report())}" width="100%" height="640"></iframe>'
+
+
+def outputs_in(folder: Path) -> Outputs:
+    return Outputs(folder, "ktbench analyse")
+
+
+def analyse_source(source: LogSource, *, skill_models: list[str] | str | None = None) -> Analysis:
+    names = [skill_models] if isinstance(skill_models, str) else skill_models or []
+    with collecting_warnings() as warnings:
+        log, models = read_skill_models(source, names)
+        given_edges = source.prerequisites(log.origin)
+        texts = _question_texts(source, log)
+    if log.correct.min() == log.correct.max():
+        raise InputError(warnings[-1])
+
+    with ThreadPoolExecutor(1) as pool:  # the compiled code leaves the other core free
+        items, ranked = pool.submit(analyse_items, log), pool.submit(rank_skill_models, log, models)
+        tables, left_out = _learning(log, given_edges)
+    tables["skill_models"] = ranked.result()
+    tables["items"], tables["learners"] = items.result().items, items.result().learners
+    if texts is not None:
+        tables["items"]["text"] = pd.Series(texts, dtype="str")
+    left_out |= {"skill_models": why_not_ranked(log), "items": items.result().left_out}
+    left_out = {name: why for name, why in left_out.items() if why}
+    warnings = list(dict.fromkeys(warnings))
+    return Analysis(tables, left_out, items.result().reliability, warnings, log.origin)
+
+
+def _learning(
+    log: ResponseLog, given_edges: pd.DataFrame | None
+) -> tuple[dict[str, pd.DataFrame], dict[str, str]]:
+    """The tables that come from the practice model, and why any is left out."""
+    codes = Codes.of(log)
+    history, _ = codes.encode(log)
+    counted = curves.count_answers(history, codes.skills.names)
+    tables = {"skills": curves.unjudged_skills(counted), "curves": counted}
+    tables["prerequisites"] = pd.DataFrame(columns=prerequisites.COLUMNS)
+    left_out = {
+        "curves": curves.why_not_fitted(counted),
+        "prerequisites": prerequisites.why_not_sought(counted),
+    }
+    if left_out["curves"]:
+        return tables, left_out
+    fit = PracticeFit(history, len(codes.items))
+    evidence = learn_edges(fit)
+    tables["skills"], tables["curves"] = curves.fitted_curves(fit, codes, counted)
+    tables["prerequisites"] = prerequisites.supported_edges(
+        fit, codes.skills, evidence, given_edges
+    )
+    return tables, left_out
+
+
+def _question_texts(source: LogSource, log: ResponseLog) -> np.ndarray | None:
+    if not isinstance(source, LogFile) or source.items is None:
+        return None
+    items = log.frame["item"].cat.categories
+    texts = read_question_texts(source.reader(), source.items, items, log.origin)
+    return texts if any(texts) else None

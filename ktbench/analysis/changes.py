@@ -1,0 +1,158 @@
+"""What to change in a course, in words, from the tables of its analysis."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from ktbench.analysis import curves
+from ktbench.analysis.items import NOBODY_RIGHT, TOO_EASY, UNRELATED, WRONG_KEY
+from ktbench.analysis.skill_models import EACH_ITEM, ONE_SKILL
+from ktbench.reports.pages import counted, percent
+
+_LIKELY_EDGE = 0.8
+_OFTEN = 0.2  # of a skill's learners, who began it without its prerequisite
+
+
+@dataclass(frozen=True)
+class Change:
+    title: str
+    advice: str
+    section: str  # of the page, which has the evidence
+    cases: list[tuple[str, str]]  # the name of a skill or question, and its figures; worst first
+
+
+def changes(tables: Mapping[str, pd.DataFrame]) -> list[Change]:
+    """The most urgent first."""
+    keys, *weak_questions = _of_questions(tables["items"])
+    found = [
+        keys,
+        *_of_skills(tables["skills"]),
+        _of_order(tables["prerequisites"]),
+        *_of_skill_models(tables["skill_models"]),
+        *weak_questions,
+    ]
+    return [each for each in found if each.cases]
+
+
+def _of_questions(items: pd.DataFrame) -> Iterator[Change]:
+    def cases(*flags: str) -> list[tuple[str, str]]:
+        flagged = items[items["flag"].isin(flags)].sort_values("learners", ascending=False)
+        return [
+            (
+                f"{row.item}: {row.text}" if getattr(row, "text", "") else row.item,
+                f"{percent(row.first_share_right)} of {row.learners:,} were right the first time",
+            )
+            for row in flagged.itertuples()
+        ]
+
+    found = cases(WRONG_KEY, NOBODY_RIGHT)
+    yield Change(
+        f"Check the key of {counted(len(found), 'question')}",
+        "Stronger learners got these wrong more often than weaker ones did, or hardly anybody got "
+        "them right. The answer on file may be wrong, or the wording may mislead.",
+        "questions",
+        found,
+    )
+    found = cases(UNRELATED)
+    yield Change(
+        f"Reword or replace {counted(len(found), 'question')}",
+        "Stronger and weaker learners did about equally well on these, so they measure little.",
+        "questions",
+        found,
+    )
+    found = cases(TOO_EASY)
+    yield Change(
+        f"Consider dropping {counted(len(found), 'very easy question')}",
+        "Nearly everybody got these right at once. They may serve to warm up, and measure little.",
+        "questions",
+        found,
+    )
+
+
+def _of_skills(skills: pd.DataFrame) -> Iterator[Change]:
+    def flagged(flag: str) -> pd.DataFrame:
+        has_flag = skills["flag"].str.contains(flag, regex=False)
+        return skills[has_flag].sort_values("answers", ascending=False, kind="stable")
+
+    def cases(flag: str) -> list[tuple[str, str]]:
+        return [(row.skill, progress(row)) for row in flagged(flag).itertuples()]
+
+    found = cases(curves.NO_LEARNING)
+    yield Change(
+        f"Rework the practice of {counted(len(found), 'skill')}, where no learning shows",
+        "Learners do no better after practising these. Look at the feedback and the explanations, "
+        "and at whether the questions have anything in common.",
+        "curves",
+        found,
+    )
+    found = cases(curves.STAYS_HARD)
+    yield Change(
+        f"Give more help with {counted(len(found), 'skill')}, where most answers stay wrong",
+        "When most learners stop, they still get fewer than half right. Add practice, teach it "
+        "again, or add easier steps.",
+        "curves",
+        found,
+    )
+    found = [(row.skill, row.split) for row in flagged(curves.TWO_SKILLS).itertuples()]
+    yield Change(
+        f"Consider splitting {counted(len(found), 'skill')} in two",
+        "Doing well on one part of these says little about the other part. Read the two sets of "
+        "questions: if they ask for different things, teach and track them apart.",
+        "curves",
+        found,
+    )
+    found = cases(curves.KNOWN)
+    yield Change(
+        f"Shorten the practice of {counted(len(found), 'skill')}, which learners know already",
+        "Nine in ten answers are right from the start. The time could go elsewhere.",
+        "curves",
+        found,
+    )
+
+
+def progress(skill: Any) -> str:
+    """For a row of skills.csv."""
+    return (
+        f"{percent(skill.start)} right at first, and {percent(skill.end)} at try "
+        f"{skill.end_opportunity:,} ({counted(skill.learners, 'learner')})"
+    )
+
+
+def _of_order(edges: pd.DataFrame) -> Change:
+    edges = edges[(edges["probability"] >= _LIKELY_EDGE) & (edges["began_without"] >= _OFTEN)]
+    found = [
+        (
+            f"{before} before {after}",
+            f"{percent(share)} of learners began the second with no practice of the first",
+        )
+        for before, after, share in edges[["from", "to", "began_without"]].itertuples(index=False)
+    ]
+    return Change(
+        f"Try another order for {counted(len(found), 'pair')} of skills",
+        "Learners who are weak in the first of each pair learn the second slowly, and many meet them "
+        "the other way round. A log is no experiment, so try the change on part of a class first.",
+        "prerequisites",
+        found,
+    )
+
+
+def _of_skill_models(models: pd.DataFrame) -> Iterator[Change]:
+    """Only if the model in use is clearly behind the best."""
+    if not (models["in_use"] & (models["behind_low"] > 0)).any():
+        return
+    best, used = models["model"].iloc[0], models.loc[models["in_use"], "model"].iloc[0]
+    if best == EACH_ITEM:
+        title = "Look for finer skills"
+        advice = (
+            "Questions of the same skill differ more than the skills explain. That is so in most "
+            "courses, as some questions are just harder. Begin with any skill that looks like two."
+        )
+    elif best == ONE_SKILL:
+        title = "Question the list of skills"
+        advice = "Treating the whole course as one skill predicts better than these skills do."
+    else:
+        title = f"Group the questions by '{best}'"
+        advice = "That grouping predicts new learners' answers better than the one in use."
+    yield Change(title, advice, "skill-models", [(best, f"predicts better than {used}")])

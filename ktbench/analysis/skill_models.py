@@ -1,0 +1,152 @@
+"""Ranking skill models: which grouping of the questions into skills predicts held-out learners best."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from ktbench.data.folds import FOLDS, seeded_folds
+from ktbench.data.log import ResponseLog, one_hot
+from ktbench.data.log_file import LogFile
+from ktbench.data.log_source import LogSource
+from ktbench.errors import InputError
+from ktbench.evaluation.intervals import RESAMPLES, draw_weights, interval
+from ktbench.tracing.examples import Codes, History
+from ktbench.tracing.learning.additive import AdditiveFactors
+
+logger = logging.getLogger(__name__)
+
+ONE_SKILL, EACH_ITEM, OWN_SKILLS = (
+    "one skill for everything",
+    "one skill for each item",
+    "the log's skills",
+)
+_FEWEST_LEARNERS = 10
+_COLUMNS = [
+    *("model", "in_use", "skills", "log_loss", "behind", "behind_low", "behind_high"),
+    *("parameters", "aic", "bic"),
+]
+
+SkillModels = dict[str, csr_array]  # each is (answers, skills); the first is the one in use
+
+
+def read_skill_models(source: LogSource, columns: list[str]) -> tuple[ResponseLog, SkillModels]:
+    """The log, and the skills that each model gives its answers.
+
+    A named column is read just as if it were the log's column of skills. Where the log has no such
+    column, or several, the first that is named takes its place.
+    """
+    if not columns:
+        log = source.load()
+        return log, _usual_models(log, {})
+    if not isinstance(source, LogFile):
+        raise InputError("skill_models names columns of your own file. Give it in data.path.")
+    try:
+        log = source.load()
+    except InputError:
+        if source.columns.get("skill"):
+            raise
+        log = _read_by(source, columns[0])
+    if not (_has_skills(log) or source.columns.get("skill") is False):
+        log = _read_by(source, columns[0])
+    named = {}
+    for column in columns:
+        if column != _name_in_use(log):
+            other = _read_by(source, column)
+            named[_name_in_use(other, column)] = _skills_of_answers(other, log)
+    return log, _usual_models(log, named)
+
+
+def _read_by(source: LogFile, column: str) -> ResponseLog:
+    logger.info("Reading the skill model '%s'.", column)
+    try:
+        log = replace(source, columns=source.columns | {"skill": column}).load()
+    except InputError as error:
+        raise InputError(str(error).replace("(data.columns.skill)", "(skill_models)")) from error
+    if not _has_skills(log):
+        raise InputError(f"The column '{column}' (skill_models) is empty. Leave it out.")
+    return log
+
+
+def _has_skills(log: ResponseLog) -> bool:
+    return log.plan is None or log.plan.has("skill")
+
+
+def _name_in_use(log: ResponseLog, otherwise: str = OWN_SKILLS) -> str:
+    if not _has_skills(log):
+        return EACH_ITEM
+    column = log.plan.columns.get("skill") if log.plan else None
+    return column if isinstance(column, str) else otherwise
+
+
+def _skills_of_answers(other: ResponseLog, log: ResponseLog) -> csr_array:
+    """Through the rows of the file, as two readings may merge or drop different ones."""
+    ours, theirs = (one_hot(each.answer_of_row, len(each)) for each in (log, other))
+    return csr_array(ours.T @ theirs @ other.skills)
+
+
+def _usual_models(log: ResponseLog, named: SkillModels) -> SkillModels:
+    models = {_name_in_use(log): log.skills}
+    models |= {name: skills for name, skills in named.items() if name not in models}
+    models[ONE_SKILL] = one_hot(np.zeros(len(log), int), 1)
+    if "item" in log.frame:
+        items = log.frame["item"].array
+        models.setdefault(EACH_ITEM, one_hot(items.codes, len(items.categories)))
+    return models
+
+
+def why_not_ranked(log: ResponseLog) -> str:
+    if len(log.learner_names) < _FEWEST_LEARNERS:
+        return f"Skill models are compared on held-out learners, which takes {_FEWEST_LEARNERS} learners."
+    return ""
+
+
+def rank_skill_models(log: ResponseLog, models: SkillModels) -> pd.DataFrame:
+    """The table of skill_models.csv, the best first. Each model is judged as an AFM."""
+    if why_not_ranked(log):
+        return pd.DataFrame(columns=_COLUMNS)
+    fold = seeded_folds(len(log.learner_names), "learners")
+    rows, losses = [], []
+    for name, skills in models.items():
+        ids = pd.RangeIndex(skills.shape[1]).astype("str")
+        relabelled = replace(log, skills=skills, skill_names=ids, skill_ids=ids)
+        history, _ = Codes.of(relabelled).encode(relabelled)
+        rows.append({"model": name, "in_use": not rows, **_information_criteria(history)})
+        losses.append(_held_out_losses(history, fold))
+
+    table, loss = pd.DataFrame(rows), np.array(losses)  # (models, learners)
+    table["log_loss"] = loss.sum(1) / len(log)
+    excess = loss - loss[table["log_loss"].argmin()]
+    weights = draw_weights(len(fold), RESAMPLES)
+    resampled = excess @ weights.T / (weights @ np.diff(log.starts))  # (models, resamples)
+    table["behind"] = excess.sum(1) / len(log)
+    table[["behind_low", "behind_high"]] = [interval(each) for each in resampled]
+    return table[_COLUMNS].sort_values("log_loss", kind="stable", ignore_index=True)
+
+
+def _held_out_losses(history: History, fold: np.ndarray) -> np.ndarray:
+    """(learners,) the sum of each one's log losses, every answer being predicted from their earlier
+    ones by a model that was fitted to the other folds."""
+    losses = np.empty(len(fold))
+    for each in range(FOLDS):
+        is_held_out = fold[history.sequence] == each
+        fitted = AdditiveFactors(history.take(np.flatnonzero(~is_held_out))).fit()
+        held_out = AdditiveFactors(history.take(np.flatnonzero(is_held_out)))
+        evidence = held_out.chains().evidence(held_out.logits(fitted.parameters))
+        losses[fold == each] = -evidence.log_likelihood
+    return losses
+
+
+def _information_criteria(history: History) -> dict[str, float]:
+    model = AdditiveFactors(history)
+    deviance = -2 * model.fit().evidence.log_likelihood.sum()
+    # A start for each skill, a rate for each that anybody met twice, and the spread of abilities.
+    count = len(np.unique(model.skill)) + len(np.unique(model.skill[model.opportunity > 0])) + 1
+    return {
+        "skills": history.skills.shape[1] - 1,
+        "parameters": count,
+        "aic": deviance + 2 * count,
+        "bic": deviance + np.log(len(history)) * count,
+    }
