@@ -4,10 +4,19 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from ktbench.analysis import curves
-from ktbench.analysis.items import NOBODY_RIGHT, TOO_EASY, UNRELATED, WRONG_KEY
+from ktbench.analysis.items import (
+    NOBODY_RIGHT,
+    PERHAPS_WRONG_KEY,
+    TOO_EASY,
+    TOO_FEW,
+    UNRELATED,
+    WRONG_KEY,
+)
 from ktbench.analysis.skill_models import EACH_ITEM, ONE_SKILL
 from ktbench.reports.pages import counted, percent
 
@@ -37,8 +46,8 @@ def changes(tables: Mapping[str, pd.DataFrame]) -> list[Change]:
 
 
 def _of_questions(items: pd.DataFrame) -> Iterator[Change]:
-    def cases(*flags: str) -> list[tuple[str, str]]:
-        flagged = items[items["flag"].isin(flags)].sort_values("learners", ascending=False)
+    def cases(chosen: pd.Series) -> list[tuple[str, str]]:
+        flagged = items[chosen].sort_values("learners", ascending=False, kind="stable")
         return [
             (
                 f"{row.item}: {row.text}" if getattr(row, "text", "") else row.item,
@@ -47,7 +56,11 @@ def _of_questions(items: pd.DataFrame) -> Iterator[Change]:
             for row in flagged.itertuples()
         ]
 
-    found = cases(WRONG_KEY, NOBODY_RIGHT)
+    # Among thousands of questions some look reversed by chance, so it takes more to be named here.
+    surprise = ndtr(items["discrimination"] * np.sqrt(items["learners"]))
+    is_beyond_chance = surprise * (items["flag"] != TOO_FEW).sum() < 1
+    is_reversed = items["flag"].isin([WRONG_KEY, PERHAPS_WRONG_KEY]) & is_beyond_chance
+    found = cases(is_reversed | (items["flag"] == NOBODY_RIGHT))
     yield Change(
         f"Check the key of {counted(len(found), 'question')}",
         "Stronger learners got these wrong more often than weaker ones did, or hardly anybody got "
@@ -55,14 +68,14 @@ def _of_questions(items: pd.DataFrame) -> Iterator[Change]:
         "questions",
         found,
     )
-    found = cases(UNRELATED)
+    found = cases(items["flag"] == UNRELATED)
     yield Change(
         f"Reword or replace {counted(len(found), 'question')}",
         "Stronger and weaker learners did about equally well on these, so they measure little.",
         "questions",
         found,
     )
-    found = cases(TOO_EASY)
+    found = cases(items["flag"] == TOO_EASY)
     yield Change(
         f"Consider dropping {counted(len(found), 'very easy question')}",
         "Nearly everybody got these right at once. They may serve to warm up, and measure little.",
@@ -139,20 +152,14 @@ def _of_order(edges: pd.DataFrame) -> Change:
 
 
 def _of_skill_models(models: pd.DataFrame) -> Iterator[Change]:
-    """Only if the model in use is clearly behind the best."""
-    if not (models["in_use"] & (models["behind_low"] > 0)).any():
+    """A skill for each item is no advice: it wins wherever some questions are just harder."""
+    better = models.loc[(models["difference_high"] < 0) & (models["model"] != EACH_ITEM), "model"]
+    if better.empty:
         return
-    best, used = models["model"].iloc[0], models.loc[models["in_use"], "model"].iloc[0]
-    if best == EACH_ITEM:
-        title = "Look for finer skills"
-        advice = (
-            "Questions of the same skill differ more than the skills explain. That is so in most "
-            "courses, as some questions are just harder. Begin with any skill that looks like two."
-        )
-    elif best == ONE_SKILL:
+    title = f"Group the questions by '{better.iloc[0]}'"
+    advice = "That grouping predicts new learners' answers better than the one in use."
+    if better.iloc[0] == ONE_SKILL:
         title = "Question the list of skills"
-        advice = "Treating the whole course as one skill predicts better than these skills do."
-    else:
-        title = f"Group the questions by '{best}'"
-        advice = "That grouping predicts new learners' answers better than the one in use."
-    yield Change(title, advice, "skill-models", [(best, f"predicts better than {used}")])
+        advice = "Treating the whole course as one skill predicts new learners' answers better."
+    used = models.loc[models["in_use"], "model"].iloc[0]
+    yield Change(title, advice, "skill-models", [(name, f"beats {used}") for name in better])

@@ -79,12 +79,8 @@ def fitted_curves(
     by_opportunity = _by_opportunity(forecast[entries.row], entries.skill, entries.opportunity)
     curves["fitted"] = by_opportunity.mean().to_numpy()
     curves["everyone_fitted"] = _curve_of_everyone(fit)
-    # Each forecast knows the learner's earlier answers, so its error does not depend on who left.
-    shift = curves["everyone_fitted"] - curves["fitted"]
-    for end in ("", "_low", "_high"):
-        curves[f"everyone{end}"] = (curves[f"observed{end}"] + shift).clip(0, 1)
-
     skills, last = _skills(fit, curves)
+    _add_everyone(fit, skills, curves)
     residual = history.correct - forecast
     is_judged = skills["rate"].notna()
     of_skill = curves.groupby("skill", sort=False)
@@ -94,6 +90,22 @@ def fitted_curves(
         skills.loc[at, "split"] = split or restart_of(own[own["answers"] >= FEWEST_LEARNERS])
     skills.loc[is_judged, "flag"] = _flags(fit, skills, last)[is_judged]
     return skills, curves
+
+
+def _add_everyone(fit: PracticeFit, skills: pd.DataFrame, curves: pd.DataFrame) -> None:
+    """The observed curves, corrected for who left and for which questions were asked."""
+    # Each forecast knows the learner's earlier answers, so its error does not depend on who left.
+    everyone = (curves["everyone_fitted"] + curves["observed"] - curves["fitted"]).clip(0, 1)
+    # The correction is no surer than the rate, which tilts the curve about its middle.
+    skill = pd.Index(skills["skill"]).get_indexer(curves["skill"])
+    steps = curve(curves["opportunity"] - 1, expit(fit.parameters["bend"][skill + 1]))
+    middle = np.bincount(skill, steps * curves["answers"]) / skills["answers"].to_numpy()
+    margin = (skills["rate_high"] - skills["rate"]).fillna(0).to_numpy()[skill]
+    tilt = margin * (steps - middle[skill]) * everyone * (1 - everyone)
+    curves["everyone"] = everyone
+    for end, sign in (("low", -1), ("high", 1)):
+        reach = np.hypot(curves[f"observed_{end}"] - curves["observed"], tilt)
+        curves[f"everyone_{end}"] = (everyone + sign * reach).clip(0, 1)
 
 
 def _curve_of_everyone(fit: PracticeFit) -> np.ndarray:

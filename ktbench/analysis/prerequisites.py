@@ -8,6 +8,7 @@ from ktbench.tracing.learning.edges import FEWEST_LEARNERS
 from ktbench.tracing.learning.laws import PracticeFit
 
 COLUMNS = ["from", "to", "strength", "probability", "slowdown", "held_out_gain", "began_without"]
+_LEAST_PROBABILITY = 0.3
 _LEAST_GAIN = 1.0  # of log likelihood, over all the held-out learners
 _WEAK_AND_STRONG = (0.1, 0.9)  # quantiles of a prerequisite's readiness
 
@@ -38,7 +39,8 @@ def supported_edges(
 
     table = table.merge(evidence)
     table["strength"] = table["probability"] * table["slowdown"]
-    table = table.loc[table["held_out_gain"] >= _LEAST_GAIN, COLUMNS]
+    holds = (table["probability"] >= _LEAST_PROBABILITY) & (table["held_out_gain"] >= _LEAST_GAIN)
+    table = table.loc[holds, COLUMNS]
     if given is not None:
         ends = [skills.lookup(pd.Index(given[end], dtype="str")) for end in ("from", "to")]
         found = pd.MultiIndex.from_frame(table[["from", "to"]])

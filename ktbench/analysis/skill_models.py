@@ -25,7 +25,7 @@ ONE_SKILL, EACH_ITEM, OWN_SKILLS = (
 )
 _FEWEST_LEARNERS = 10
 _COLUMNS = [
-    *("model", "in_use", "skills", "log_loss", "behind", "behind_low", "behind_high"),
+    *("model", "in_use", "skills", "log_loss", "difference", "difference_low", "difference_high"),
     *("parameters", "aic", "bic"),
 ]
 
@@ -118,11 +118,11 @@ def rank_skill_models(log: ResponseLog, models: SkillModels) -> pd.DataFrame:
 
     table, loss = pd.DataFrame(rows), np.array(losses)  # (models, learners)
     table["log_loss"] = loss.sum(1) / len(log)
-    excess = loss - loss[table["log_loss"].argmin()]
+    excess = loss - loss[0]  # over the model in use
     weights = draw_weights(len(fold), RESAMPLES)
     resampled = excess @ weights.T / (weights @ np.diff(log.starts))  # (models, resamples)
-    table["behind"] = excess.sum(1) / len(log)
-    table[["behind_low", "behind_high"]] = [interval(each) for each in resampled]
+    table["difference"] = excess.sum(1) / len(log)
+    table[["difference_low", "difference_high"]] = [interval(each) for each in resampled]
     return table[_COLUMNS].sort_values("log_loss", kind="stable", ignore_index=True)
 
 

@@ -12,7 +12,7 @@ _OPPORTUNITIES = 30  # only a learner's first so many answers on a skill are rea
 _FEWEST_ANSWERS, _FEWEST_ITEMS, _MOST_ITEMS = 20, 4, 60
 _USUAL_WEIGHT = 0.2  # p (1 - p)
 _SURE = 2.5  # standard errors, in each half of the learners
-_SEPARATE = 0.5  # where 0 is one skill, and 1 is two that have nothing to do with each other
+_LEAST_SHIFT = 0.1  # logits, by which telling the groups apart must move a usual forecast
 _SHORTEST_RISE, _LEAST_FALL, _EXPLAINED = 3, 0.1, 0.8
 
 
@@ -45,17 +45,17 @@ def split_of(fit: PracticeFit, skill: int, residual: np.ndarray, names: pd.Index
         return np.where(np.linalg.eigh(centring @ (says + says.T) @ centring)[1][:, -1] > 0, 1, -1)
 
     is_odd, weight = learner % 2 == 1, fit.estimate.evidence.weight[rows]
-    separateness = []
+    shifts = []
     for held_out in (is_odd, ~is_odd):
         side = sides(~held_out)
         expected = (side[item] * (earlier @ side))[held_out]
         scores = np.bincount(learner[held_out], residual[held_out] * expected)
         if scores.sum() <= _SURE * np.sqrt(scores @ scores):
             return ""
-        separateness.append(scores.sum() / (weight[held_out] @ expected**2))
+        shifts.append(scores.sum() / (weight[held_out] @ expected**2) * expected.std())
     side = sides(np.ones(len(rows), bool))
     groups = [names[items[side == each] - 1] for each in (side[0], -side[0])]
-    if np.mean(separateness) < _SEPARATE or min(map(len, groups)) < 2:
+    if np.mean(shifts) < _LEAST_SHIFT or min(map(len, groups)) < 2:
         return ""
     return " against ".join(f"the questions {listing(each, _MOST_ITEMS)}" for each in groups)
 

@@ -19,11 +19,12 @@ from ktbench.data.repeats import infer_repeats, mark_suspected_repeats, merge_re
 from ktbench.data.skills import Skills
 from ktbench.data.source import Source
 from ktbench.errors import InputError, listing
+from ktbench.io.reader import TableLike
 
 
 class LogSource(Source):
     multi_skill: Literal["merge", "repeat", "distinct"]
-    graph: str | None
+    graph: TableLike | None
     graph_columns: list[str] = field(default_factory=list)
 
     @abstractmethod

@@ -10,6 +10,7 @@ from benchmarks.bench import Bench
 # module is imported only when its turn comes, and those that train in this process come last.
 SECTIONS = {
     "commands": ["dkt", "fm", "hybrid", "sweep", "advise", "dgkt", "focor", "cseal"],
+    "analysis": ["analyse", "schools", "coverage", "real_courses"],
     "live": ["live"],
     "reading": ["reading", "ednet"],
     "large_logs": ["scale", "mastery", "thirty_million"],

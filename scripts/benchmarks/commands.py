@@ -46,6 +46,10 @@ def sweep(bench: Bench) -> None:
 
 def advise(bench: Bench) -> None:
     """`ktbench advise` on all of DBE-KT22, or on a simulated school of its size"""
+    on_dbe_kt22(bench, "advise", "class.html")
+
+
+def on_dbe_kt22(bench: Bench, name_of_command: str, page: str) -> None:
     samples = Path(os.environ.get("KTBENCH_DATA", ".")) / "samples"
     answers, items = samples / "dbe_kt22_answers.csv.gz", samples / "dbe_kt22_items.csv"
     name = "DBE-KT22"
@@ -53,22 +57,22 @@ def advise(bench: Bench) -> None:
     if not answers.exists():
         name, settings = "1,300 simulated learners", ["data=demo", "data.learners=1300"]
 
-    loop, out = bench.call(pykt_loop_seconds).result, bench.scratch / "advice"
+    loop, out = bench.call(pykt_loop_seconds).result, bench.scratch / name_of_command
     # An empty cache makes the first run compile, as it does once after an install.
-    cache = f"import os; os.environ['NUMBA_CACHE_DIR'] = {str(bench.scratch / 'numba')!r}; "
+    cache = f"import os; os.environ['NUMBA_CACHE_DIR'] = {str(out / 'numba')!r}; "
     command = (
         "import sys; from ktbench import cli; code = cli.run(sys.argv[1:]); "
         "print('torch' in sys.modules); sys.exit(code)"
     )
     for run in ("first run, which compiles", "later runs"):
-        cost = bench.python("-c", cache + command, "advise", *settings, f"out={out}")
+        cost = bench.python("-c", cache + command, name_of_command, *settings, f"out={out}")
         torch = "imports torch" if cost.output.split()[-1] == "True" else "no torch"
         print(
             f"  {name}, {run}: {cost.seconds:.1f} s, {loop / cost.seconds:.0f} times as fast as "
             f"pyKT's loop, peak memory {cost.peak_gb:.2f} GB, {torch}",
             flush=True,
         )
-    print(f"  class.html: {(out / 'class.html').stat().st_size / 1e6:.1f} MB")
+    print(f"  {page}: {(out / page).stat().st_size / 1e6:.1f} MB")
 
 
 def dgkt(bench: Bench) -> None:

@@ -85,7 +85,7 @@ class DemoSchool(CatalogueLog, TableSource):
         return replace(super().load(saved, groups), known=tuple(self.known_columns))
 
     def prerequisites(self, origin: Origin) -> pd.DataFrame | None:
-        return super().prerequisites(origin) if self.graph else prerequisite_edges()
+        return prerequisite_edges() if self.graph is None else super().prerequisites(origin)
 
     def tables(self, columns: Mapping[str, Choice], origin: Origin) -> dict[Kind, Table]:
         return simulate_university(

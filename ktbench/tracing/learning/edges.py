@@ -23,7 +23,7 @@ _ALL_PAIRS_UP_TO = 100  # skills
 _CANDIDATES, _LOOK_BACK = 20, 10  # with more, those most often among the last few skills begun
 _SHORTLIST, _MOST_PREREQUISITES = 10, 3  # for each skill
 _ROUNDS = 3
-_LIKELY = 0.3  # the probability from which an edge is fitted
+_WORTH_FITTING = 0.2  # the probability from which an edge is fitted
 _OWN_PACE = 0.05  # the spread that a skill's pace may have around that of all skills
 
 
@@ -43,7 +43,9 @@ def _without_cycles(evidence: pd.DataFrame) -> list[tuple[int, int]]:
     """The likely edges, less any that would close a cycle of likelier ones."""
     import networkx as nx  # slow to import
 
-    likely = evidence[evidence["probability"] >= _LIKELY].sort_values("log_odds", ascending=False)
+    likely = evidence[evidence["probability"] >= _WORTH_FITTING].sort_values(
+        "log_odds", ascending=False
+    )
     graph = nx.DiGraph()
     for before, after in likely[["from", "to"]].itertuples(index=False):
         graph.add_nodes_from([before, after])

@@ -192,7 +192,7 @@ def maximise(
     model: LogitModel,
     priors: Mapping[str, Prior],
     start: Parameters,
-    tolerance: float = 0.01,
+    tolerance: float,
 ) -> Estimate:
     """L-BFGS, until a step promises less than `tolerance` of log posterior.
 

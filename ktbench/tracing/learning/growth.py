@@ -90,7 +90,7 @@ class Entries:
 
     def kept(self, parameters: Parameters) -> np.ndarray:
         """(entries,) the share of earlier practice that outlasts the gap."""
-        return np.exp(-np.exp(parameters["forgetting"]) * self.gap)
+        return np.exp(-expit(parameters["forgetting"]) * self.gap)
 
     def logits(self, parameters: Parameters, practice: np.ndarray) -> Logits:
         weak, strong = level_of(parameters, self.skill, practice) * self.share
@@ -179,10 +179,8 @@ class Growth:
         gate, practice = self.practised(parameters, ready)
         by_rate, by_practice, by_bend = entries.derivatives(parameters, practice)
         by_pace = by_practice * practice * (SIDES - np.tanh(parameters["pace"]))
-        kept, lost = (
-            entries.kept(parameters),
-            np.exp(parameters["forgetting"]) * entries.gap * practice,
-        )
+        kept, forgetting = entries.kept(parameters), expit(parameters["forgetting"])
+        lost = forgetting * (1 - forgetting) * entries.gap * practice
         by_forgetting = -by_practice * (lost + faded_sums(lost, entries.previous, kept))
         by_weight = faded_sums(gate[:, links.entry] * ready, links.previous, kept[links.entry])
         by_weight *= by_practice[:, links.entry]

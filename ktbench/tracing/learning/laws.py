@@ -26,12 +26,13 @@ PRIORS = {
     "usual_start": Prior(0.0, 2.0),
     "usual_slope": Prior(0.8, 0.5),
     "usual_rate": Prior(0.0, 1.0),
-    "usual_bend": Prior(-2.5, 1.5),
+    "usual_bend": Prior(-3.0, 2.0),
     "offset": Prior(0.5, 0.5),  # the spread of learners' own offsets on a skill
     "pace": Prior(0.0, 0.3),
-    "forgetting": Prior(-3.5, 2.0),  # its log
+    "forgetting": Prior(-4.5, 3.0),  # its logit
 }
 _OF_ITEMS = ("ease", "item_slope")
+_OF_SHAPES = ("bend", "usual_bend", "pace", "forgetting")
 _ROUGHLY, _CLOSELY = 0.5, 0.05  # the log posterior that a fit may leave ungained
 
 
@@ -83,7 +84,12 @@ class PracticeFit:
         self.priors = dict(PRIORS)
         sizes = dict.fromkeys(("start", "slope", "rate", "bend"), len(self.answers))
         sizes |= dict.fromkeys(_OF_ITEMS, items) | {"weight": 0}
-        self._improve(at_prior_means(self.priors, sizes), _ROUGHLY)
+        # With the curves' shapes held at first, the whole fit takes about half the steps.
+        held = {name: PRIORS[name]._replace(spread=1e-3) for name in _OF_SHAPES}
+        model = partial(self.growth.linearised, ready=self.ready)
+        start = at_prior_means(PRIORS, sizes)
+        first = maximise(self.chains, model, PRIORS | held, start, len(history) * 1e-4)
+        self._improve(first.parameters, _ROUGHLY)
 
     @property
     def parameters(self) -> Parameters:
