@@ -1,6 +1,7 @@
 import gc
 import os
 import re
+import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -136,3 +137,27 @@ def no_figures():
     """For tests that are not about a run's report."""
     with few_figures():
         yield
+
+
+@pytest.fixture(scope="module")
+def browser():
+    found = list(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])))
+    if not found:
+        missing = pytest.fail if os.environ.get("KTBENCH_REQUIRE_BROWSER") else pytest.skip
+        missing("There is no Chromium on the PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=found[0])
+
+
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One tab for all the tests, and the list of its script errors, dialogs and requests."""
+    page, faults = browser.new_page(), []
+    page.on("pageerror", faults.append)
+    page.on("dialog", lambda dialog: (faults.append(dialog), dialog.dismiss()))
+    page.on("request", lambda sent: sent.is_navigation_request() or faults.append(sent))
+    page.add_init_script("window.print = () => {}")  # the tests print to PDF
+    page.set_default_timeout(20_000)
+    return page, faults

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ktbench.analysis import curves, prerequisites
-from ktbench.analysis.changes import changes
+from ktbench.analysis.changes import changes, no_changes
 from ktbench.analysis.items import analyse_items
 from ktbench.analysis.page import render
 from ktbench.analysis.skill_models import rank_skill_models, read_skill_models, why_not_ranked
@@ -26,6 +26,7 @@ from ktbench.tracing.learning.edges import learn_edges
 from ktbench.tracing.learning.laws import PracticeFit
 
 _TABLES = ("skills", "curves", "prerequisites", "skill_models", "items", "learners")
+_PROBABLE = 0.6
 FILES = ("course.html", *(f"{name}.csv" for name in _TABLES))
 
 
@@ -53,7 +54,7 @@ class Analysis:
         return outputs.folder
 
     def __repr__(self) -> str:
-        lines = [each.title for each in changes(self.tables)] or ["Nothing clearly needs changing."]
+        lines = [each.title for each in changes(self.tables)] or [no_changes(self.left_out)]
         lines += [f"Left out of {name}.csv: {why}" for name, why in self.left_out.items()]
         return "\n".join(lines)
 
@@ -105,10 +106,17 @@ def _learning(
         return tables, left_out
     fit = PracticeFit(history, len(codes.items))
     evidence = learn_edges(fit)
-    tables["skills"], tables["curves"] = curves.fitted_curves(fit, codes, counted)
     tables["prerequisites"] = prerequisites.supported_edges(
         fit, codes.skills, evidence, given_edges
     )
+    # A rate is for a learner who has the prerequisites, so a false edge would inflate it.
+    is_probable = (
+        pd.DataFrame(fit.edges, columns=["from", "to"]).merge(evidence, "left")["probability"]
+        >= _PROBABLE
+    )
+    if not is_probable.all():
+        fit.finish(fit.edges[is_probable])
+    tables["skills"], tables["curves"] = curves.fitted_curves(fit, codes, counted)
     return tables, left_out
 
 

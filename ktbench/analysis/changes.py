@@ -45,6 +45,15 @@ def changes(tables: Mapping[str, pd.DataFrame]) -> list[Change]:
     return [each for each in found if each.cases]
 
 
+def no_changes(left_out: Mapping[str, str]) -> str:
+    """What to say in place of an empty list of changes."""
+    if {"curves", "items"} <= left_out.keys():
+        return "The log is too small to say what needs changing."
+    if left_out:
+        return "Nothing clearly needs changing, though the log does not allow every check."
+    return "Nothing clearly needs changing."
+
+
 def _of_questions(items: pd.DataFrame) -> Iterator[Change]:
     def cases(chosen: pd.Series) -> list[tuple[str, str]]:
         flagged = items[chosen].sort_values("learners", ascending=False, kind="stable")
@@ -152,8 +161,7 @@ def _of_order(edges: pd.DataFrame) -> Change:
 
 
 def _of_skill_models(models: pd.DataFrame) -> Iterator[Change]:
-    """A skill for each item is no advice: it wins wherever some questions are just harder."""
-    better = models.loc[(models["difference_high"] < 0) & (models["model"] != EACH_ITEM), "model"]
+    better = models.loc[models["difference_high"] < 0, "model"]
     if better.empty:
         return
     title = f"Group the questions by '{better.iloc[0]}'"
@@ -161,5 +169,8 @@ def _of_skill_models(models: pd.DataFrame) -> Iterator[Change]:
     if better.iloc[0] == ONE_SKILL:
         title = "Question the list of skills"
         advice = "Treating the whole course as one skill predicts new learners' answers better."
+    if better.iloc[0] == EACH_ITEM:
+        title = "Look for finer skills"
+        advice = "Practice seems to help on the same question, more than on others of its skill."
     used = models.loc[models["in_use"], "model"].iloc[0]
     yield Change(title, advice, "skill-models", [(name, f"beats {used}") for name in better])

@@ -16,12 +16,15 @@ NO_LEARNING = "shows no learning"
 STAYS_HARD = "stays hard"
 KNOWN = "known from the start"
 UNCLEAR = "too little evidence of learning"
+SAME_ORDER = "learning cannot be told from harder questions, as they come in one order"
 TOO_FEW = "too few answers to judge"
 
 FEWEST_LEARNERS = 10  # at an opportunity, for a curve to reach so far
 _LAST_SHARE = 0.25  # a curve's end is the last opportunity that so many of its learners have
 _KNOWN_FROM, _HARD_UNDER = 0.9, 0.5  # shares of right answers, at the start and at the end
 _SMALL_GAIN, _NO_GAIN = 0.4, 0.1  # logits from start to end; 0.4 is at most ten points in a hundred
+_SLOW = 0.1  # logits an opportunity
+_FIXED_ORDER = 0.3  # less of the variance of opportunities than this is among answers to one item
 _Z = 1.96
 _SKILL_COLUMNS = [
     *("skill", "learners", "answers", "start", "rate", "rate_low", "rate_high", "flag"),
@@ -158,14 +161,31 @@ def _flags(fit: PracticeFit, skills: pd.DataFrame, last: pd.DataFrame) -> pd.Ser
     )
     is_learnt = (skills["rate_low"] > 0) & (most_gain >= _NO_GAIN)
     is_known = skills["start"] >= _KNOWN_FROM
+    is_open = ~is_learnt & ~is_known
+    is_fixed = _has_one_order(fit)
+    is_flat = (most_gain < _SMALL_GAIN) & (skills["rate_high"] < _SLOW)
     error = np.sqrt(_HARD_UNDER * (1 - _HARD_UNDER) / skills["learners"])
     reasons = pd.DataFrame(
         {
             TWO_SKILLS: skills["split"] != "",
-            NO_LEARNING: ~is_learnt & ~is_known & (most_gain < _SMALL_GAIN),
+            NO_LEARNING: is_open & ~is_fixed & is_flat,
             STAYS_HARD: skills["end"] + _Z * error < _HARD_UNDER,
             KNOWN: is_known,
-            UNCLEAR: ~is_learnt & ~is_known & (most_gain >= _SMALL_GAIN),
+            UNCLEAR: is_open & ~is_fixed & ~is_flat,
+            SAME_ORDER: is_open & is_fixed,
         }
     )
     return pd.Series(["; ".join(reasons.columns[row]) for row in reasons.to_numpy()])
+
+
+def _has_one_order(fit: PracticeFit) -> np.ndarray:
+    """(skills,) whether an item all but tells at which opportunity a learner met it."""
+    entries = fit.entries
+    opportunity = pd.Series(entries.opportunity, dtype=float)
+    of_item = opportunity.groupby([entries.skill, fit.history.item[entries.row]]).agg(
+        ["var", "size"]
+    )
+    freedom = of_item["size"] - 1
+    within = (of_item["var"] * freedom).groupby(level=0).sum() / freedom.groupby(level=0).sum()
+    share = within / opportunity.groupby(entries.skill).var()
+    return (share.reindex(range(1, len(fit.answers))) < _FIXED_ORDER).to_numpy()

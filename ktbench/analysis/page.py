@@ -9,7 +9,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from ktbench.analysis import curves
-from ktbench.analysis.changes import changes, progress
+from ktbench.analysis.changes import changes, no_changes, progress
 from ktbench.analysis.items import FLAGS_BY_URGENCY
 from ktbench.data.origin import Origin
 from ktbench.evaluation.panels import Panel
@@ -39,9 +39,11 @@ def render(
         warnings=warnings,
         left_out=left_out,
         changes=changes(tables),
+        no_changes=no_changes(left_out),
         tables=tables,
         judged=skills[skills["rate"].notna()],
         unclear=skills["flag"].str.contains(curves.UNCLEAR, regex=False).sum(),
+        same_order=skills["flag"].str.contains(curves.SAME_ORDER, regex=False).sum(),
         charts=_charts(skills, tables["curves"]),
         edges=edges.head(_EDGES).to_dict("records"),
         graph=_graph(edges.head(_DRAWN_EDGES)),
@@ -54,7 +56,9 @@ def render(
 def _charts(skills: pd.DataFrame, table: pd.DataFrame) -> list[dict[str, Any]]:
     """Skills that call for a change come first, and then the most practised."""
     judged = skills[skills["rate"].notna()]
-    judged = judged.assign(needs_change=~judged["flag"].isin(["", curves.UNCLEAR]))
+    judged = judged.assign(
+        needs_change=~judged["flag"].isin(["", curves.UNCLEAR, curves.SAME_ORDER])
+    )
     shown = judged.sort_values(["needs_change", "answers"], ascending=False).head(_CHARTS)
     of_skill = table.groupby("skill", sort=False)
     return [_chart(skill, of_skill.get_group(skill.skill)) for skill in shown.itertuples()]
@@ -78,7 +82,7 @@ def _chart(skill: Any, curve: pd.DataFrame) -> dict[str, Any]:
         "band": " ".join(points("everyone_low") + points("everyone_high")[::-1]),
         **{name: " ".join(points(name)) for name in ("observed", "everyone", "everyone_fitted")},
         "learners": f"M{_LEFT},{_BAR_BASE}{''.join(steps)}V{_BAR_BASE}Z",
-        "ticks": [(round(x[at]), at + 1) for at in np.unique([0, (len(x) - 1) // 2, len(x) - 1])],
+        "ticks": [(round(x[at]), at + 1) for at in sorted({0, (len(x) - 1) // 2, len(x) - 1})],
     }
 
 

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from ktbench.data.folds import FOLDS, seeded_folds
 from ktbench.data.log import ResponseLog, one_hot
 from ktbench.data.log_file import LogFile
 from ktbench.data.log_source import LogSource
@@ -23,7 +22,7 @@ ONE_SKILL, EACH_ITEM, OWN_SKILLS = (
     "one skill for each item",
     "the log's skills",
 )
-_FEWEST_LEARNERS = 10
+_FEWEST_LEARNERS, _FOLDS = 10, 3
 _COLUMNS = [
     *("model", "in_use", "skills", "log_loss", "difference", "difference_low", "difference_high"),
     *("parameters", "aic", "bic"),
@@ -104,17 +103,25 @@ def why_not_ranked(log: ResponseLog) -> str:
 
 
 def rank_skill_models(log: ResponseLog, models: SkillModels) -> pd.DataFrame:
-    """The table of skill_models.csv, the best first. Each model is judged as an AFM."""
+    """The table of skill_models.csv, the best first.
+
+    Each is judged in an AFM that also knows each item's ease, or else any fine grouping would win by
+    standing in for that. It has learners' offsets too, so skills count that are known together,
+    and diminishing gains, as no straight line suits hundreds of opportunities.
+    """
     if why_not_ranked(log):
         return pd.DataFrame(columns=_COLUMNS)
-    fold = seeded_folds(len(log.learner_names), "learners")
-    rows, losses = [], []
+    fold = np.random.default_rng(0).permutation(len(log.learner_names)) % _FOLDS
+    rows: list[dict[str, object]] = []
+    losses = []
     for name, skills in models.items():
         ids = pd.RangeIndex(skills.shape[1]).astype("str")
         relabelled = replace(log, skills=skills, skill_names=ids, skill_ids=ids)
-        history, _ = Codes.of(relabelled).encode(relabelled)
-        rows.append({"model": name, "in_use": not rows, **_information_criteria(history)})
-        losses.append(_held_out_losses(history, fold))
+        codes = Codes.of(relabelled)
+        history, _ = codes.encode(relabelled)
+        items = 0 if name == EACH_ITEM else len(codes.items)  # whose starts are the items' ease
+        rows.append({"model": name, "in_use": not rows, **_information_criteria(history, items)})
+        losses.append(_held_out_losses(history, items, fold))
 
     table, loss = pd.DataFrame(rows), np.array(losses)  # (models, learners)
     table["log_loss"] = loss.sum(1) / len(log)
@@ -126,24 +133,28 @@ def rank_skill_models(log: ResponseLog, models: SkillModels) -> pd.DataFrame:
     return table[_COLUMNS].sort_values("log_loss", kind="stable", ignore_index=True)
 
 
-def _held_out_losses(history: History, fold: np.ndarray) -> np.ndarray:
+def _held_out_losses(history: History, items: int, fold: np.ndarray) -> np.ndarray:
     """(learners,) the sum of each one's log losses, every answer being predicted from their earlier
     ones by a model that was fitted to the other folds."""
     losses = np.empty(len(fold))
-    for each in range(FOLDS):
+    for each in range(_FOLDS):
         is_held_out = fold[history.sequence] == each
-        fitted = AdditiveFactors(history.take(np.flatnonzero(~is_held_out))).fit()
-        held_out = AdditiveFactors(history.take(np.flatnonzero(is_held_out)))
-        evidence = held_out.chains().evidence(held_out.logits(fitted.parameters))
-        losses[fold == each] = -evidence.log_likelihood
+        train, test = (history.take(np.flatnonzero(rows)) for rows in (~is_held_out, is_held_out))
+        answers, held_out = train.skills.sum(0).astype(int), AdditiveFactors(test, diminishing=True)
+        logits = held_out.logits(
+            AdditiveFactors(train, diminishing=True).fit(items, answers).parameters
+        )
+        losses[fold == each] = -held_out.chains(answers).evidence(logits).log_likelihood
     return losses
 
 
-def _information_criteria(history: History) -> dict[str, float]:
-    model = AdditiveFactors(history)
-    deviance = -2 * model.fit().evidence.log_likelihood.sum()
-    # A start for each skill, a rate for each that anybody met twice, and the spread of abilities.
-    count = len(np.unique(model.skill)) + len(np.unique(model.skill[model.opportunity > 0])) + 1
+def _information_criteria(history: History, items: int) -> dict[str, float]:
+    model = AdditiveFactors(history, diminishing=True)
+    fitted = model.fit(items, history.skills.sum(0).astype(int))
+    deviance = -2 * fitted.evidence.log_likelihood.sum()
+    # An ease for each item or else each skill, a rate for each skill that was met twice, two spreads.
+    rates = len(np.unique(model.skill[model.opportunity > 0]))
+    count = max(items - 1, len(np.unique(model.skill))) + rates + 2
     return {
         "skills": history.skills.shape[1] - 1,
         "parameters": count,

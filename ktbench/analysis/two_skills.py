@@ -50,9 +50,10 @@ def split_of(fit: PracticeFit, skill: int, residual: np.ndarray, names: pd.Index
         side = sides(~held_out)
         expected = (side[item] * (earlier @ side))[held_out]
         scores = np.bincount(learner[held_out], residual[held_out] * expected)
-        if scores.sum() <= _SURE * np.sqrt(scores @ scores):
+        information = weight[held_out] @ expected**2
+        if scores.sum() <= _SURE * np.sqrt(max(scores @ scores, information)):
             return ""
-        shifts.append(scores.sum() / (weight[held_out] @ expected**2) * expected.std())
+        shifts.append(scores.sum() / information * expected.std())
     side = sides(np.ones(len(rows), bool))
     groups = [names[items[side == each] - 1] for each in (side[0], -side[0])]
     if np.mean(shifts) < _LEAST_SHIFT or min(map(len, groups)) < 2:

@@ -12,6 +12,12 @@ import ktbench
 from benchmarks.bench import Bench
 from benchmarks.commands import on_dbe_kt22
 from benchmarks.school import School
+from ktbench.component import build
+from ktbench.config_files import data_config, overridden
+from ktbench.data.log_source import LogSource
+from ktbench.tracing.examples import Codes
+from ktbench.tracing.learning.edges import learn_edges
+from ktbench.tracing.learning.laws import PracticeFit
 
 SEEDS = range(100, 105)
 WITH_EDGES = {
@@ -77,7 +83,8 @@ def schools(bench: Bench) -> None:
         merged.append(is_split.pop("skill 6"))
         others += list(is_split)
     print(
-        f"  two skills as one: {sum(merged)} of {len(merged)} flagged, and {sum(others)} of {len(others)} others"
+        f"  two skills as one: {sum(merged)} of {len(merged)} flagged, "
+        f"and {sum(others)} of {len(others)} others"
     )
 
 
@@ -121,16 +128,7 @@ def real_courses(bench: Bench) -> None:
         print(ktbench.analyse(frame, settings | names).tables["skill_models"].round(4).to_string())
 
     dbe = samples / "dbe_kt22_answers.csv.gz"
-    tables = ktbench.analyse(
-        dbe, joined | {"data.graph": samples / "dbe_kt22_relations.csv"}
-    ).tables
-    skills, relations = tables["skills"]["skill"], pd.read_csv(samples / "dbe_kt22_relations.csv")
-    chance = relations.isin(list(skills)).all(axis=1).sum() / (len(skills) * (len(skills) - 1))
-    related = tables["prerequisites"]["in_given_graph"] != "no"
-    print(
-        f"  DBE-KT22: {related.sum()} of {len(related)} edges are relations; by chance {chance:.1%}"
-    )
-
+    _against_relations(dbe, pd.read_csv(samples / "dbe_kt22_relations.csv"))
     for name, data, settings in (("assist2009", "assist2009", {}), ("DBE-KT22", dbe, joined)):
         for model in ("practice", "afm", "pfa", "bkt"):
             test = ktbench.train(model, data, settings).metrics["test"]
@@ -138,3 +136,20 @@ def real_courses(bench: Bench) -> None:
                 f"  {name}, {model}: AUC {test['auc']:.4f}, log loss {test['log_loss']:.4f}",
                 flush=True,
             )
+
+
+def _against_relations(answers: Path, relations: pd.DataFrame) -> None:
+    """The relations are listed in both directions, so an edge counts whichever way it points."""
+    related = set(relations.itertuples(index=False, name=None))
+    settings = {"path": str(answers), "skill_separator": ";"}
+    log = build(overridden(data_config("file"), settings), LogSource, "data").load()
+    codes = Codes.of(log)
+    names = codes.skills.names
+    weighed = learn_edges(PracticeFit(codes.encode(log)[0], len(codes.items)))
+    likeliest = weighed.nlargest(20, "log_odds")[["from", "to"]].map(lambda code: names[code - 1])
+    listed = ktbench.analyse(answers, {"data.skill_separator": ";"}).tables["prerequisites"]
+    for name, edges in (("listed", listed), ("likeliest, listed or not", likeliest)):
+        found = sum(edge in related for edge in zip(edges["from"], edges["to"], strict=True))
+        print(f"  DBE-KT22: {found} of the {len(edges)} edges {name} are relations")
+    chance = relations.isin(list(names)).all(axis=1).sum() / (len(names) * (len(names) - 1))
+    print(f"  and by chance {chance:.1%}")

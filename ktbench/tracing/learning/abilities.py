@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ktbench.live.compiling import compiled, jitable
-from ktbench.tracing.examples import History, Questions
+from ktbench.tracing.examples import CodedRows, History, Questions
 
 _POINTS = 16
 ABILITIES = np.linspace(-3, 3, _POINTS)
@@ -90,6 +90,13 @@ class Chains:
         return Evidence(*of_learners, *of_answers)
 
 
+def offset_skills(rows: CodedRows, answers: np.ndarray) -> np.ndarray:
+    """(rows,) the skill whose offset each row takes: the one of its skills with fewest `answers`."""
+    skills = rows.skills
+    rank = answers[skills.indices].astype(np.int64) * len(answers) + skills.indices
+    return np.minimum.reduceat(rank, skills.indptr[:-1]) % len(answers)
+
+
 def forecast(
     history: History,
     past: Logits,
@@ -120,13 +127,17 @@ def forecast(
     return probability
 
 
+# The loops below read their lengths from the arrays: LLVM unrolls a loop of a constant length, and
+# then does not vectorise it.
+
+
 @jitable
 def _odds_against(right: bool, base: float, slope: float, odds: np.ndarray) -> None:
     """Fill in the odds against this answer at each ability. The grid is even, so two powers do."""
     sign = -1.0 if right else 1.0
     value = np.exp(sign * (base + slope * ABILITIES[0]))
     step = np.exp(sign * slope * (ABILITIES[1] - ABILITIES[0]))
-    for point in range(_POINTS):
+    for point in range(len(odds)):
         odds[point] = value
         value *= step
 
@@ -134,7 +145,7 @@ def _odds_against(right: bool, base: float, slope: float, odds: np.ndarray) -> N
 @jitable
 def _start_chain(grid: np.ndarray, joint: np.ndarray) -> None:
     for offset in range(len(joint)):
-        for point in range(_POINTS):
+        for point in range(joint.shape[1]):
             joint[offset, point] = grid[1, offset]
 
 
@@ -142,7 +153,7 @@ def _start_chain(grid: np.ndarray, joint: np.ndarray) -> None:
 def _add_answer(right: bool, odds: np.ndarray, grid: np.ndarray, joint: np.ndarray) -> None:
     for offset in range(len(joint)):
         factor = grid[2, -1 - offset if right else offset]  # the grid is symmetric
-        for point in range(_POINTS):
+        for point in range(len(odds)):
             joint[offset, point] /= 1 + odds[point] * factor
 
 
@@ -152,20 +163,20 @@ def _update_posterior(joint: np.ndarray, posterior: np.ndarray, total: np.ndarra
 
     `joint` (offsets, abilities) is left as the offset's posterior given each ability.
     """
-    for point in range(_POINTS):
+    for point in range(len(total)):
         total[point] = _TINY
     for offset in range(len(joint)):
-        for point in range(_POINTS):
+        for point in range(len(total)):
             total[point] += joint[offset, point]
     probability = 0.0
-    for point in range(_POINTS):
+    for point in range(len(total)):
         posterior[point] *= total[point]
         probability += posterior[point]
         total[point] = 1 / total[point]
     for offset in range(len(joint)):
-        for point in range(_POINTS):
+        for point in range(len(total)):
             joint[offset, point] *= total[point]
-    for point in range(_POINTS):
+    for point in range(len(total)):
         posterior[point] = max(posterior[point] / probability, _TINY)
     return probability
 
@@ -194,7 +205,7 @@ def _sum_out(
     for learner in range(len(learner_starts) - 1):
         first, last = learner_starts[learner], learner_starts[learner + 1]
         log_likelihood = 0.0
-        for point in range(_POINTS):
+        for point in range(len(odds)):
             posterior[point] = _PRIOR[point]
         for chain in range(first, last):
             joint, end = likelihoods[chain - first], chain_starts[chain + 1]
@@ -206,7 +217,7 @@ def _sum_out(
                 if (end - 1 - at) % _RESCALE_EVERY == 0:
                     log_likelihood += np.log(_update_posterior(joint, posterior, total))
         ability = 0.0
-        for point in range(_POINTS):
+        for point in range(len(odds)):
             ability += posterior[point] * ABILITIES[point]
         of_learners[0, learner], of_learners[1, learner] = log_likelihood, ability
 
@@ -215,18 +226,18 @@ def _sum_out(
             for at in range(chain_starts[chain], chain_starts[chain + 1]):
                 row = order[at]
                 _odds_against(right[row], base[row], slope[row], odds)
-                for point in range(_POINTS):
+                for point in range(len(odds)):
                     total[point] = moment[point] = weight[point] = 0.0
                 for offset in range(len(joint)):
                     factor, size = grid[2, -1 - offset if right[row] else offset], grid[0, offset]
-                    for point in range(_POINTS):
+                    for point in range(len(odds)):
                         chance = 1 / (1 + odds[point] * factor)  # of the answer that was given
                         miss = joint[offset, point] * (1 - chance)
                         total[point] += miss
                         moment[point] += miss * size
                         weight[point] += miss * chance
                 by_base = by_slope = by_spread = mean_weight = 0.0
-                for point in range(_POINTS):
+                for point in range(len(odds)):
                     by_base += posterior[point] * total[point]
                     by_slope += posterior[point] * total[point] * ABILITIES[point]
                     by_spread += posterior[point] * moment[point]
@@ -256,7 +267,7 @@ def _filter(
     for question in order:
         if first[question] != begun:
             learner, begun, row = learner + 1, first[question], first[question]
-            for point in range(_POINTS):
+            for point in range(len(odds)):
                 posterior[point] = _PRIOR[point]
         while True:
             is_answer = row < end[question]
@@ -275,6 +286,6 @@ def _filter(
         chance = 0.0
         for offset in range(len(joint)):
             factor = grid[2, -1 - offset]
-            for point in range(_POINTS):
+            for point in range(len(odds)):
                 chance += posterior[point] * joint[offset, point] / (1 + odds[point] * factor)
         probability[question] = chance

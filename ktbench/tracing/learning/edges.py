@@ -28,15 +28,15 @@ _OWN_PACE = 0.05  # the spread that a skill's pace may have around that of all s
 
 
 def learn_edges(fit: PracticeFit) -> pd.DataFrame:
-    """Refit with the likely edges, and return the evidence for each, as `_Search.evidence` has it."""
+    """Refit with the likely edges, and return `_Search.evidence`, which is for unlikely ones too."""
     search = _Search(fit)
     for _ in range(_ROUNDS):
         likely = _without_cycles(search.evidence())
         if set(likely) == set(map(tuple, fit.edges)):
             break
         fit.refit(np.array(likely, np.int64).reshape(-1, 2))
-    fit.finish()
-    return pd.DataFrame(fit.edges, columns=["from", "to"]).merge(search.evidence())
+    fit.finish(fit.edges)
+    return search.evidence()
 
 
 def _without_cycles(evidence: pd.DataFrame) -> list[tuple[int, int]]:
@@ -90,7 +90,7 @@ class _Search:
         table["probability"] = np.exp(-np.logaddexp(0, -table["log_odds"]))
         return table.astype({"from": np.int64, "to": np.int64})
 
-    def _own_prior(self, skill: int) -> np.ndarray:
+    def _own_prior(self, skill: np.integer) -> np.ndarray:
         """(2, 5) for the skill's own parameters, the way to the prior's mean, and its spread."""
         parameters, columns = self.fit.parameters, []
         for name in ("start", "slope", "rate", "bend"):

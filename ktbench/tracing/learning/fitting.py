@@ -43,7 +43,7 @@ class Term(NamedTuple):
     of: Literal["base", "slope", "spread"]
     group: str
     values: np.ndarray | float
-    index: np.ndarray | None = None  # in the group; None if it has one number
+    member: np.ndarray | None = None  # of the group; None if it has one number
     rows: np.ndarray | None = None  # None for one entry an answer
 
     def scores(self, evidence: Evidence) -> np.ndarray:
@@ -84,10 +84,10 @@ class Estimate:
         whole = matrix.T @ deviations
         for term in self.terms:
             scores, gradient = term.scores(self.evidence), whole[self.places[term.group]]
-            if term.index is None:
+            if term.member is None:
                 gradient -= scores.sum()
             else:
-                gradient -= np.bincount(term.index, scores, len(gradient))
+                gradient -= np.bincount(term.member, scores, len(gradient))
         return float(cost), whole
 
     @cached_property
@@ -108,10 +108,11 @@ class Estimate:
     def _jacobians(self) -> dict[str, csr_array]:
         """(answers, parameters) for each field of `Logits`."""
         answers = np.arange(len(self.chains.order), dtype=np.int32)
-        shape, jacobians = (len(answers), len(self.prior[1])), {}
+        shape = (len(answers), len(self.prior[1]))
+        jacobians: dict[str, csr_array] = {}
         for term in self.terms:
             rows = answers if term.rows is None else term.rows
-            index = np.zeros_like(rows) if term.index is None else term.index
+            index = np.zeros_like(rows) if term.member is None else term.member
             columns = (index + self.places[term.group].start).astype(np.int32)
             part = csr_array((np.broadcast_to(term.values, len(rows)), (rows, columns)), shape)
             jacobians[term.of] = jacobians[term.of] + part if term.of in jacobians else part

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from ktbench.component import Stored
-from ktbench.tracing.examples import CodedRows, History, Questions
-from ktbench.tracing.learning.abilities import Chains, forecast
+from ktbench.tracing.examples import History, Questions
+from ktbench.tracing.learning.abilities import Chains, forecast, offset_skills
 from ktbench.tracing.learning.fitting import Parameters, Prior, at_prior_means, maximise
 from ktbench.tracing.learning.growth import Entries, Growth
 
@@ -60,13 +60,6 @@ class Laws(Stored):
         )
 
 
-def offset_skills(rows: CodedRows, answers: np.ndarray) -> np.ndarray:
-    """(rows,) the skill whose offset each row takes: the one of its skills with fewest `answers`."""
-    skills = rows.skills
-    rank = answers[skills.indices].astype(np.int64) * len(answers) + skills.indices
-    return np.minimum.reduceat(rank, skills.indptr[:-1]) % len(answers)
-
-
 class PracticeFit:
     """A fit in progress. It starts with no prerequisites, and `refit` changes them.
 
@@ -111,9 +104,9 @@ class PracticeFit:
         self.ready = readiness[:, self.growth.links.source]
         self._improve(self.parameters | {"weight": weights}, tolerance)
 
-    def finish(self) -> None:
+    def finish(self, edges: np.ndarray) -> None:
         """Fit closely, and without any edge whose prerequisite would hinder learning."""
-        self.refit(self.edges, _CLOSELY)
+        self.refit(edges, _CLOSELY)
         while not (helps := self.parameters["weight"] > 0).all():
             self.refit(self.edges[helps], _CLOSELY)
 

@@ -27,12 +27,12 @@ class Practice(TracingModel):
         graph = train.graph() if self.graph == "given" and train.graph else None
         fit = PracticeFit(train.history, len(codes.items))
         if graph is not None:
-            for _ in range(2):  # the second has the readiness that the gates lead to
-                fit.refit(graph.edges + 1)
-        if graph is None and self.graph != "none":
-            learn_edges(fit)
+            fit.refit(graph.edges + 1)
+            fit.finish(fit.edges)
+        elif self.graph == "none":
+            fit.finish(fit.edges)
         else:
-            fit.finish()
+            learn_edges(fit)
         self.names_, self.laws_ = codes.skills.names, fit.laws()
 
     def predict(self, history: History, questions: Questions) -> np.ndarray:
