@@ -106,3 +106,15 @@ def test_links_lead_somewhere():
                     re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles
                 ]
                 assert heading in anchors, f"{page.name} links to {path}#{heading}"
+
+
+def test_the_page_on_analyse():
+    frame = demo_frame().rename(columns={"skill": "concept"})
+    frame["chapter"] = frame["concept"] < "M"
+    frame.to_csv("answers.csv", index=False)
+    succeed(*arguments(blocks("docs/analyse.md", "sh")[0].splitlines()[1]))
+    names = {"ktbench": ktbench, "frame": frame}
+    exec(blocks("docs/analyse.md", "python")[0], names)
+    page = (ROOT / "docs/analyse.md").read_text(encoding="utf-8")
+    for stem in ("skills", "curves", "prerequisites", "skill_models", "learners"):
+        assert [name for name in names["found"].tables[stem] if f"`{name}`" not in page] == []

@@ -8,12 +8,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from ktbench.analysis import curves, prerequisites
 from ktbench.analysis.changes import changes, no_changes
 from ktbench.analysis.items import analyse_items
 from ktbench.analysis.page import render
 from ktbench.analysis.skill_models import rank_skill_models, read_skill_models, why_not_ranked
+from ktbench.core.run import available_cores
 from ktbench.data.given_tables import read_question_texts
 from ktbench.data.log import ResponseLog
 from ktbench.data.log_file import LogFile
@@ -26,6 +28,7 @@ from ktbench.tracing.learning.edges import learn_edges
 from ktbench.tracing.learning.laws import PracticeFit
 
 _TABLES = ("skills", "curves", "prerequisites", "skill_models", "items", "learners")
+_MOST_THREADS = 3  # each holds a fit of the whole log
 _PROBABLE = 0.6
 FILES = ("course.html", *(f"{name}.csv" for name in _TABLES))
 
@@ -76,17 +79,23 @@ def analyse_source(source: LogSource, *, skill_models: list[str] | str | None = 
     if log.correct.min() == log.correct.max():
         raise InputError(warnings[-1])
 
-    with ThreadPoolExecutor(1) as pool:  # the compiled code leaves the other core free
-        items, ranked = pool.submit(analyse_items, log), pool.submit(rank_skill_models, log, models)
-        tables, left_out = _learning(log, given_edges)
-    tables["skill_models"] = ranked.result()
-    tables["items"], tables["learners"] = items.result().items, items.result().learners
+    pool = ThreadPoolExecutor(min(available_cores(), _MOST_THREADS))
+    try:
+        with threadpool_limits(1):  # more threads for such small matrices would only spin
+            learning = pool.submit(_learning, log, given_edges)
+            of_items = pool.submit(analyse_items, log)
+            ranked = rank_skill_models(log, models, pool)
+            (tables, left_out), items = learning.result(), of_items.result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # so that Ctrl-C waits for no fit
+    tables["skill_models"] = ranked
+    tables["items"], tables["learners"] = items.items, items.learners
     if texts is not None:
         tables["items"]["text"] = pd.Series(texts, dtype="str")
-    left_out |= {"skill_models": why_not_ranked(log), "items": items.result().left_out}
+    left_out |= {"skill_models": why_not_ranked(log), "items": items.left_out}
     left_out = {name: why for name, why in left_out.items() if why}
     warnings = list(dict.fromkeys(warnings))
-    return Analysis(tables, left_out, items.result().reliability, warnings, log.origin)
+    return Analysis(tables, left_out, items.reliability, warnings, log.origin)
 
 
 def _learning(

@@ -1,7 +1,9 @@
 """Ranking skill models: which grouping of the questions into skills predicts held-out learners best."""
 
 import logging
+from concurrent.futures import Executor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -102,7 +104,7 @@ def why_not_ranked(log: ResponseLog) -> str:
     return ""
 
 
-def rank_skill_models(log: ResponseLog, models: SkillModels) -> pd.DataFrame:
+def rank_skill_models(log: ResponseLog, models: SkillModels, pool: Executor) -> pd.DataFrame:
     """The table of skill_models.csv, the best first.
 
     Each is judged in an AFM that also knows each item's ease, or else any fine grouping would win by
@@ -112,18 +114,9 @@ def rank_skill_models(log: ResponseLog, models: SkillModels) -> pd.DataFrame:
     if why_not_ranked(log):
         return pd.DataFrame(columns=_COLUMNS)
     fold = np.random.default_rng(0).permutation(len(log.learner_names)) % _FOLDS
-    rows: list[dict[str, object]] = []
-    losses = []
-    for name, skills in models.items():
-        ids = pd.RangeIndex(skills.shape[1]).astype("str")
-        relabelled = replace(log, skills=skills, skill_names=ids, skill_ids=ids)
-        codes = Codes.of(relabelled)
-        history, _ = codes.encode(relabelled)
-        items = 0 if name == EACH_ITEM else len(codes.items)  # whose starts are the items' ease
-        rows.append({"model": name, "in_use": not rows, **_information_criteria(history, items)})
-        losses.append(_held_out_losses(history, items, fold))
-
+    rows, losses = zip(*pool.map(partial(_judged, log, fold), models, models.values()), strict=True)
     table, loss = pd.DataFrame(rows), np.array(losses)  # (models, learners)
+    table["in_use"] = table.index == 0
     table["log_loss"] = loss.sum(1) / len(log)
     excess = loss - loss[0]  # over the model in use
     weights = draw_weights(len(fold), RESAMPLES)
@@ -131,6 +124,18 @@ def rank_skill_models(log: ResponseLog, models: SkillModels) -> pd.DataFrame:
     table["difference"] = excess.sum(1) / len(log)
     table[["difference_low", "difference_high"]] = [interval(each) for each in resampled]
     return table[_COLUMNS].sort_values("log_loss", kind="stable", ignore_index=True)
+
+
+def _judged(
+    log: ResponseLog, fold: np.ndarray, name: str, skills: csr_array
+) -> tuple[dict[str, object], np.ndarray]:
+    ids = pd.RangeIndex(skills.shape[1]).astype("str")
+    log = replace(log, skills=skills, skill_names=ids, skill_ids=ids)
+    codes = Codes.of(log)
+    history, _ = codes.encode(log)
+    items = 0 if name == EACH_ITEM else len(codes.items)  # whose starts are the items' ease
+    row = {"model": name, **_information_criteria(history, items)}
+    return row, _held_out_losses(history, items, fold)
 
 
 def _held_out_losses(history: History, items: int, fold: np.ndarray) -> np.ndarray:

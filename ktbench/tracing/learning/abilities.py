@@ -14,7 +14,6 @@ from ktbench.tracing.examples import CodedRows, History, Questions
 
 _POINTS = 16
 ABILITIES = np.linspace(-3, 3, _POINTS)
-_OFFSETS = np.linspace(-2.4, 2.4, 7)  # in standard deviations
 _LARGEST_LOGIT = 30.0
 _TINY = 1e-290
 _RESCALE_EVERY = 4  # answers, so that no product underflows
@@ -31,7 +30,8 @@ _PRIOR = normal_weights(ABILITIES)
 class Logits(NamedTuple):
     base: np.ndarray  # (rows,) for a learner of ability 0
     slope: np.ndarray  # (rows,) what one standard deviation of ability adds
-    offset_spread: float | None = None  # None for a model without offsets
+    offset_spread: float = 0.0
+    offsets: tuple[float, ...] = (0.0,)  # an even grid about 0, in standard deviations
 
     def arrays(self) -> tuple[np.ndarray, np.ndarray]:
         """`base` and `slope`, bounded so that no odds overflow."""
@@ -40,8 +40,7 @@ class Logits(NamedTuple):
 
     def offset_grid(self) -> np.ndarray:
         """(3, points) the offsets in standard deviations, their prior, and their factor on the odds."""
-        points = np.zeros(1) if self.offset_spread is None else _OFFSETS
-        spread = np.clip(self.offset_spread or 0.0, -5, 5)
+        points, spread = np.array(self.offsets), np.clip(self.offset_spread, -5, 5)
         return np.stack([points, normal_weights(points), np.exp(spread * points)])
 
 

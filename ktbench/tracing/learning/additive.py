@@ -25,7 +25,8 @@ _PRIORS = {
     "ease": Prior(0.0, 1.0),  # of each item
     "offset": Prior(0.5, 0.5),  # the spread of learners' own offsets on a skill
 }
-_TOLERANCE = 0.1
+_OFFSETS = (-1.5, 0.0, 1.5)
+_TOLERANCE = 2e-6
 
 
 class AdditiveFactors:
@@ -50,8 +51,10 @@ class AdditiveFactors:
         base = parameters["base"] + np.bincount(self.row, parts)
         if "ease" in parameters:
             base += parameters["ease"][self.asked.item]
-        spread = float(parameters["offset"][0]) if "offset" in parameters else None
-        return Logits(base, np.full(len(base), parameters["ability"][0]), spread)
+        slope = np.full(len(base), parameters["ability"][0])
+        if "offset" in parameters:
+            return Logits(base, slope, float(parameters["offset"][0]), _OFFSETS)
+        return Logits(base, slope)
 
     def chains(self, answers: np.ndarray | None) -> Chains:
         """`answers` (skills,) are those of training, or None for a model without offsets."""

@@ -16,9 +16,9 @@ from ktbench.tracing.learning.abilities import Chains, Evidence, Logits
 Parameters = dict[str, np.ndarray]  # each group is a vector, even one of a single number
 _MEMORY = 20  # steps, of L-BFGS
 _MOST_STEPS = 200
-_EARLY_STEPS, _FRESH_EVERY = (2, 4, 8), 12  # at which the information is computed again
+_FRESH_EVERY = 16  # steps, after which the information is computed again
 _MOST_HALVINGS = 20
-_COLUMNS_AT_ONCE = 64
+_ROWS_AT_ONCE, _COLUMNS_AT_ONCE = 40_000, 64  # so that the work stays in the cache
 
 
 class Prior(NamedTuple):
@@ -121,9 +121,13 @@ class Estimate:
     @cached_property
     def information(self) -> csc_array:
         """The curvature of `cost` if each learner's ability and offsets were known."""
-        weight = diags_array(self.evidence.weight)
-        parts = (each.T @ (weight @ each) for each in self._jacobians.values())
-        return csc_array(sum(parts, self.prior[0].T @ self.prior[0]))
+        total, weight = self.prior[0].T @ self.prior[0], self.evidence.weight
+        for start in range(0, len(weight), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            for jacobian in self._jacobians.values():
+                scaled = diags_array(np.sqrt(weight[rows])) @ jacobian[rows]
+                total += scaled.T @ scaled
+        return csc_array(total)
 
     def standard_errors(self, group: str, index: np.ndarray, of_items: Sequence[str]) -> np.ndarray:
         """Of some of a group's parameters, allowing for differences among learners and among items.
@@ -161,7 +165,7 @@ class Estimate:
         weight, chains = self.evidence.weight, self.chains
         members = one_hot(chains.chain, len(chains.chain_starts) - 1, float).T @ diags_array(weight)
         chain_weight = members.sum(1)
-        variance = (self.logits.offset_spread or 0.0) ** 2
+        variance = self.logits.offset_spread**2
         # What the learner's other chains leave unknown of their ability counts too.
         learner = np.repeat(
             np.arange(len(chains.learner_starts) - 1), np.diff(chains.learner_starts)
@@ -195,7 +199,7 @@ def maximise(
     start: Parameters,
     tolerance: float,
 ) -> Estimate:
-    """L-BFGS, until a step promises less than `tolerance` of log posterior.
+    """L-BFGS, until a step promises less than `tolerance` of log posterior for each answer.
 
     It starts from the inverse of `information`, which SciPy's cannot be given, and so needs a tenth
     of the steps.
@@ -204,11 +208,13 @@ def maximise(
     places, solve = now.places, _factorised(now.information).solve
     point, (cost, gradient) = np.concatenate(list(start.values())), now.cost()
     steps: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=_MEMORY)
+    weight = now.evidence.weight  # at which the information was computed
     for count in range(1, _MOST_STEPS):
-        if count in _EARLY_STEPS or count % _FRESH_EVERY == 0:
-            solve = _factorised(now.information).solve
+        has_moved = np.abs(now.evidence.weight - weight).mean() > weight.mean() / 5
+        if has_moved or count % _FRESH_EVERY == 0:
+            solve, weight = _factorised(now.information).solve, now.evidence.weight
         step = -_times_inverse_hessian(gradient, steps, solve)
-        if -gradient @ step < 2 * tolerance:
+        if -gradient @ step < 2 * tolerance * len(weight):
             break
         step /= max(1, np.abs(step).max() / 2)  # the curvature holds only nearby
         for _ in range(_MOST_HALVINGS):

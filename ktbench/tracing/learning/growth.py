@@ -26,6 +26,7 @@ from ktbench.tracing.learning.fitting import Parameters, Term
 SIDES = np.array([[-1.0], [1.0]])  # the two abilities; an array that follows both is (2, ...)
 READY = 0.8  # a prerequisite that is answered rightly so often leaves the gate at 1
 SPAN = 5  # a skill's rate is its mean gain over the first so many opportunities
+_OFFSETS = tuple(np.linspace(-2.4, 2.4, 7))
 _DAY = 86_400
 _ANSWERS_A_DAY = 100  # the clock of a log that has no times
 _ANSWERS_FOR_A_SLOPE = 100  # an item with fewer has the slope of its skills
@@ -97,7 +98,7 @@ class Entries:
         item = self.rows.item
         base = np.bincount(self.row, (strong + weak) / 2) + parameters["ease"][item]
         slope = np.bincount(self.row, (strong - weak) / 2) + parameters["item_slope"][item]
-        return Logits(base, slope, float(parameters["offset"][0]))
+        return Logits(base, slope, float(parameters["offset"][0]), _OFFSETS)
 
     def derivatives(self, parameters: Parameters, practice: np.ndarray) -> list[np.ndarray]:
         """(2, entries) those of the answer's logit by the skill's rate, practice and bend."""

@@ -33,7 +33,8 @@ PRIORS = {
 }
 _OF_ITEMS = ("ease", "item_slope")
 _OF_SHAPES = ("bend", "usual_bend", "pace", "forgetting")
-_ROUGHLY, _CLOSELY = 0.5, 0.05  # the log posterior that a fit may leave ungained
+# The log posterior that a fit may leave ungained, for each answer. A hundred thousand leave 0.05.
+_AT_FIRST, _ROUGHLY, _CLOSELY = 1e-4, 5e-6, 5e-7
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class PracticeFit:
         held = {name: PRIORS[name]._replace(spread=1e-3) for name in _OF_SHAPES}
         model = partial(self.growth.linearised, ready=self.ready)
         start = at_prior_means(PRIORS, sizes)
-        first = maximise(self.chains, model, PRIORS | held, start, len(history) * 1e-4)
+        first = maximise(self.chains, model, PRIORS | held, start, _AT_FIRST)
         self._improve(first.parameters, _ROUGHLY)
 
     @property
