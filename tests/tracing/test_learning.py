@@ -58,7 +58,7 @@ def slow_practice(predictor, answers):
 
     def level(skill):
         done, bend = practice.get(skill, 0), expit(fitted["bend"][skill])
-        gain = fitted["rate"][skill] * done * (1 + 5 * bend) / (1 + bend * done)
+        gain = fitted["rate"][skill] * done * (1 + bend) / (1 + bend * done)
         return fitted["start"][skill] + fitted["slope"][skill] * sides + gain
 
     logits, chains = [], []

@@ -25,7 +25,6 @@ from ktbench.tracing.learning.fitting import Parameters, Term
 
 SIDES = np.array([[-1.0], [1.0]])  # the two abilities; an array that follows both is (2, ...)
 READY = 0.8  # a prerequisite that is answered rightly so often leaves the gate at 1
-SPAN = 5  # a skill's rate is its mean gain over the first so many opportunities
 _OFFSETS = tuple(np.linspace(-2.4, 2.4, 7))
 _DAY = 86_400
 _ANSWERS_A_DAY = 100  # the clock of a log that has no times
@@ -34,8 +33,8 @@ _LARGEST_LOG_GATE = 10.0
 
 
 def curve(practice: np.ndarray, bend: np.ndarray) -> np.ndarray:
-    """Thurstone's hyperbola, which is a straight line if `bend` is 0. It is SPAN at SPAN."""
-    return practice * (1 + bend * SPAN) / (1 + bend * practice)
+    """Thurstone's hyperbola, which is a straight line if `bend` is 0. It is 1 at 1."""
+    return practice * (1 + bend) / (1 + bend * practice)
 
 
 def gain_of(parameters: Parameters, skill: np.ndarray, practice: np.ndarray) -> np.ndarray:
@@ -106,8 +105,8 @@ class Entries:
         steepness = rate * self.share / (1 + bend * practice) ** 2
         return [
             curve(practice, bend) * self.share,
-            steepness * (1 + bend * SPAN),
-            steepness * bend * (1 - bend) * practice * (SPAN - practice),
+            steepness * (1 + bend),
+            steepness * bend * (1 - bend) * practice * (1 - practice),
         ]
 
 

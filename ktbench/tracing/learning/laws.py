@@ -15,7 +15,7 @@ PRIORS = {
     # For each skill. `bend` is the logit of the curve's.
     "start": Prior("usual_start", 1.5),
     "slope": Prior("usual_slope", 0.08),
-    "rate": Prior("usual_rate", 0.15),
+    "rate": Prior("usual_rate", 0.2),
     "bend": Prior("usual_bend", 0.35),
     # For each item. The spread of `ease` is only where its estimate starts.
     "ease": Prior(0.0, 0.7),
@@ -26,7 +26,7 @@ PRIORS = {
     "usual_start": Prior(0.0, 2.0),
     "usual_slope": Prior(0.8, 0.5),
     "usual_rate": Prior(0.0, 1.0),
-    "usual_bend": Prior(-3.0, 2.0),
+    "usual_bend": Prior(-3.5, 2.5),
     "offset": Prior(0.5, 0.5),  # the spread of learners' own offsets on a skill
     "pace": Prior(0.0, 0.3),
     "forgetting": Prior(-4.5, 3.0),  # its logit
