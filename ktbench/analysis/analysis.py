@@ -14,22 +14,29 @@ from ktbench.analysis import curves, prerequisites
 from ktbench.analysis.changes import changes, no_changes
 from ktbench.analysis.items import analyse_items
 from ktbench.analysis.page import render
-from ktbench.analysis.skill_models import rank_skill_models, read_skill_models, why_not_ranked
+from ktbench.analysis.skill_models import (
+    SkillModels,
+    rank_skill_models,
+    read_skill_models,
+    why_not_ranked,
+)
 from ktbench.core.run import available_cores
 from ktbench.data.given_tables import read_question_texts
 from ktbench.data.log import ResponseLog
 from ktbench.data.log_file import LogFile
 from ktbench.data.log_source import LogSource
 from ktbench.data.origin import Origin
+from ktbench.data.vocabulary import Vocabulary
 from ktbench.errors import InputError, collecting_warnings
 from ktbench.io.writing import Outputs
+from ktbench.reports.pages import percent
 from ktbench.tracing.examples import Codes
 from ktbench.tracing.learning.edges import learn_edges
 from ktbench.tracing.learning.laws import PracticeFit
 
 _TABLES = ("skills", "curves", "prerequisites", "skill_models", "items", "learners")
 _MOST_THREADS = 3  # each holds a fit of the whole log
-_PROBABLE = 0.6
+_FEW = 0.05  # of the answers
 FILES = ("course.html", *(f"{name}.csv" for name in _TABLES))
 
 
@@ -57,7 +64,9 @@ class Analysis:
         return outputs.folder
 
     def __repr__(self) -> str:
-        lines = [each.title for each in changes(self.tables)] or [no_changes(self.left_out)]
+        lines = [each.title for each in changes(self.tables)] or [
+            no_changes(self.tables["skills"], self.left_out)
+        ]
         lines += [f"Left out of {name}.csv: {why}" for name, why in self.left_out.items()]
         return "\n".join(lines)
 
@@ -76,8 +85,7 @@ def analyse_source(source: LogSource, *, skill_models: list[str] | str | None = 
         log, models = read_skill_models(source, names)
         given_edges = source.prerequisites(log.origin)
         texts = _question_texts(source, log)
-    if log.correct.min() == log.correct.max():
-        raise InputError(warnings[-1])
+        _check(log, models, given_edges)
 
     pool = ThreadPoolExecutor(min(available_cores(), _MOST_THREADS))
     try:
@@ -96,6 +104,23 @@ def analyse_source(source: LogSource, *, skill_models: list[str] | str | None = 
     left_out = {name: why for name, why in left_out.items() if why}
     warnings = list(dict.fromkeys(warnings))
     return Analysis(tables, left_out, items.reliability, warnings, log.origin)
+
+
+def _check(log: ResponseLog, models: SkillModels, given_edges: pd.DataFrame | None) -> None:
+    if log.correct.min() == log.correct.max():
+        raise InputError(
+            f"Every answer in {log.origin.name} is the same, so there is nothing to analyse."
+        )
+    for name, skills in models.items():
+        if (lacking := np.mean(np.diff(skills.indptr) == 0)) > _FEW:
+            log.origin.warn(
+                f"{percent(lacking)} of the answers have no skill in '{name}'. They are in no curve, "
+                "and count as one skill where skill models are compared."
+            )
+    if given_edges is not None and len(given_edges):
+        ends = pd.Index(given_edges.to_numpy().ravel(), dtype="str")
+        if not Vocabulary.of_skills(log).lookup(ends).any():
+            log.origin.warn("The graph names no skill of the log, so no edge is in it.")
 
 
 def _learning(
@@ -119,10 +144,8 @@ def _learning(
         fit, codes.skills, evidence, given_edges
     )
     # A rate is for a learner who has the prerequisites, so a false edge would inflate it.
-    is_probable = (
-        pd.DataFrame(fit.edges, columns=["from", "to"]).merge(evidence, "left")["probability"]
-        >= _PROBABLE
-    )
+    fitted = pd.DataFrame(fit.edges, columns=["from", "to"]).merge(evidence, "left")
+    is_probable = fitted["probability"] >= prerequisites.PROBABLE
     if not is_probable.all():
         fit.finish(fit.edges[is_probable])
     tables["skills"], tables["curves"] = curves.fitted_curves(fit, codes, counted)

@@ -1,5 +1,6 @@
 """What to change in a course, in words, from the tables of its analysis."""
 
+import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -18,9 +19,11 @@ from ktbench.analysis.items import (
     WRONG_KEY,
 )
 from ktbench.analysis.skill_models import EACH_ITEM, ONE_SKILL
+from ktbench.analysis.two_skills import AGAINST
 from ktbench.reports.pages import counted, percent
 
-_LIKELY_EDGE = 0.8
+_LIKELY_EDGE = 0.9
+_LONGEST_PART = 160  # letters, of each part of a split
 _OFTEN = 0.2  # of a skill's learners, who began it without its prerequisite
 
 
@@ -45,10 +48,10 @@ def changes(tables: Mapping[str, pd.DataFrame]) -> list[Change]:
     return [each for each in found if each.cases]
 
 
-def no_changes(left_out: Mapping[str, str]) -> str:
+def no_changes(skills: pd.DataFrame, left_out: Mapping[str, str]) -> str:
     """What to say in place of an empty list of changes."""
-    if {"curves", "items"} <= left_out.keys():
-        return "The log is too small to say what needs changing."
+    if not (skills["flag"] == "").any():
+        return "No fault was found, but the log cannot show whether any skill is being learnt."
     if left_out:
         return "Nothing clearly needs changing, though the log does not allow every check."
     return "Nothing clearly needs changing."
@@ -112,16 +115,17 @@ def _of_skills(skills: pd.DataFrame) -> Iterator[Change]:
     found = cases(curves.STAYS_HARD)
     yield Change(
         f"Give more help with {counted(len(found), 'skill')}, where most answers stay wrong",
-        "When most learners stop, they still get fewer than half right. Add practice, teach it "
-        "again, or add easier steps.",
+        "Even after more practice than most learners get, fewer than half the answers are right. "
+        "Teach it again, or add easier steps.",
         "curves",
         found,
     )
-    found = [(row.skill, row.split) for row in flagged(curves.TWO_SKILLS).itertuples()]
+    found = [(row.skill, _shortened(row.split)) for row in flagged(curves.TWO_SKILLS).itertuples()]
     yield Change(
         f"Consider splitting {counted(len(found), 'skill')} in two",
         "Doing well on one part of these says little about the other part. Read the two sets of "
-        "questions: if they ask for different things, teach and track them apart.",
+        "questions, which skills.csv lists in full: if they ask for different things, teach and "
+        "track them apart.",
         "curves",
         found,
     )
@@ -134,10 +138,15 @@ def _of_skills(skills: pd.DataFrame) -> Iterator[Change]:
     )
 
 
+def _shortened(split: str) -> str:
+    parts = split.split(AGAINST)
+    return AGAINST.join(textwrap.shorten(part, _LONGEST_PART, placeholder=" …") for part in parts)
+
+
 def progress(skill: Any) -> str:
     """For a row of skills.csv."""
     return (
-        f"{percent(skill.start)} right at first, and {percent(skill.end)} at try "
+        f"{percent(skill.start)} right at first, and about {percent(skill.end)} by try "
         f"{skill.end_opportunity:,} ({counted(skill.learners, 'learner')})"
     )
 

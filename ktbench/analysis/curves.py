@@ -2,13 +2,13 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, logit
 
-from ktbench.analysis.two_skills import restart_of, split_of
+from ktbench.analysis.two_skills import dip_of, split_of
 from ktbench.data.vocabulary import UNKNOWN
 from ktbench.tracing.examples import Codes, History
 from ktbench.tracing.features.earlier import Earlier
-from ktbench.tracing.learning.growth import curve, gain_of
+from ktbench.tracing.learning.growth import curve
 from ktbench.tracing.learning.laws import PracticeFit
 
 TWO_SKILLS = "looks like two skills"
@@ -17,12 +17,13 @@ STAYS_HARD = "stays hard"
 KNOWN = "known from the start"
 UNCLEAR = "too little evidence of learning"
 SAME_ORDER = "learning cannot be told from harder questions, as they come in one order"
-TOO_FEW = "too few answers to judge"
+TOO_FEW = "too little practice to judge"
 
 FEWEST_LEARNERS = 10  # at an opportunity, for a curve to reach so far
 _LAST_SHARE = 0.25  # a curve's end is the last opportunity that so many of its learners have
 _KNOWN_FROM, _HARD_UNDER = 0.9, 0.5  # shares of right answers, at the start and at the end
-_SMALL_GAIN, _NO_GAIN = 0.4, 0.1  # logits from start to end; 0.4 is at most ten points in a hundred
+_FEWEST_STEPS = 2  # of practice, before a skill can be said to stay hard
+_SMALL_GAIN = 0.4  # logits from start to end; 0.4 is at most ten points in a hundred
 _SLOW = 0.1  # logits an opportunity
 _FIXED_ORDER = 0.3  # less of the variance of opportunities than this is among answers to one item
 _Z = 1.96
@@ -76,100 +77,82 @@ def fitted_curves(
     fit: PracticeFit, codes: Codes, counted: pd.DataFrame
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The tables of skills.csv and curves.csv."""
-    history, entries = fit.history, fit.entries
-    forecast = fit.laws().forecast(history, history.as_questions(["time"]))
-    curves = counted.copy()
-    by_opportunity = _by_opportunity(forecast[entries.row], entries.skill, entries.opportunity)
-    curves["fitted"] = by_opportunity.mean().to_numpy()
-    curves["everyone_fitted"] = _curve_of_everyone(fit)
-    skills, last = _skills(fit, curves)
-    _add_everyone(fit, skills, curves)
-    residual = history.correct - forecast
-    is_judged = skills["rate"].notna()
-    of_skill = curves.groupby("skill", sort=False)
+    forecast = fit.laws().forecast(fit.history, fit.history.as_questions(["time"]))
+    curves = _with_fits(counted, fit, forecast)
+    skills, end_learners = _skills(fit, curves)
+    residual, is_judged = fit.history.correct - forecast, skills["rate"].notna()
+    of_skill = curves[curves["answers"] >= FEWEST_LEARNERS].groupby("skill", sort=False)
     for at in skills.index[is_judged]:
-        own = of_skill.get_group(skills.at[at, "skill"])
         split = split_of(fit, at + 1, residual, codes.items.names)
-        skills.loc[at, "split"] = split or restart_of(own[own["answers"] >= FEWEST_LEARNERS])
-    skills.loc[is_judged, "flag"] = _flags(fit, skills, last)[is_judged]
+        skills.loc[at, "split"] = split or dip_of(of_skill.get_group(skills.at[at, "skill"]))
+    skills.loc[is_judged, "flag"] = _flags(fit, skills, end_learners)[is_judged]
     return skills, curves
 
 
-def _add_everyone(fit: PracticeFit, skills: pd.DataFrame, curves: pd.DataFrame) -> None:
-    """The observed curves, corrected for who left and for which questions were asked."""
-    # Each forecast knows the learner's earlier answers, so its error does not depend on who left.
-    everyone = (curves["everyone_fitted"] + curves["observed"] - curves["fitted"]).clip(0, 1)
-    # The correction is no surer than the rate, which tilts the curve about its middle.
-    skill = pd.Index(skills["skill"]).get_indexer(curves["skill"])
-    steps = curve(curves["opportunity"] - 1, expit(fit.parameters["bend"][skill + 1]))
-    middle = np.bincount(skill, steps * curves["answers"]) / skills["answers"].to_numpy()
-    margin = (skills["rate_high"] - skills["rate"]).fillna(0).to_numpy()[skill]
-    tilt = margin * (steps - middle[skill]) * everyone * (1 - everyone)
-    curves["everyone"] = everyone
-    for end, sign in (("low", -1), ("high", 1)):
-        reach = np.hypot(curves[f"observed_{end}"] - curves["observed"], tilt)
-        curves[f"everyone_{end}"] = (everyone + sign * reach).clip(0, 1)
+def _with_fits(counted: pd.DataFrame, fit: PracticeFit, forecast: np.ndarray) -> pd.DataFrame:
+    """Add the fitted curves, and the observed ones as they would be had nobody left."""
+    entries, logits = fit.entries, fit.estimate.logits
 
+    def mean(of_answers: np.ndarray) -> pd.Series:
+        return _by_opportunity(of_answers[entries.row], entries.skill, entries.opportunity).mean()
 
-def _curve_of_everyone(fit: PracticeFit) -> np.ndarray:
-    """For each row of the curves, the share of right answers had every learner gone on so far, and
-    on the skill's usual mix of questions."""
-    entries, parameters, logits = fit.entries, fit.parameters, fit.estimate.logits
-    _, practice = fit.growth.practised(parameters, fit.ready)
-    gain = gain_of(parameters, entries.skill, practice).mean(0)
-    # Each step is the mean of those that learners took, so that who left makes no difference.
-    step = np.where(entries.previous < 0, 0, gain - gain[entries.previous])
-    gained = (
-        _by_opportunity(step, entries.skill, entries.opportunity).mean().groupby("skill").cumsum()
+    fitted = mean(forecast)
+    # The same questions, asked of any learner: MacKay's approximation to the mean of a logistic
+    # function over a normal spread. It is then shifted to those learners who began the skill.
+    scale = np.sqrt(1 + np.pi * (logits.slope**2 + logits.offset_spread**2) / 8)
+    of_anybody = logit(mean(expit(logits.base / scale)))
+    shift = (logit(fitted) - of_anybody).groupby("skill").transform("first")
+    curves = counted.assign(
+        fitted=fitted.to_numpy(), everyone_fitted=expit(of_anybody + shift).to_numpy()
     )
-
-    rest = pd.Series(logits.base[entries.row] - gain).groupby(entries.skill)
-    ability = pd.Series(logits.slope[entries.row] ** 2).groupby(entries.skill).mean()
-    variance = rest.var(ddof=0) + ability + parameters["offset"][0] ** 2
-    skill = gained.index.get_level_values("skill")
-    # MacKay's approximation to the mean of a logistic function over a normal spread.
-    scale = np.sqrt(1 + np.pi * variance.loc[skill].to_numpy() / 8)
-    return expit((rest.mean().loc[skill].to_numpy() + gained.to_numpy()) / scale)
+    # Each forecast knows the learner's earlier answers, so its error does not depend on who left.
+    correction = curves["everyone_fitted"] - curves["fitted"]
+    for end in ("", "_low", "_high"):
+        curves[f"everyone{end}"] = (curves[f"observed{end}"] + correction).clip(0, 1)
+    return curves
 
 
-def _skills(fit: PracticeFit, curves: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """skills.csv without its flags, and in the same rows the end of each skill's curve."""
-    skills = unjudged_skills(curves)
+def _skills(fit: PracticeFit, curves: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
+    """skills.csv without its flags, and for each of its rows how many learners `end` rests on."""
+    skills = unjudged_skills(curves).set_index("skill")
     learners = curves.groupby("skill", sort=False)["answers"].transform("first")
     is_early = (curves["answers"] >= _LAST_SHARE * learners) | (curves["opportunity"] == 2)
     reached = curves[
         is_early & (curves["answers"] >= FEWEST_LEARNERS) & (curves["opportunity"] > 1)
     ]
-    last = reached.groupby("skill").last().reindex(skills["skill"]).reset_index()
-    judged = np.flatnonzero(last["opportunity"].notna())
+    last = reached.groupby("skill")["opportunity"].transform("max")
+    ending = reached[reached["opportunity"] > last * 3 / 4].groupby("skill")
+    skills["end"], skills["end_opportunity"] = (
+        ending["everyone"].mean(),
+        ending["opportunity"].max().astype("Int64"),
+    )
+    end_learners = ending["answers"].max().reindex(skills.index).reset_index(drop=True)
 
+    skills, judged = skills.reset_index(), np.flatnonzero(end_learners.notna())
     rate, margin = fit.parameters["rate"][judged + 1], _Z * fit.standard_errors("rate", judged + 1)
-    start = curves.loc[curves["opportunity"] == 1, "everyone_fitted"].to_numpy()[judged]
+    start = curves.loc[curves["opportunity"] == 1, "observed"].to_numpy()[judged]
     estimates = np.column_stack([start, rate, rate - margin, rate + margin])
     skills.loc[judged, ["start", "rate", "rate_low", "rate_high"]] = estimates
-    skills["end"], skills["end_opportunity"] = (
-        last["everyone_fitted"],
-        last["opportunity"].astype("Int64"),
-    )
-    return skills, last
+    return skills, end_learners
 
 
-def _flags(fit: PracticeFit, skills: pd.DataFrame, last: pd.DataFrame) -> pd.Series:
+def _flags(fit: PracticeFit, skills: pd.DataFrame, end_learners: pd.Series) -> pd.Series:
     """(skills,) the reasons that hold for each, joined."""
-    most_gain = skills["rate_high"] * curve(
-        last["opportunity"] - 1, expit(fit.parameters["bend"][1:])
-    )
-    is_learnt = (skills["rate_low"] > 0) & (most_gain >= _NO_GAIN)
-    is_known = skills["start"] >= _KNOWN_FROM
-    is_open = ~is_learnt & ~is_known
+    steps, bend = skills["end_opportunity"].astype(float) - 1, expit(fit.parameters["bend"][1:])
+    is_known = skills[["start", "end"]].min(axis=1) >= _KNOWN_FROM
+    is_open = (skills["rate_low"] <= 0) & ~is_known
     is_fixed = _has_one_order(fit)
-    is_flat = (most_gain < _SMALL_GAIN) & (skills["rate_high"] < _SLOW)
-    error = np.sqrt(_HARD_UNDER * (1 - _HARD_UNDER) / skills["learners"])
+    is_flat = (
+        (skills["rate_high"] < _SLOW)
+        & (skills["rate_high"] * curve(steps, bend) < _SMALL_GAIN)
+        & (skills["end"] - skills["start"] < _SMALL_GAIN / 4)
+    )
+    error = np.sqrt(_HARD_UNDER * (1 - _HARD_UNDER) / end_learners)
     reasons = pd.DataFrame(
         {
             TWO_SKILLS: skills["split"] != "",
             NO_LEARNING: is_open & ~is_fixed & is_flat,
-            STAYS_HARD: skills["end"] + _Z * error < _HARD_UNDER,
+            STAYS_HARD: (skills["end"] + _Z * error < _HARD_UNDER) & (steps >= _FEWEST_STEPS),
             KNOWN: is_known,
             UNCLEAR: is_open & ~is_fixed & ~is_flat,
             SAME_ORDER: is_open & is_fixed,

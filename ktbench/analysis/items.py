@@ -16,11 +16,9 @@ from ktbench.data.log import ResponseLog, one_hot
 
 ENOUGH_LEARNERS = 20  # to judge a question
 _FEWEST_LEARNERS = 10  # to doubt a question's key, and to fit the model
+_FEWEST_OF_EACH = 4  # right and wrong answers, for a low correlation to count against a question
 _OTHER_QUESTIONS = 3  # that a learner must have answered, to be compared on this one
-_SHARED_QUESTIONS, _SHARED_BY = (
-    3,
-    5,
-)  # the model needs so many questions, with so many learners each
+_SHARED_QUESTIONS, _SHARED_BY = 3, 5  # the model needs so many, with so many learners each
 ONE_SIDED_95 = 1.645  # standard errors
 
 _STRONGER_FAIL = "learners who did better on other questions got it wrong more often"
@@ -198,12 +196,14 @@ def _flags(
     at_most = np.tanh(np.arctanh(np.clip(correlation, -0.999, 0.999)) + margin)
     is_reversed = (correlation < -0.1) & (at_most < 0)
     is_small = (compared >= _FEWEST_LEARNERS) & (compared < ENOUGH_LEARNERS)
+    is_lopsided = np.minimum(first_share, 1 - first_share) * learners < _FEWEST_OF_EACH - 0.5
     rules = [
         (is_small & is_reversed, PERHAPS_WRONG_KEY),
         (learners < ENOUGH_LEARNERS, TOO_FEW),
         (first_share <= 0.05, NOBODY_RIGHT),
         (first_share >= 0.98, TOO_EASY),
         (compared < ENOUGH_LEARNERS, TOO_FEW),
+        (is_lopsided & (correlation < 0.1), TOO_FEW),
         (is_reversed, WRONG_KEY),
         (correlation <= -0.2, PERHAPS_WRONG_KEY),
         ((correlation < -0.1) & (at_most < 0.2), SLIGHTLY_REVERSED),

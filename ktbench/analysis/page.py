@@ -11,13 +11,14 @@ from markupsafe import Markup
 from ktbench.analysis import curves
 from ktbench.analysis.changes import changes, no_changes, progress
 from ktbench.analysis.items import FLAGS_BY_URGENCY
+from ktbench.analysis.prerequisites import PROBABLE
 from ktbench.data.origin import Origin
 from ktbench.evaluation.panels import Panel
 from ktbench.reports.pages import template
 
 # The most that the page shows of each kind. The tables have all.
 _CHARTS, _EDGES, _DRAWN_EDGES, _QUESTIONS = 120, 100, 30, 100
-_LONGEST_CHART = 60  # opportunities
+_LONGEST_CHART = 60  # opportunities, unless a quarter of the learners go on for longer
 _LEFT, _RIGHT, _TOP, _BOTTOM = 34, 250, 6, 106  # of a chart's plot, in the units of its view box
 _BAR_BASE, _BAR_HEIGHT = 128, 16
 
@@ -39,14 +40,15 @@ def render(
         warnings=warnings,
         left_out=left_out,
         changes=changes(tables),
-        no_changes=no_changes(left_out),
+        no_changes=no_changes(skills, left_out),
         tables=tables,
         judged=skills[skills["rate"].notna()],
         unclear=skills["flag"].str.contains(curves.UNCLEAR, regex=False).sum(),
         same_order=skills["flag"].str.contains(curves.SAME_ORDER, regex=False).sum(),
         charts=_charts(skills, tables["curves"]),
         edges=edges.head(_EDGES).to_dict("records"),
-        graph=_graph(edges.head(_DRAWN_EDGES)),
+        graph=_graph(edges[edges["probability"] >= PROBABLE].head(_DRAWN_EDGES)),
+        probable=PROBABLE,
         questions=flagged.head(_QUESTIONS).to_dict("records"),
         flagged_questions=len(flagged),
         reliability=reliability,
@@ -67,7 +69,9 @@ def _charts(skills: pd.DataFrame, table: pd.DataFrame) -> list[dict[str, Any]]:
 def _chart(skill: Any, curve: pd.DataFrame) -> dict[str, Any]:
     """The coordinates of one skill's curves."""
     enough = max(curves.FEWEST_LEARNERS, skill.learners / 50)
-    curve = curve[(curve["answers"] >= enough) | (curve["opportunity"] <= 2)].head(_LONGEST_CHART)
+    curve = curve[(curve["answers"] >= enough) | (curve["opportunity"] <= 2)].head(
+        max(_LONGEST_CHART, skill.end_opportunity)
+    )
     edges = np.linspace(_LEFT, _RIGHT, len(curve) + 1)
     x = (edges[1:] + edges[:-1]) / 2
 

@@ -1,5 +1,7 @@
 """Two signs that one name covers two skills. Each gives the split in words, or "" if it is absent."""
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 
@@ -8,12 +10,15 @@ from ktbench.data.vocabulary import UNKNOWN
 from ktbench.errors import listing
 from ktbench.tracing.learning.laws import PracticeFit
 
+AGAINST = "; against "  # stands between the two parts
 _OPPORTUNITIES = 30  # only a learner's first so many answers on a skill are read
 _FEWEST_ANSWERS, _FEWEST_ITEMS, _MOST_ITEMS = 20, 4, 60
 _USUAL_WEIGHT = 0.2  # p (1 - p)
 _SURE = 2.5  # standard errors, in each half of the learners
 _LEAST_SHIFT = 0.1  # logits, by which telling the groups apart must move a usual forecast
-_SHORTEST_RISE, _LEAST_FALL, _EXPLAINED = 3, 0.1, 0.8
+_SHORTEST_RISE, _LONGEST_FALL = 2, 6  # opportunities
+_LEAST_FALL, _SURE_OF_DIP = 0.05, 3.0  # a share of right answers; standard errors, for each leg
+_EXPLAINED = 0.7  # of what a plain rise leaves unexplained
 
 
 def split_of(fit: PracticeFit, skill: int, residual: np.ndarray, names: pd.Index) -> str:
@@ -58,7 +63,7 @@ def split_of(fit: PracticeFit, skill: int, residual: np.ndarray, names: pd.Index
     groups = [names[items[side == each] - 1] for each in (side[0], -side[0])]
     if np.mean(shifts) < _LEAST_SHIFT or min(map(len, groups)) < 2:
         return ""
-    return " against ".join(f"the questions {listing(each, _MOST_ITEMS)}" for each in groups)
+    return AGAINST.join(f"the questions {listing(each, _MOST_ITEMS)}" for each in groups)
 
 
 def _comparable_rows(fit: PracticeFit, skill: int) -> tuple[np.ndarray, np.ndarray]:
@@ -76,32 +81,36 @@ def _comparable_rows(fit: PracticeFit, skill: int) -> tuple[np.ndarray, np.ndarr
     return entries.row[own], entries.opportunity[own]
 
 
-def restart_of(curve: pd.DataFrame) -> str:
-    """Whether a skill's observed curve rises, falls at one step, and rises again."""
+def dip_of(curve: pd.DataFrame) -> str:
+    """Whether a skill's curve rises, falls and rises again, as it does when a second skill begins."""
     curve = curve.head(_OPPORTUNITIES)
-    root = np.sqrt(curve["answers"].to_numpy() / _USUAL_WEIGHT)
-    share, number = curve["observed"].to_numpy(), np.arange(len(curve))
-
-    def rise(part: slice) -> tuple[np.ndarray, float, float]:
-        """The logarithmic curve through these points, its slope in standard errors, and its misfit."""
-        design = np.column_stack(
-            [np.ones(len(number[part])), np.log1p(np.arange(len(number[part])))]
-        )
-        weighted = design * root[part, None]
-        covariance = np.linalg.inv(weighted.T @ weighted)
-        fitted = covariance @ weighted.T @ (share * root)[part]
-        misfit = (((design @ fitted - share[part]) * root[part]) ** 2).sum()
-        return design @ fitted, fitted[1] / np.sqrt(covariance[1, 1]), misfit
-
-    cuts = range(_SHORTEST_RISE, len(curve) - _SHORTEST_RISE + 1)
-    if not cuts:
+    step = np.arange(len(curve))
+    turns = [
+        (peak, trough)
+        for peak, trough in combinations(step[_SHORTEST_RISE:-_SHORTEST_RISE], 2)
+        if trough - peak <= _LONGEST_FALL
+    ]
+    if not turns:
         return ""
-    cut = min(cuts, key=lambda at: rise(slice(at))[2] + rise(slice(at, None))[2])
-    (before, first_rise, first_misfit), (after, second_rise, second_misfit) = (
-        rise(slice(cut)),
-        rise(slice(cut, None)),
-    )
-    explains = first_misfit + second_misfit < (1 - _EXPLAINED) * rise(slice(None))[2]
-    if explains and min(first_rise, second_rise) > _SURE and before[-1] - after[0] >= _LEAST_FALL:
-        return f"the first {cut} opportunities against the later ones"
+    peak, trough = np.array(turns).T[..., None]  # (turns, 1)
+    first_rise, second_rise = np.log1p(np.minimum(step, peak)), np.log1p((step - trough).clip(0))
+    fall = -((step - peak) / (trough - peak)).clip(0, 1)
+    sizes, errors, misfits = _regressions(curve, np.stack([first_rise, fall, second_rise], -1))
+    best, plain_misfit = misfits.argmin(), _regressions(curve, np.log1p(step)[None, :, None])[2][0]
+    is_clear = (sizes[best] > _SURE_OF_DIP * errors[best]).all() and sizes[best, 1] >= _LEAST_FALL
+    if is_clear and misfits[best] < (1 - _EXPLAINED) * plain_misfit:
+        return f"the first {peak[best, 0] + 1} opportunities{AGAINST}the later ones"
     return ""
+
+
+def _regressions(curve: pd.DataFrame, shapes: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Fit the curve by a constant and each set of `shapes` (sets, opportunities, shapes).
+
+    Returns (sets, shapes) the coefficients and their standard errors, and (sets,) the chi-square.
+    """
+    root = np.sqrt(curve["answers"].to_numpy() / _USUAL_WEIGHT)[:, None]
+    design, share = np.insert(shapes, 0, 1, axis=-1) * root, curve[["everyone"]].to_numpy() * root
+    covariance = np.linalg.inv(design.mT @ design)
+    fitted = covariance @ design.mT @ share
+    errors = np.sqrt(np.diagonal(covariance, axis1=1, axis2=2))
+    return fitted[:, 1:, 0], errors[:, 1:], ((design @ fitted - share) ** 2).sum((1, 2))

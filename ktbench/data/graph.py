@@ -15,7 +15,7 @@ from ktbench.data.origin import Account, Origin
 from ktbench.data.skills import without_brackets
 from ktbench.data.vocabulary import Vocabulary
 from ktbench.errors import InputError, listing
-from ktbench.io.reader import Reader, TableLike
+from ktbench.io.reader import NoRows, Reader, TableLike
 from ktbench.io.table import LIST_SEPARATOR, Table
 
 _EDGES = Schema(
@@ -62,11 +62,14 @@ def given_graph(edges: pd.DataFrame, log: ResponseLog, direct: bool, origin: Ori
     With `direct`, an edge only says that two skills are related, and the log gives its direction.
     """
     skills = Vocabulary.of_skills(log)
+    if edges.empty:
+        origin.warn("The graph has no edges, so no skill has a prerequisite.")
+        return SkillGraph(skills, np.empty((0, 2), np.int64))
     ends = pd.Index(edges[["from", "to"]].to_numpy().ravel(), dtype="str")
     codes = skills.lookup(ends)
     if not codes.any():
         raise InputError(
-            f"The graph names no skill of the log. It has {listing(ends.unique(), 3) or 'no edges'}, "
+            f"The graph names no skill of the log. It has {listing(ends.unique(), 3)}, "
             f"and the log has {listing(skills.names, 3)}. Spell them alike, or leave data.graph out."
         )
     unanswered = ends[codes == 0].unique()
@@ -168,7 +171,10 @@ def read_edges(
 
     `columns` names the column of the prerequisites, and then that of the skills which need them.
     """
-    table = reader.read(source, lambda name: name in columns or _EDGES.recognises(name))
+    try:
+        table = reader.read(source, lambda name: name in columns or _EDGES.recognises(name))
+    except NoRows:  # as `ktbench analyse` writes it for a log that supports no edge
+        return pd.DataFrame(columns=["from", "to"], dtype="str")
     mapping = _edge_columns(table, columns)
     for note in [*table.notes, f"Columns of the graph: {describe_mapping(mapping)}"]:
         origin.note(note)

@@ -24,6 +24,10 @@ _LARGE = (
 )  # bytes, above which a text file is streamed and its repetitive columns are categorical
 
 
+class NoRows(InputError):
+    """A table has a header and nothing more."""
+
+
 @dataclass(frozen=True)
 class Reader:
     limits: Limits
@@ -178,7 +182,7 @@ class Reader:
                 f"{name}: {repeats.sum():,} repeats of the header count as empty rows."
             )
         if not len(table):
-            raise InputError(f"{name} has no rows below its header.")
+            raise NoRows(f"{name} has no rows below its header.")
         for at in range(named, len(titles)):
             if (label := f"column {at + 1}") in columns:
                 table.reject(

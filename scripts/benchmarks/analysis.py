@@ -24,6 +24,7 @@ WITH_EDGES = {
     "weakest prerequisite": School(),
     "product, items, moving on at mastery": School(gate="product", items=6, mastery=True),
     "threshold": School(gate="threshold"),
+    "all-at-once learning": School(law="jump"),
     "weakest, skills in random order": School(order="random"),
 }
 WITHOUT_EDGES = {
@@ -66,14 +67,15 @@ def schools(bench: Bench) -> None:
         listed, true, ranks = np.array(rows).T
         print(
             f"  {name}: listed {listed.astype(int)}, true {true.astype(int)}, "
-            f"{true.sum() / listed.sum():.0%} of those listed; rank correlation {ranks.round(2)}",
+            f"{true.sum() / listed.sum():.0%} of those listed and {true.mean() / len(edges):.0%} "
+            f"of all; rank correlation {ranks.round(2)}",
             flush=True,
         )
     for name, school in WITHOUT_EDGES.items():
         found = [ktbench.analyse(school.simulate(seed).log).tables for seed in SEEDS]
-        flagged = np.mean([each["skills"]["flag"] != "" for each in found])
+        flagged = np.mean([each["skills"]["flag"].str.contains("no learning") for each in found])
         edges = [len(each["prerequisites"]) for each in found]
-        print(f"  {name}: edges {edges}; {flagged:.0%} of skills are flagged", flush=True)
+        print(f"  {name}: edges {edges}; {flagged:.0%} of skills show no learning", flush=True)
 
     merged, others = [], []
     for seed in SEEDS:

@@ -104,3 +104,26 @@ def test_the_page_leads_with_what_to_change_and_keeps_text_as_text(tab):
     page.set_viewport_size({"width": 390, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     assert not faults
+
+
+def test_a_file_with_no_edge_is_still_a_graph():
+    log = school()[school()["learner"] < 40]
+    log.to_csv("answers.csv", index=False)
+    graph = ktbench.analyse(log).save("out") / "prerequisites.csv"
+    assert pd.read_csv(graph).empty
+    result = ktbench.train("practice", log, {"data.graph": graph})
+    assert result.tables["practice_edges"].empty and "The graph has no edges" in str(
+        result.warnings
+    )
+    paths = ktbench.train("cog", log, {"data.graph": graph, "task.dkt_epochs": 1})
+    assert not len(paths.predictor.graph.edges)
+    succeed("advise", "data.path=answers.csv", f"data.graph={graph}", "out=advice")
+
+
+def test_warns_of_answers_with_no_skill_and_of_a_graph_of_other_skills():
+    log = school()[school()["learner"] < 40]
+    log = log.assign(skill=log["skill"].mask(log["learner"] < 20))
+    graph = pd.DataFrame({"from": ["x"], "to": ["y"]})
+    warnings = " ".join(ktbench.analyse(log, {"data.graph": graph}).warnings)
+    assert "50% of the answers have no skill in 'skill'" in warnings
+    assert "The graph names no skill" in warnings

@@ -10,7 +10,8 @@ from scipy.special import expit
 from scipy.stats import binomtest
 
 import ktbench
-from ktbench.analysis import curves
+from ktbench.analysis import analysis, curves
+from ktbench.tracing.learning.edges import _log_odds
 from scripts.benchmarks.school import School
 from tests.support import real_data
 
@@ -44,13 +45,26 @@ def test_finds_the_edges_and_ranks_the_rates():
     assert list(compared["in_given_graph"].head(3)) == ["yes", "reversed", "no"]
 
 
-def test_an_edge_that_fails_on_held_out_learners_is_not_listed(monkeypatch):
-    from ktbench.analysis import analysis
+def test_an_edge_that_a_fifth_of_the_learners_alone_show_fails_on_the_others(monkeypatch):
+    """Scores of a regression whose one candidate is as strong overall in both cases."""
+    rng, fold = np.random.default_rng(0), np.arange(5000) % 5
+    noise = rng.normal(0, 0.1, (5000, 6))
+    noise -= pd.DataFrame(noise).groupby(fold).transform("mean").to_numpy()
+    own_prior, found = np.array([[0.0] * 5, [1.0] * 5]), []
+    for pull in (np.full(5000, 0.006), 0.03 * (fold == 0)):
+        columns = noise + pull[:, None] * (np.arange(6) == 5)
+        odds = _log_odds(columns, fold, own_prior, np.zeros(1))[1][:, 0]
+        found.append((odds[0], (odds[0] - odds[1:]).sum()))
+    (shared_odds, shared_gain), (lone_odds, lone_gain) = found
+    assert min(shared_odds, lone_odds) > 3
+    assert shared_gain > 5 and lone_gain < 1
 
     log = replace(SMALL, edges=3, learners=1000).simulate(1).log
     assert len(ktbench.analyse(log).tables["prerequisites"])
     learn = analysis.learn_edges
-    monkeypatch.setattr(analysis, "learn_edges", lambda fit: learn(fit).assign(held_out_gain=0.0))
+    monkeypatch.setattr(
+        analysis, "learn_edges", lambda fit: learn(fit).assign(held_out_gain=lone_gain)
+    )
     assert ktbench.analyse(log).tables["prerequisites"].empty
 
 
@@ -144,11 +158,29 @@ def test_two_merged_skills_are_flagged_and_told_apart():
     log = replace(SMALL, items=5).simulate(0).log.replace({"skill": {"skill 3": "skill 1"}})
     skills = skills_of(log)
     assert list(skills.index[skills["flag"].str.contains(curves.TWO_SKILLS)]) == ["skill 1"]
-    parts = skills.at["skill 1", "split"].split(" against ")
+    parts = skills.at["skill 1", "split"].split("; against ")
     assert sorted((part.count("skill 1."), part.count("skill 3.")) for part in parts) == [
         (0, 5),
         (5, 0),
     ]
+
+
+def test_a_second_skill_that_learners_begin_at_different_tries_is_found_without_items():
+    rng = np.random.default_rng(0)
+    log = made_to_order({"merged": [0.0] * 16, "single": [0.0] * 16}, learners=1500)
+    step = log.groupby(["learner", "skill"]).cumcount()
+    switch = rng.integers(5, 10, 1500)[log["learner"]]
+    practice = step.mask((log["skill"] == "merged") & (step >= switch), step - switch)
+    log["correct"] = (rng.random(len(log)) < expit(2.5 - 3 * 0.8**practice)).astype(int)
+    assert skills_of(log)["flag"].to_dict() == {"merged": curves.TWO_SKILLS, "single": ""}
+
+
+def test_start_and_end_are_the_counts_where_nobody_leaves_whatever_the_items():
+    log = made_to_order({"a": [-1, 2, 0, 1.0], "b": [2, -1, 0, -2.0]})
+    log["item"] = log.groupby("learner").cumcount()
+    counted = log.groupby("item")["correct"].mean()
+    found = skills_of(log)[["start", "end"]]
+    np.testing.assert_allclose(found, [counted[[0, 3]], counted[[4, 7]]], atol=0.02)
 
 
 def test_a_skill_that_is_always_right_is_not_split():

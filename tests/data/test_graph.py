@@ -52,10 +52,9 @@ def test_reports_skills_in_only_one_of_graph_and_log_and_keeps_the_order_through
     assert origin.notes[0].endswith("(2): 'x', 'y'.") and origin.notes[1].endswith("(1): 'c'.")
 
 
-@pytest.mark.parametrize("edges", ["xy", ""])
-def test_refuses_a_graph_with_no_skill_of_the_log(edges):
+def test_refuses_a_graph_with_no_skill_of_the_log():
     with pytest.raises(InputError, match="names no skill of the log"):
-        checked(edges, log_of("ab"))
+        checked("xy", log_of("ab"))
 
 
 def test_infers_the_most_frequent_forward_moves_and_says_so():

@@ -205,10 +205,10 @@ def test_afm_recovers_the_rates_of_its_own_law():
     np.testing.assert_allclose(table["rate"], rates[table["skill"]], atol=0.025)
 
 
-def test_practice_beats_bkt_and_afm_on_assistments():
+def test_practice_beats_bkt_and_pfa_on_assistments():
     real_data("assist2009")
     scores = {
         model: ktbench.train(model, "assist2009", {"task.audit": 0}).metrics["test"]["auc"]
-        for model in ("practice", "afm", "bkt")
+        for model in ("practice", "pfa", "bkt")
     }
-    assert scores["practice"] > max(scores["afm"], scores["bkt"]) + 0.04
+    assert scores["practice"] > max(scores["pfa"], scores["bkt"]) + 0.04

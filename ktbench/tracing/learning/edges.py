@@ -24,7 +24,7 @@ _CANDIDATES, _LOOK_BACK = 20, 10  # with more, those most often among the last f
 _SHORTLIST, _MOST_PREREQUISITES = 10, 3  # for each skill
 _ROUNDS = 3
 _WORTH_FITTING = 0.2  # the probability from which an edge is fitted
-_OWN_PACE = 0.05  # the spread that a skill's pace may have around that of all skills
+_OWN_PACE = 0.3  # the spread of a skill's pace; with none, any candidate could stand in for ability
 
 
 def learn_edges(fit: PracticeFit) -> pd.DataFrame:

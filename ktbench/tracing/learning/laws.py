@@ -16,7 +16,7 @@ PRIORS = {
     "start": Prior("usual_start", 1.5),
     "slope": Prior("usual_slope", 0.08),
     "rate": Prior("usual_rate", 0.2),
-    "bend": Prior("usual_bend", 0.35),
+    "bend": Prior("usual_bend", 0.7),
     # For each item. The spread of `ease` is only where its estimate starts.
     "ease": Prior(0.0, 0.7),
     "item_slope": Prior(0.0, 0.2),
