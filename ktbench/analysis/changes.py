@@ -24,7 +24,9 @@ from ktbench.reports.pages import counted, percent
 
 _LIKELY_EDGE = 0.9
 _LONGEST_PART = 160  # letters, of each part of a split
-_OFTEN = 0.2  # of a skill's learners, who began it without its prerequisite
+# The share of a skill's learners who began it without its prerequisite. Above a half, the edge goes
+# against the course's own order, and a log is too little reason to turn that round.
+_OUT_OF_ORDER = (0.2, 0.5)
 
 
 @dataclass(frozen=True)
@@ -152,7 +154,9 @@ def progress(skill: Any) -> str:
 
 
 def _of_order(edges: pd.DataFrame) -> Change:
-    edges = edges[(edges["probability"] >= _LIKELY_EDGE) & (edges["began_without"] >= _OFTEN)]
+    edges = edges[
+        (edges["probability"] >= _LIKELY_EDGE) & edges["began_without"].between(*_OUT_OF_ORDER)
+    ]
     found = [
         (
             f"{before} before {after}",
@@ -161,7 +165,7 @@ def _of_order(edges: pd.DataFrame) -> Change:
         for before, after, share in edges[["from", "to", "began_without"]].itertuples(index=False)
     ]
     return Change(
-        f"Try another order for {counted(len(found), 'pair')} of skills",
+        f"Keep to the order of {counted(len(found), 'pair')} of skills",
         "Learners who are weak in the first of each pair learn the second slowly, and many meet them "
         "the other way round. A log is no experiment, so try the change on part of a class first.",
         "prerequisites",

@@ -17,7 +17,7 @@ _USUAL_WEIGHT = 0.2  # p (1 - p)
 _SURE = 2.5  # standard errors, in each half of the learners
 _LEAST_SHIFT = 0.1  # logits, by which telling the groups apart must move a usual forecast
 _SHORTEST_RISE, _LONGEST_FALL = 2, 6  # opportunities
-_LEAST_FALL, _SURE_OF_DIP = 0.05, 3.0  # a share of right answers; standard errors, for each leg
+_LEAST_FALL, _SURE_OF_DIP = 0.08, 3.0  # a share of right answers; standard errors, for each leg
 _EXPLAINED = 0.7  # of what a plain rise leaves unexplained
 
 
