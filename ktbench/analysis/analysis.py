@@ -36,7 +36,7 @@ from ktbench.tracing.learning.laws import PracticeFit
 
 _TABLES = ("skills", "curves", "prerequisites", "skill_models", "items", "learners")
 _MOST_THREADS = 3  # each holds a fit of the whole log
-_FEW = 0.05  # of the answers
+_MOST_WITHOUT_SKILL = 0.05  # the share of answers that passes without a warning
 FILES = ("course.html", *(f"{name}.csv" for name in _TABLES))
 
 
@@ -64,9 +64,9 @@ class Analysis:
         return outputs.folder
 
     def __repr__(self) -> str:
-        lines = [each.title for each in changes(self.tables)] or [
-            no_changes(self.tables["skills"], self.left_out)
-        ]
+        lines = [each.title for each in changes(self.tables)]
+        if not lines:
+            lines.append(no_changes(self.tables["skills"], self.left_out))
         lines += [f"Left out of {name}.csv: {why}" for name, why in self.left_out.items()]
         return "\n".join(lines)
 
@@ -112,10 +112,10 @@ def _check(log: ResponseLog, models: SkillModels, given_edges: pd.DataFrame | No
             f"Every answer in {log.origin.name} is the same, so there is nothing to analyse."
         )
     for name, skills in models.items():
-        if (lacking := np.mean(np.diff(skills.indptr) == 0)) > _FEW:
+        if (lacking := np.mean(np.diff(skills.indptr) == 0)) > _MOST_WITHOUT_SKILL:
             log.origin.warn(
-                f"{percent(lacking)} of the answers have no skill in '{name}'. They are in no curve, "
-                "and count as one skill where skill models are compared."
+                f"{percent(lacking)} of the answers have no skill in '{name}'. Under that skill "
+                "model they have no curve, and are predicted as if they shared one skill."
             )
     if given_edges is not None and len(given_edges):
         ends = pd.Index(given_edges.to_numpy().ravel(), dtype="str")

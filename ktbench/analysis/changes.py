@@ -34,18 +34,58 @@ class Change:
     title: str
     advice: str
     section: str  # of the page, which has the evidence
-    cases: list[tuple[str, str]]  # the name of a skill or question, and its figures; worst first
+    cases: list[tuple[str, str]]  # each one's name and figures, the most answered first
+
+
+# For each flag: the title, with a place for "3 skills" or "1 question", and the advice.
+_FOR_SKILLS = {
+    curves.NO_LEARNING: (
+        "Rework the practice of {}, where no learning shows",
+        "Learners do no better after practising these. Look at the feedback and the explanations, "
+        "and at whether the questions have anything in common.",
+    ),
+    curves.STAYS_HARD: (
+        "Give more help with {}, where most answers stay wrong",
+        "Even after more practice than most learners get, fewer than half the answers are right. "
+        "Teach it again, or add easier steps.",
+    ),
+    curves.TWO_SKILLS: (
+        "Consider splitting {} in two",
+        "Doing well on one part of these says little about the other part. Read the questions of "
+        "each part, which skills.csv gives in full: if they ask for different things, teach and "
+        "track them apart.",
+    ),
+    curves.KNOWN: (
+        "Shorten the practice of {}, which learners know already",
+        "Nine in ten answers are right from the start. The time could go elsewhere.",
+    ),
+}
+_FOR_QUESTIONS = {
+    WRONG_KEY: (
+        "Check the key of {}",
+        "Stronger learners got these wrong more often than weaker ones did, or hardly anybody got "
+        "them right. The answer on file may be wrong, or the wording may mislead.",
+    ),
+    UNRELATED: (
+        "Reword or replace {}",
+        "Stronger and weaker learners did about equally well on these, so they measure little.",
+    ),
+    TOO_EASY: (
+        "Consider dropping {} that nearly everybody gets right",
+        "They may serve to warm up, but they measure little.",
+    ),
+}
 
 
 def changes(tables: Mapping[str, pd.DataFrame]) -> list[Change]:
     """The most urgent first."""
-    keys, *weak_questions = _of_questions(tables["items"])
+    items = tables["items"]
     found = [
-        keys,
-        *_of_skills(tables["skills"]),
+        _of_questions(WRONG_KEY, items[_has_doubtful_key(items)]),
+        *(_of_skills(flag, tables["skills"]) for flag in _FOR_SKILLS),
         _of_order(tables["prerequisites"]),
         *_of_skill_models(tables["skill_models"]),
-        *weak_questions,
+        *(_of_questions(flag, items[items["flag"] == flag]) for flag in (UNRELATED, TOO_EASY)),
     ]
     return [each for each in found if each.cases]
 
@@ -59,85 +99,34 @@ def no_changes(skills: pd.DataFrame, left_out: Mapping[str, str]) -> str:
     return "Nothing clearly needs changing."
 
 
-def _of_questions(items: pd.DataFrame) -> Iterator[Change]:
-    def cases(chosen: pd.Series) -> list[tuple[str, str]]:
-        flagged = items[chosen].sort_values("learners", ascending=False, kind="stable")
-        return [
-            (
-                f"{row.item}: {row.text}" if getattr(row, "text", "") else row.item,
-                f"{percent(row.first_share_right)} of {row.learners:,} were right the first time",
-            )
-            for row in flagged.itertuples()
-        ]
-
-    # Among thousands of questions some look reversed by chance, so it takes more to be named here.
-    surprise = ndtr(items["discrimination"] * np.sqrt(items["learners"]))
-    is_beyond_chance = surprise * (items["flag"] != TOO_FEW).sum() < 1
+def _has_doubtful_key(items: pd.DataFrame) -> pd.Series:
+    """Among thousands of questions some look reversed by chance, so a flag alone is not enough."""
+    p_value = ndtr(items["discrimination"] * np.sqrt(items["learners"]))
+    is_beyond_chance = p_value * (items["flag"] != TOO_FEW).sum() < 1
     is_reversed = items["flag"].isin([WRONG_KEY, PERHAPS_WRONG_KEY]) & is_beyond_chance
-    found = cases(is_reversed | (items["flag"] == NOBODY_RIGHT))
-    yield Change(
-        f"Check the key of {counted(len(found), 'question')}",
-        "Stronger learners got these wrong more often than weaker ones did, or hardly anybody got "
-        "them right. The answer on file may be wrong, or the wording may mislead.",
-        "questions",
-        found,
-    )
-    found = cases(items["flag"] == UNRELATED)
-    yield Change(
-        f"Reword or replace {counted(len(found), 'question')}",
-        "Stronger and weaker learners did about equally well on these, so they measure little.",
-        "questions",
-        found,
-    )
-    found = cases(items["flag"] == TOO_EASY)
-    yield Change(
-        f"Consider dropping {counted(len(found), 'very easy question')}",
-        "Nearly everybody got these right at once. They may serve to warm up, and measure little.",
-        "questions",
-        found,
-    )
+    return is_reversed | (items["flag"] == NOBODY_RIGHT)
 
 
-def _of_skills(skills: pd.DataFrame) -> Iterator[Change]:
-    def flagged(flag: str) -> pd.DataFrame:
-        has_flag = skills["flag"].str.contains(flag, regex=False)
-        return skills[has_flag].sort_values("answers", ascending=False, kind="stable")
+def _of_questions(flag: str, flagged: pd.DataFrame) -> Change:
+    cases = [
+        (
+            f"{row.item}: {row.text}" if getattr(row, "text", "") else row.item,
+            f"{percent(row.first_share_right)} of {row.learners:,} were right the first time",
+        )
+        for row in flagged.sort_values("learners", ascending=False, kind="stable").itertuples()
+    ]
+    title, advice = _FOR_QUESTIONS[flag]
+    return Change(title.format(counted(len(cases), "question")), advice, "questions", cases)
 
-    def cases(flag: str) -> list[tuple[str, str]]:
-        return [(row.skill, progress(row)) for row in flagged(flag).itertuples()]
 
-    found = cases(curves.NO_LEARNING)
-    yield Change(
-        f"Rework the practice of {counted(len(found), 'skill')}, where no learning shows",
-        "Learners do no better after practising these. Look at the feedback and the explanations, "
-        "and at whether the questions have anything in common.",
-        "curves",
-        found,
-    )
-    found = cases(curves.STAYS_HARD)
-    yield Change(
-        f"Give more help with {counted(len(found), 'skill')}, where most answers stay wrong",
-        "Even after more practice than most learners get, fewer than half the answers are right. "
-        "Teach it again, or add easier steps.",
-        "curves",
-        found,
-    )
-    found = [(row.skill, _shortened(row.split)) for row in flagged(curves.TWO_SKILLS).itertuples()]
-    yield Change(
-        f"Consider splitting {counted(len(found), 'skill')} in two",
-        "Doing well on one part of these says little about the other part. Read the two sets of "
-        "questions, which skills.csv lists in full: if they ask for different things, teach and "
-        "track them apart.",
-        "curves",
-        found,
-    )
-    found = cases(curves.KNOWN)
-    yield Change(
-        f"Shorten the practice of {counted(len(found), 'skill')}, which learners know already",
-        "Nine in ten answers are right from the start. The time could go elsewhere.",
-        "curves",
-        found,
-    )
+def _of_skills(flag: str, skills: pd.DataFrame) -> Change:
+    flagged = skills[skills["flag"].str.contains(flag, regex=False)]
+    cases = [
+        (row.skill, _shortened(row.split) if flag == curves.TWO_SKILLS else progress(row))
+        for row in flagged.sort_values("answers", ascending=False, kind="stable").itertuples()
+    ]
+    title, advice = _FOR_SKILLS[flag]
+    return Change(title.format(counted(len(cases), "skill")), advice, "curves", cases)
 
 
 def _shortened(split: str) -> str:
@@ -146,7 +135,7 @@ def _shortened(split: str) -> str:
 
 
 def progress(skill: Any) -> str:
-    """For a row of skills.csv."""
+    """Where a skill starts and ends, in words, from its row of skills.csv."""
     return (
         f"{percent(skill.start)} right at first, and about {percent(skill.end)} by try "
         f"{skill.end_opportunity:,} ({counted(skill.learners, 'learner')})"

@@ -22,8 +22,9 @@ from ktbench.errors import InputError, RunError, reason
 from ktbench.io.database import is_database
 from ktbench.io.writing import Outputs
 from ktbench.reports.document import document_files, write_document
-from ktbench.reports.reproduction import Reproduction, Row, TableConfig
+from ktbench.reports.reproduction import Reproduction
 from ktbench.reports.results import FinishedRun, results_frame
+from ktbench.reports.table_config import Row, TableConfig
 from ktbench.storage.folder import RunFolder
 
 _Plan = dict[str, dict[int, tuple[Experiment, RunFolder]]]  # by row and fold

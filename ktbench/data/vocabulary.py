@@ -11,6 +11,7 @@ from ktbench.component import Stored
 from ktbench.data.log import ResponseLog, one_hot
 from ktbench.errors import listing, warn
 from ktbench.io.categories import without_unused
+from ktbench.io.writing import without_formula_marks
 
 UNKNOWN = 0
 
@@ -38,7 +39,8 @@ class Vocabulary(Stored):
         return cls(log.skill_names[used], log.skill_ids[used])
 
     def lookup(self, names: pd.Index) -> np.ndarray:
-        """Codes for names. A skill may also go by its id, or by its name in another letter case."""
+        """Codes for names. A skill may also go by its id, or by its name in another letter case
+        or as one of our CSV files has it."""
         codes = self.names.get_indexer(names)
         if self.ids is not None and (codes < 0).any():
             codes = np.where(codes >= 0, codes, self.ids.get_indexer(names))
@@ -73,7 +75,7 @@ class Vocabulary(Stored):
 
 
 def _folded(names: pd.Index) -> pd.Index:
-    return names.astype("str").str.normalize("NFKC").str.casefold()
+    return without_formula_marks(names.astype("str")).str.normalize("NFKC").str.casefold()
 
 
 def warn_of_unknown(kind: str, names: pd.Index, rows: int, fallback: str) -> None:

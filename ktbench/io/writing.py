@@ -112,6 +112,11 @@ def _without_formulas(column: pd.Series) -> pd.Series:
     return text.mask(could_run & ~text.str.fullmatch(_NUMBER), "'" + text)
 
 
+def without_formula_marks(names: pd.Index) -> pd.Index:
+    """Names as they were before `write_csv` marked those that a spreadsheet would run."""
+    return names.str.replace(f"^'({_FORMULA})", r"\1", regex=True)
+
+
 @dataclass(frozen=True)
 class Outputs:
     """What one command writes into one folder. A name may have a subfolder, as in `tables/x.csv`.

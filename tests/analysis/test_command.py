@@ -127,3 +127,11 @@ def test_warns_of_answers_with_no_skill_and_of_a_graph_of_other_skills():
     warnings = " ".join(ktbench.analyse(log, {"data.graph": graph}).warnings)
     assert "50% of the answers have no skill in 'skill'" in warnings
     assert "The graph names no skill" in warnings
+
+
+def test_the_graph_is_read_back_with_names_that_a_spreadsheet_would_run():
+    found = ktbench.analyse(school())
+    graph = found.save("out") / "prerequisites.csv"
+    assert f"'{HOSTILE}" in set(pd.read_csv(graph)["from"])
+    taken = ktbench.train("practice", school(), {"data.graph": graph, "task.audit": 0})
+    assert set(taken.tables["practice_edges"]["from"]) == set(found.tables["prerequisites"]["from"])

@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 
 from ktbench.evaluation.intervals import Scoring
-from ktbench.reports.reproduction import Claim, Figure, Reproduction, Row, TableConfig
+from ktbench.reports.reproduction import Reproduction
 from ktbench.reports.results import results_frame
+from ktbench.reports.table_config import Claim, Figure, Row, TableConfig
 from tests.reports.runs import answers, write_run
 
 

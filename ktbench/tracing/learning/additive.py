@@ -25,8 +25,8 @@ _PRIORS = {
     "ease": Prior(0.0, 1.0),  # of each item
     "offset": Prior(0.5, 0.5),  # the spread of learners' own offsets on a skill
 }
-_OFFSETS = (-1.5, 0.0, 1.5)
-_TOLERANCE = 2e-6
+_OFFSETS = (-1.5, 0.0, 1.5)  # a coarse grid, which is enough to rank skill models
+_TOLERANCE = 2e-6  # of log posterior, for each answer
 
 
 class AdditiveFactors:

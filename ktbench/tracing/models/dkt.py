@@ -124,8 +124,8 @@ class DKT(SequenceModel):
         return [Panel("table", "Influences between skills", frame, caption)]
 
     def _has_influences(self) -> bool:
-        """Not if an earlier release saved the model, with no names, or if a subclass predicts in its
-        own way, which `_influences` would misreport as it reads the layers directly."""
+        """Not if the model has no names for its skills, or if a subclass predicts in its own way,
+        which `_influences` would misreport as it reads the layers directly."""
         return hasattr(self, "skill_names_") and all(
             getattr(type(self), name) is getattr(DKT, name)
             for name in ("states", "logits", "forward", "predict")
