@@ -4,7 +4,9 @@ defaults:
 
 model:
   _target_: ktbench.paths.models.cseal.CSEAL
-  state: paper  # mastery and targets; rich adds the focus, the path's counts and the step
+  # paper: mastery and targets. rich adds the focus, the path's counts and the step.
+  # auto: each skill's prospects in the practice model, or paper in KSS and KES.
+  state: auto
   hops: 2  # navigation's k; null for no navigation
   hidden_sizes: [64, 32]
   discount: 0.99

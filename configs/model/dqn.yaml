@@ -5,7 +5,7 @@ defaults:
 # The state, the layers and the budget of episodes are those of cseal.
 model:
   _target_: ktbench.paths.models.dqn.DQN
-  state: paper
+  state: auto
   hops: null  # no navigation; 2 for CSEAL's candidates
   hidden_sizes: [64, 32]
   discount: 0.99

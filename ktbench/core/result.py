@@ -61,6 +61,7 @@ class Result(Generic[P]):
     ) -> "Result[P]":
         """Add intervals, warnings and the user's metrics to what a task found, and fill in `record`."""
         record.timings |= outcome.seconds
+        scoring = replace(scoring, baseline=outcome.baseline_name or scoring.baseline)
         with record.timing("intervals"):
             intervals, warnings = intervals_and_warnings(outcome, scoring)
         _add_metrics(own_metrics, outcome, scoring)

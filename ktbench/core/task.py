@@ -110,6 +110,7 @@ class Task(Component, ABC, Generic[Data, Part, Cases, P]):
             raise InputError(self.nothing_to_score())
         scores = self.score(predictor, predictor.model, cases)
         outcome = Outcome({}, scores.metrics, scores.predictions)
+        outcome.headline_shifts = scores.headline_shifts
         if predictor.baseline is not None:
             started = time.perf_counter()
             outcome.baseline = self.score(predictor, predictor.baseline, cases)

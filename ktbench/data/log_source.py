@@ -4,20 +4,23 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import field, replace
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
+from pydantic import Field, NonNegativeInt
 
+from ktbench.component import Size
 from ktbench.data.assembly import sorted_log, tidied
 from ktbench.data.folds import TEST, TRAIN, VALID, report_shared_learners
 from ktbench.data.graph import read_edges
-from ktbench.data.log import GROUP_PREFIX, ResponseLog
+from ktbench.data.log import GROUP_PREFIX, ResponseLog, one_hot
 from ktbench.data.origin import Account, Origin, fingerprint
 from ktbench.data.plan import REPEAT_RULES, ReadingPlan
 from ktbench.data.repeats import infer_repeats, mark_suspected_repeats, merge_repeats
 from ktbench.data.skills import Skills
 from ktbench.data.source import Source
+from ktbench.data.true_school import TrueSchool, pupil_names
 from ktbench.errors import InputError, listing
 from ktbench.io.reader import TableLike
 
@@ -82,6 +85,10 @@ class LogSource(Source):
         origin.fingerprint = fingerprint(origin.fingerprint, edges)
         return edges
 
+    def true_school(self) -> TrueSchool | None:
+        """The laws that made a simulated log, if they are known."""
+        return None
+
     def describe(self) -> dict[str, Any]:
         return self.facts(self.load())
 
@@ -117,6 +124,40 @@ class CatalogueLog(LogSource):
                 )
             frame[GROUP_PREFIX + name] = frame[name]
         return self.finished(sorted_log(frame, skills, origin, legacy_rules=self.has_legacy_rules))
+
+
+class SchoolLog(CatalogueLog):
+    """The log of a simulated school, which comes with its graph."""
+
+    learners: Size
+    answers: Annotated[int, Field(ge=2, le=10**8)]
+    seed: NonNegativeInt
+
+    def __post_init__(self) -> None:
+        if self.learners * self.answers >= 2**31:
+            raise InputError(
+                f"data.learners={self.learners} with data.answers={self.answers} each is more than "
+                "can be simulated. Keep their product under two billion."
+            )
+
+    @abstractmethod
+    def true_school(self) -> TrueSchool: ...
+
+    def rows(self, origin: Origin) -> tuple[pd.DataFrame, Skills]:
+        school = self.true_school()
+        answers, names = school.answers(), school.skills
+        columns = {
+            "learner": pd.Categorical.from_codes(answers["learner"], pupil_names(self.learners)),
+            "correct": answers["correct"].astype(np.float32),
+            "skills": answers["skill"],
+        }
+        each_alone = one_hot(np.arange(len(names)), len(names))
+        return pd.DataFrame(columns), Skills(each_alone, names, names)
+
+    def prerequisites(self, origin: Origin) -> pd.DataFrame | None:
+        if self.graph is None:
+            return self.true_school().prerequisites()
+        return super().prerequisites(origin)
 
 
 def log_source(source: Source) -> LogSource:

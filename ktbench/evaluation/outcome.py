@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ktbench.evaluation.intervals import Interval, Resamples, Scoring, interval
+from ktbench.evaluation.intervals import RESAMPLES, Interval, Resamples, Scoring, interval
 from ktbench.evaluation.metrics import Metrics
 from ktbench.evaluation.panels import Panel
 
@@ -17,6 +17,8 @@ class Scores:
 
     predictions: pd.DataFrame
     metrics: Metrics
+    # If the headline rests on a fitted simulator: its error under each draw of that fit.
+    headline_shifts: np.ndarray = field(default_factory=lambda: np.zeros(1))
 
 
 @dataclass
@@ -32,6 +34,8 @@ class Outcome:
     panels: list[Panel] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     baseline: Scores | None = None  # the task's simplest rule, on the rows of `predictions`
+    baseline_name: str = ""  # if it is not the one that the task's `Scoring` names
+    headline_shifts: np.ndarray = field(default_factory=lambda: np.zeros(1))  # as in `Scores`
     valid_predictions: pd.DataFrame | None = None  # if `predictions` has the test rows
     seconds: dict[str, float] = field(default_factory=dict)  # that each check took
     has_other_folds: bool = False  # another data.fold would score other learners
@@ -57,7 +61,9 @@ def intervals_and_warnings(
     """95% intervals of the scored part's metrics, and warnings."""
     draws = Resamples([outcome.predictions[scoring.unit]])
     resampled = draws.of(outcome.predictions, scoring, list(outcome.scored))
-    learners, warnings = len(draws.learners), []
+    headline, learners, warnings = scoring.headline, len(draws.learners), []
+    if headline in resampled:
+        resampled[headline] += np.resize(outcome.headline_shifts, RESAMPLES)
     if has_few_learners(outcome, scoring):
         part = "test" if outcome.test else "validation"
         who = scoring.unit if learners == 1 else f"{scoring.unit}s"
@@ -66,8 +72,8 @@ def intervals_and_warnings(
             "different, and even the intervals may be too narrow."
         )
     if outcome.baseline:
-        headline = scoring.headline
         baseline = draws.of(outcome.baseline.predictions, scoring, [headline])[headline]
+        baseline += np.resize(outcome.baseline.headline_shifts, RESAMPLES)
         warnings += _against_baseline(outcome, scoring, resampled[headline] - baseline)
     if learners == 1:  # every resample is the same, which would look like certainty
         resampled = {name: np.array([np.nan]) for name in resampled}

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
+from scipy.special import logit
 
 from ktbench.core.run import Run
 from ktbench.data.folds import TRAIN
+from ktbench.data.vocabulary import UNKNOWN
 from ktbench.paths.episodes import Answers, Episodes
 from ktbench.paths.navigation import Goals
 from ktbench.paths.simulator import PathData, Simulator
@@ -18,7 +20,7 @@ _ITERATIONS = 20  # later ones move the probabilities little
 
 @dataclass(frozen=True, eq=False)
 class BKTSimulator(Simulator):
-    """The hidden state is the (B, skills) chance that each skill is known.
+    """The hidden state is the (B, skills) chance that each skill is known. It is a tracer too.
 
     Studying a skill changes that skill alone, and a right answer never lowers it.
     """
@@ -57,9 +59,23 @@ class BKTSimulator(Simulator):
         known[studied] = self._updated(hidden[studied], skill, correct)
         return known
 
+    def advance(
+        self, memory: np.ndarray, skill: np.ndarray, correct: np.ndarray, item: int = UNKNOWN
+    ) -> np.ndarray:
+        return self.learn(memory, skill, correct)
+
+    def logits(self, memory: np.ndarray) -> np.ndarray:
+        return logit(self.probabilities(memory))
+
+    def known(self, memory: np.ndarray) -> np.ndarray:
+        return memory >= KNOWN
+
+    def lacking(self, memory: np.ndarray) -> np.ndarray:
+        return memory < 0.5
+
     def exam(self, hidden: np.ndarray, goals: Goals) -> np.ndarray:
         """Counts the known targets. The chance of a right answer would reward guessing."""
-        return ((hidden >= KNOWN) & goals.targets).sum(axis=1)
+        return (self.known(hidden) & goals.targets).sum(axis=1)
 
     def _updated(self, known: np.ndarray, skill: np.ndarray, correct: np.ndarray) -> np.ndarray:
         _, learn, guess, slip = self.parameters[:, skill]

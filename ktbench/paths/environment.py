@@ -1,7 +1,7 @@
 """Playing a policy's episodes in a simulator, and scoring them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -9,9 +9,10 @@ import pandas as pd
 
 from ktbench.evaluation.metrics import Metrics
 from ktbench.evaluation.outcome import Scores
-from ktbench.paths.bkt_simulator import BKTSimulator
 from ktbench.paths.episodes import Episodes
-from ktbench.paths.observation import Observation, Policy, Progress, checked_choice
+from ktbench.paths.observation import Observation, Policy, checked_choice
+from ktbench.paths.practice.model import DRAWS
+from ktbench.paths.practice.simulator import PracticeSimulator
 from ktbench.paths.simulator import SimulatedLearners, Simulator
 
 _ANSWER_SEED = 2019  # not the run's seed, so that every model's answers use the same random numbers
@@ -32,7 +33,7 @@ class EpisodeBatch:
         return correct
 
     def effectiveness(self) -> np.ndarray:
-        """(B,) the reward, once all the steps are taken."""
+        """(B,) so far. The paper's reward is this, once all the steps are taken."""
         return self._learners.effectiveness()
 
 
@@ -43,7 +44,9 @@ class Trajectories:
     learners: SimulatedLearners  # at the end
     path: np.ndarray  # (B, steps)
     correct: np.ndarray  # (B, steps)
-    target_mastery: np.ndarray  # (steps + 1, 2) its mean in the simulator, and in the agent's DKT
+    target_mastery: (
+        np.ndarray
+    )  # (steps + 1, 2) its mean in the simulator, and by the agent's tracer
 
 
 @dataclass(frozen=True)
@@ -91,25 +94,10 @@ class Environment:
 
 
 def score_policy(
-    policy: Policy,
-    start: Environment,
-    second: Sequence[Simulator],
-    bkt: BKTSimulator | None,
-    seed: int,
+    policy: Policy, start: Environment, others: Mapping[str, Environment], seed: int
 ) -> Scores:
-    """Play the same episodes in every simulator, and once more under the rules for real learners.
-
-    `second` holds KES's second DKT, and is empty for KSS.
-    """
+    """`others` has the same episodes in other simulators, by the word that their metrics begin with."""
     episodes, observation = start.episodes, start.observation
-    others = {}
-    if second:
-        others["second"] = Environment.of(second[0], episodes, observation)
-    if bkt is not None:
-        with_rules = replace(observation, progress=Progress.of(bkt, episodes.history))
-        others["bkt"] = Environment.of(bkt, episodes, observation)
-        others["tutored"] = replace(others["bkt"], observation=with_rules)
-
     end = start.play(policy, seed)
     table = _episode_table(start, end)
     mean, error = mean_and_error(end.learners.effectiveness(), episodes.learner)
@@ -125,7 +113,22 @@ def score_policy(
         gains = table[column] = environment.play(policy, seed).learners.effectiveness()
         metrics[column], metrics[f"{column}_se"] = mean_and_error(gains, episodes.learner)
         metrics[f"{name}_count"] = int(np.isfinite(gains).sum())
-    return Scores(table, metrics)
+    shifts = _shifts_by_the_fit(start, end.path)
+    if error is not None:
+        metrics["effectiveness_se"] = float(np.hypot(error, shifts.std()))
+    return Scores(table, metrics, shifts)
+
+
+def _shifts_by_the_fit(start: Environment, path: np.ndarray) -> np.ndarray:
+    """How the paths' mean effectiveness moves under each draw of the simulator's parameters."""
+    learners = start.learners
+    if not isinstance(learners.simulator, PracticeSimulator):
+        return np.zeros(1)
+    means = []
+    for draw in range(1, DRAWS + 1):
+        scores = learners.simulator.scores_along(learners.hidden, learners.goals, path, draw)
+        means.append(np.mean((scores[:, -1] - scores[:, 0]) / learners.possible_gain()))
+    return np.array(means) - np.mean(means)
 
 
 def _episode_table(start: Environment, end: Trajectories) -> pd.DataFrame:

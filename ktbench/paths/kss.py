@@ -1,6 +1,6 @@
 """KSS, the rule-based simulator of Liu et al. 2019, as its authors released it, and `data=kss`."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, ClassVar
@@ -13,11 +13,14 @@ from scipy.special import expit
 from ktbench.component import Size, Width
 from ktbench.data.folds import FOLDS, TEST, TRAIN, VALID
 from ktbench.data.graph import SkillGraph
-from ktbench.data.origin import fingerprint
+from ktbench.data.log_source import SchoolLog
+from ktbench.data.origin import Origin, fingerprint
 from ktbench.data.source import Source
+from ktbench.data.true_school import Step, TrueSchool
 from ktbench.data.vocabulary import Vocabulary
 from ktbench.paths.episodes import Answers, Episodes
 from ktbench.paths.navigation import PAPER_HOPS, Goals, draw
+from ktbench.paths.practice.model import PracticeModel
 from ktbench.paths.simulator import PathData, SimulatedLearners, Simulator
 
 ITEMS = 10
@@ -147,6 +150,8 @@ class KSSLearners(Source):
 
 @dataclass
 class KSSData(PathData):
+    origin: Origin
+    graph: SkillGraph
     source: KSSLearners
 
     def episodes(self, part: int) -> Episodes:
@@ -164,8 +169,9 @@ class KSSData(PathData):
     def demonstrations(self) -> tuple[Episodes, Answers]:
         return self._logged[TRAIN][:2]
 
-    def simulators(self, fit: Callable[[str], Simulator]) -> list[Simulator]:
-        return [KSS()]
+    @cached_property
+    def practice(self) -> PracticeModel:
+        return PracticeModel.fit(self.log(TRAIN), Vocabulary.of(None), GRAPH.edges)
 
     def _rng(self, part: int, logged: bool) -> np.random.Generator:
         return np.random.default_rng([self.source.seed, self.source.fold, part, logged])
@@ -182,3 +188,36 @@ class KSSData(PathData):
             after = Answers.of_grid(skills, correct, GRAPH)
             found[part] = episodes, after, episodes.history.followed_by(after)
         return found
+
+
+class KSSSchool(TrueSchool):
+    """KSS's learners, who are logged on random walks. Later they may be set any item."""
+
+    skills = GRAPH.names
+
+    def __init__(self, learners: int, answers: int, seed: int) -> None:
+        self._learners, self._answers, self._seed = learners, answers, seed
+
+    def prerequisites(self) -> pd.DataFrame:
+        return GRAPH.frame()
+
+    def chances(self, state: np.ndarray) -> np.ndarray:
+        return KSS().probabilities(state)
+
+    def learn(self, state: np.ndarray, skill: np.ndarray) -> np.ndarray:
+        return KSS().learn(state, skill, np.ones(len(skill), bool))
+
+    def steps(self) -> Iterator[Step]:
+        rng, everyone = np.random.default_rng(self._seed), np.arange(self._learners)
+        learners = SimulatedLearners.of(KSS(), new_learners(self._learners, rng))
+        for _ in range(self._answers):
+            state = learners.hidden
+            skill, correct = random_walk(learners, 1, rng)
+            yield state, {"learner": everyone, "skill": skill[:, 0], "correct": correct[:, 0]}
+
+
+class KSSLog(SchoolLog):
+    """The source `data=kss_log`."""
+
+    def true_school(self) -> KSSSchool:
+        return KSSSchool(self.learners, self.answers, self.seed)

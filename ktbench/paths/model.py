@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -13,7 +13,9 @@ from ktbench.data.folds import TRAIN
 from ktbench.evaluation.metrics import Metrics
 from ktbench.paths.environment import Environment, EpisodeBatch, mean_and_error
 from ktbench.paths.episodes import Answers
+from ktbench.paths.navigation import PAPER_HOPS
 from ktbench.paths.observation import Observation, Policy
+from ktbench.paths.practice.model import PracticeModel
 from ktbench.paths.simulator import PathData
 
 
@@ -21,6 +23,8 @@ class PathModel(Policy, Model):
     """A policy that can be fitted and saved. A subclass writes `choose`, and `fit` if it learns."""
 
     task_name: ClassVar[str] = "paths"
+    # What it needs of its tracer: any one's `mastery`, the practice model itself, or nothing.
+    reads: ClassVar[Literal["mastery", "practice", "nothing"]] = "mastery"
 
     def fit(self, training: "TrainingSet", run: Run) -> None:
         """Learn from logged or simulated training learners. A fixed rule has nothing to learn."""
@@ -34,6 +38,9 @@ class TrainingSet:
 
     def __init__(self, data: PathData, train: Environment, valid: Environment) -> None:
         self.graph, self.steps = data.graph, train.observation.steps
+        self.has_practice_model = isinstance(train.observation.tracer, PracticeModel)
+        # The k of navigation, if the simulator teaches only its candidates.
+        self.enforced_hops = PAPER_HOPS if train.learners.simulator.refuses else None
         self._log, self._demonstrations = data.log(TRAIN), data.demonstrations()
         self._train, self._valid = train, valid
 

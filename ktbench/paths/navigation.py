@@ -1,6 +1,7 @@
 """Cognitive navigation (Liu et al. 2019): which skills may sensibly be studied next."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import networkx as nx
@@ -36,10 +37,10 @@ class Navigation:
     def __init__(self, graph: SkillGraph) -> None:
         self._graph = graph
         self._near: dict[int, np.ndarray] = {}
-        self._ancestors = np.eye(len(graph), dtype=np.float32)  # [i, j]: j is i, or leads to it
+        self.ancestors = np.eye(len(graph), dtype=np.float32)  # [i, j]: j is i, or leads to it
         edges = nx.DiGraph(graph.edges.tolist())
         for skill in nx.topological_sort(edges):
-            self._ancestors[skill] = self._ancestors[[skill, *edges.pred[skill]]].max(axis=0)
+            self.ancestors[skill] = self.ancestors[[skill, *edges.pred[skill]]].max(axis=0)
 
     def near(self, focus: np.ndarray, hops: int) -> np.ndarray:
         """(B, skills) the neighbourhood of each focus."""
@@ -49,7 +50,15 @@ class Navigation:
 
     def leading_to(self, targets: np.ndarray) -> np.ndarray:
         """(B, skills) the targets, and every skill with a path to one."""
-        return targets.astype(np.float32) @ self._ancestors > 0
+        return targets.astype(np.float32) @ self.ancestors > 0
+
+    def steps_before(self, plan: np.ndarray) -> np.ndarray:
+        """(B, skills) the sum of a (B, skills) plan over the skills that lead to each."""
+        return csr_array(plan) @ self._descendants - plan
+
+    @cached_property
+    def _descendants(self) -> np.ndarray:
+        return self.ancestors.T.copy()
 
 
 @dataclass(frozen=True)
@@ -68,6 +77,11 @@ class Goals:
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, targets=self.targets[rows], useful=self.useful[rows])
+
+    @cached_property
+    def each_target(self) -> tuple[np.ndarray, ...]:
+        """The learner and the skill of every target."""
+        return self.targets.nonzero()
 
     def candidates(self, focus: np.ndarray, hops: int | None) -> np.ndarray:
         """(B, skills) the skills near the focus that lead to a target. If none do, the targets.

@@ -1,34 +1,27 @@
-"""What a policy observes of its learners, and the rules that limit its choice for real ones."""
-
-from __future__ import annotations
+"""What a policy observes of its learners, and what it must provide."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit
 
+from ktbench.data.vocabulary import UNKNOWN
 from ktbench.errors import RunError
-from ktbench.paths.bkt_simulator import KNOWN, BKTSimulator
 from ktbench.paths.episodes import Answers, Episodes
 from ktbench.paths.navigation import Goals
-
-if TYPE_CHECKING:  # it imports torch, which can wait until the data is read
-    from ktbench.paths.tracer import FrozenDKT
-
-
-MAX_IN_A_ROW = 5  # no skill is set more often in a row, and so many right answers always master it
-_MIN_STREAK = 2  # right answers in a row, so that nothing is mastered on a high prior alone
+from ktbench.paths.practice.model import PracticeModel
+from ktbench.paths.progress import Progress, Tracer
 
 
 @dataclass(frozen=True)
 class Observation:
     """B learners at the same step of their episodes. It holds no hidden state of a simulator."""
 
-    tracer: FrozenDKT  # the agent's own DKT
-    memory: np.ndarray  # the tracer's recurrent state, after the history and the path so far
+    tracer: Tracer  # the practice model or, in the paper's setting, the agent's DKT
+    memory: np.ndarray  # the tracer's, after the history and the path so far
     goals: Goals
     focus: np.ndarray  # (B,) the skill last studied, or NO_FOCUS
     path: np.ndarray  # (B, steps so far) the skills recommended
@@ -36,7 +29,7 @@ class Observation:
     progress: Progress | None = None  # with it, a path keeps to the rules for real learners
 
     @classmethod
-    def of(cls, tracer: FrozenDKT, episodes: Episodes, steps: int) -> Self:
+    def of(cls, tracer: Tracer, episodes: Episodes, steps: int) -> Self:
         history, nothing = episodes.history, np.empty((len(episodes), 0), dtype=np.int64)
         memory = tracer.read(history)
         return cls(tracer, memory, episodes.goals, history.last_skill(), nothing, steps)
@@ -47,6 +40,17 @@ class Observation:
     @property
     def step(self) -> int:
         return self.path.shape[1]
+
+    @property
+    def steps_left(self) -> int:
+        """This one included. A tutor that goes on past `steps` begins a new path."""
+        return self.steps - self.step % self.steps
+
+    @property
+    def practice(self) -> PracticeModel:
+        """The tracer, for a policy that looks ahead in it."""
+        assert isinstance(self.tracer, PracticeModel)
+        return self.tracer
 
     @cached_property
     def logits(self) -> np.ndarray:
@@ -80,6 +84,13 @@ class Observation:
             return np.ones_like(self.goals.targets)
         return self.progress.allowed(self.goals, self.path)
 
+    @property
+    def useful(self) -> np.ndarray:
+        """(B, skills) what leads to a target, and what the rules may yet allow if they are in force."""
+        if self.progress is None:
+            return self.goals.useful
+        return self.progress.wanted(self.goals) | self.allowed
+
     def counts(self) -> np.ndarray:
         """(B, skills) how often each skill occurs in the path so far."""
         shape = self.goals.targets.shape
@@ -92,12 +103,16 @@ class Observation:
         return replace(self, goals=self.goals.take(rows), progress=progress, **arrays)
 
     def after(
-        self, skill: np.ndarray, correct: np.ndarray, focus: np.ndarray | None = None
+        self,
+        skill: np.ndarray,
+        correct: np.ndarray,
+        focus: np.ndarray | None = None,
+        item: int = UNKNOWN,
     ) -> Self:
         """The observation after one answer each. The focus moves to the skill, unless another is given."""
-        memory = self.tracer.advance(self.memory, skill, correct)
+        memory = self.tracer.advance(self.memory, skill, correct, item)
         path = np.column_stack([self.path, skill])
-        progress = self.progress.after(skill, correct) if self.progress else None
+        progress = self.progress.after(skill, correct, item) if self.progress else None
         focus = skill if focus is None else focus
         return replace(self, memory=memory, focus=focus, path=path, progress=progress)
 
@@ -119,70 +134,12 @@ class Policy(ABC):
 def checked_choice(
     policy: Policy, observation: Observation, prepared: Any, rng: np.random.Generator
 ) -> np.ndarray:
-    """The policy's choice. Where the rules forbid it, the least known skill that they allow."""
+    """The policy's choice. Where the rules forbid it, the weakest skill that they allow."""
     skill, count = policy.choose(observation, prepared, rng), len(observation.goals.graph)
     if skill.shape != (len(observation),) or skill.min() < 0 or skill.max() >= count:
         raise RunError(f"The model must choose one skill from 0 to {count - 1} for each learner.")
-    if observation.progress:
-        weakest = np.where(observation.allowed, observation.progress.known, np.inf).argmin(axis=1)
-        skill = np.where(observation.allowed[np.arange(len(skill)), skill], skill, weakest)
+    is_allowed = observation.allowed[np.arange(len(skill)), skill]
+    if observation.progress and not is_allowed.all():
+        chances = np.where(observation.allowed, observation.progress.chances(), np.inf)
+        skill = np.where(is_allowed, skill, chances.argmin(axis=1))
     return skill.astype(np.int64)
-
-
-@dataclass(frozen=True)
-class Progress:
-    """Which skills real learners have mastered, and so which ones a path may set next.
-
-    BKT judges this, because in the agent's DKT a right answer often lowers mastery.
-    """
-
-    bkt: BKTSimulator
-    known: np.ndarray  # (B, skills) the chance that each is known
-    streak: np.ndarray  # (B, skills) right answers on each since its last wrong one
-
-    @classmethod
-    def of(cls, bkt: BKTSimulator, history: Answers) -> Self:
-        known = bkt.read(history)
-        streak = np.zeros(known.shape, np.int32)
-        for sequence, skill, correct in history.by_attempt():
-            streak[sequence, skill] = np.where(correct, streak[sequence, skill] + 1, 0)
-        return cls(bkt, known, streak)
-
-    def take(self, rows: np.ndarray) -> Self:
-        return replace(self, known=self.known[rows], streak=self.streak[rows])
-
-    def after(self, skill: np.ndarray, correct: np.ndarray) -> Self:
-        streak, studied = self.streak.copy(), (np.arange(len(skill)), skill)
-        streak[studied] = np.where(correct, streak[studied] + 1, 0)
-        return replace(self, known=self.bkt.learn(self.known, skill, correct), streak=streak)
-
-    def mastered(self) -> np.ndarray:
-        """(B, skills) which are mastered. A right answer never undoes this."""
-        is_known = (self.known >= KNOWN) & (self.streak >= _MIN_STREAK)
-        return is_known | (self.streak >= MAX_IN_A_ROW)
-
-    def allowed(self, goals: Goals, path: np.ndarray) -> np.ndarray:
-        """(B, skills) what may follow each (B, steps) path: at least one skill for each learner."""
-        adjacency = goals.graph.adjacency
-        unmet = goals.targets & ~self.mastered()
-
-        # Walk back from the unmet targets, through prerequisites that are probably not known.
-        lacking = (self.known < 0.5) & (self.streak < _MIN_STREAK)
-        allowed, added = unmet.copy(), unmet
-        while added.any():
-            added = (added @ adjacency.T) & lacking & ~allowed
-            allowed |= added
-
-        under_limit = np.ones_like(allowed)  # false for a skill just set MAX_IN_A_ROW times
-        if path.shape[1] >= MAX_IN_A_ROW and len(goals.graph) > 1:
-            repeating = (path[:, -MAX_IN_A_ROW:] == path[:, -1:]).all(axis=1)
-            under_limit[repeating, path[repeating, -1]] = False
-        allowed &= under_limit
-
-        # A learner with nothing left revises a prerequisite, else a target, a neighbour or any skill.
-        if not allowed.any(axis=1).all():
-            neighbours = goals.targets @ (adjacency + adjacency.T)
-            for revision in (unmet @ adjacency.T, goals.targets, neighbours, under_limit):
-                has_none = ~allowed.any(axis=1)
-                allowed[has_none] = (revision & under_limit)[has_none]
-        return allowed

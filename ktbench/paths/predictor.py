@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
-import numpy as np
 import pandas as pd
 
 from ktbench.component import Width, build
@@ -21,21 +20,26 @@ from ktbench.data.origin import Origin
 from ktbench.data.plan import ReadingPlan
 from ktbench.data.source import Source
 from ktbench.data.training_data import TrainingData
+from ktbench.data.vocabulary import Vocabulary
 from ktbench.errors import InputError, listing, warn
 from ktbench.io.reader import TableLike
 from ktbench.paths.bkt_simulator import BKTSimulator
 from ktbench.paths.episodes import Answers, Episodes
-from ktbench.paths.kes import Sessions
 from ktbench.paths.kss import KSSLearners
+from ktbench.paths.log_data import Cutting, Sessions
 from ktbench.paths.model import PathModel
-from ktbench.paths.observation import Observation, Policy, Progress, checked_choice
+from ktbench.paths.observation import Observation
+from ktbench.paths.practice.model import PracticeModel
+from ktbench.paths.practice.simulator import PracticeSimulator
+from ktbench.paths.progress import Assessor, Progress, Tracer
+from ktbench.paths.questions import QuestionBank
 from ktbench.paths.simulator import SimulatedLearners, Simulator
 from ktbench.paths.targets import (
     episodes_of_one,
     episodes_to_plan,
-    skill_numbers,
     warn_of_new_skills,
 )
+from ktbench.paths.tutoring import Lessons, Tutor, planned_paths
 
 if TYPE_CHECKING:  # they import gymnasium and torch, which can wait
     from ktbench.paths.gym import StudyEnv
@@ -54,10 +58,14 @@ class PathsPredictor(Predictor):
     model: PathModel
     baseline: PathModel | None = None
     graph: SkillGraph
-    dkt: "FrozenDKT"  # the agent's
-    simulators: list[Simulator]  # KSS, or KES and a second DKT
-    bkt: BKTSimulator | None = None  # if a saved model has none, see `Lessons`
+    dkt: "FrozenDKT | None"  # the agent's, in the paper's setting
+    simulators: list[Simulator]  # the practice model's; or KSS; or KES and a second DKT
+    judge: PracticeSimulator | None = None  # the second fit; none in the paper's setting
+    practice: PracticeModel | None = None
+    questions: QuestionBank | None = None  # if the log had items
+    bkt: BKTSimulator | None = None  # if a saved model has none, the rules use cautious guesses
     sessions: Sessions
+    episode_targets: int | None = None  # none for the paper's episodes
     steps: int
     seed: int
     data: TrainingData | None  # none after training in KSS
@@ -82,7 +90,7 @@ class PathsPredictor(Predictor):
         history: pd.DataFrame | None = None,
         steps: int | None = None,
         data: Settings | None = None,
-    ) -> "Tutor":
+    ) -> Tutor:
         """Guide one learner to their targets, answer by answer.
 
         `history` is their answers so far, and needs no column of learners. `steps` is the length
@@ -92,7 +100,7 @@ class PathsPredictor(Predictor):
         if history is not None and len(history):
             file = log_file(frame_source(history, data))
             log = file.load_to_forecast(self._plan, one_learner=True)[0]
-        episodes = episodes_of_one(log, targets, self.graph)
+        episodes = episodes_of_one(log, targets, self.graph, self._items)
         return Tutor(self._lessons(episodes, steps))
 
     def environment(self, data: str | pd.DataFrame, **settings: Any) -> "StudyEnv":
@@ -122,8 +130,12 @@ class PathsPredictor(Predictor):
             )
         file = log_file(source)
         log, _ = file.load_to_forecast(self._plan)
-        episodes = episodes_to_plan(log, targets, file.reader(), self.graph)
-        yield "paths", _planned_paths(self._lessons(episodes, steps), episodes.learner)
+        episodes = episodes_to_plan(log, targets, file.reader(), self.graph, self._items)
+        lessons = self._lessons(episodes, steps)
+        if len(done := episodes.learner[lessons.targets_left() == 0]):
+            text = "Learners who have mastered all their targets get no path (%d): %s."
+            warn(text, len(done), listing(done, 3))
+        yield "paths", planned_paths(lessons)
 
     def new_episodes(self, source: Source) -> tuple[Origin, Episodes]:
         """The episodes of a source, less those of the learners that the model was trained on."""
@@ -132,128 +144,39 @@ class PathsPredictor(Predictor):
                 raise InputError("This model was trained in KSS, which plays no log. Use data=kss.")
             kss = source.load()
             return kss.origin, kss.episodes(TEST)
-        log = self.data.log_to_evaluate(log_source(source).load_to_score(self._plan))
+        source = log_source(source)
+        log = self.data.log_to_evaluate(source.load_to_score(self._plan))
         warn_of_new_skills(log, self.graph)
-        return log.origin, self.sessions.episodes(log, self.graph)[0]
+        school = source.true_school()
+        if school is not None and not self.graph.names.isin(school.skills).all():
+            school = None
+        cutting = Cutting(self.sessions, self.graph, self._items, self.episode_targets)
+        return log.origin, cutting.episodes(log, school)[0]
+
+    @property
+    def tracer(self) -> Tracer:
+        """What the policy sees its learners through."""
+        return self.dkt or self._assessor
+
+    def progress(self, history: Answers) -> Progress:
+        return Progress.of(self._assessor, history)
+
+    @property
+    def _assessor(self) -> Assessor:
+        return self.practice or self.bkt or BKTSimulator.unfitted(len(self.graph))
+
+    @property
+    def _items(self) -> Vocabulary | None:
+        return self.practice.items if self.practice else None
 
     @property
     def _plan(self) -> ReadingPlan:
         return self.data.plan if self.data else ReadingPlan()
 
-    def _lessons(self, episodes: Episodes, steps: int | None) -> "Lessons":
+    def _lessons(self, episodes: Episodes, steps: int | None) -> Lessons:
         if steps is not None and steps < 1:
             raise InputError(f"steps={steps} is not allowed: a path has at least one step.")
-        start = Observation.of(self.dkt, episodes, steps or self.steps)
-        return Lessons(self.model, episodes.history, start, self.bkt, self.seed)
-
-
-class Lessons:
-    """A batch of real learners who follow a policy.
-
-    With no fitted `bkt`, the rules use the same cautious probabilities for every skill, and the
-    chances that are reported come from the agent's DKT.
-    """
-
-    def __init__(
-        self,
-        policy: Policy,
-        history: Answers,
-        start: Observation,
-        bkt: BKTSimulator | None,
-        seed: int,
-    ) -> None:
-        self._policy, self._bkt, self._rng = policy, bkt, np.random.default_rng(seed)
-        progress = Progress.of(bkt or BKTSimulator.unfitted(len(start.goals.graph)), history)
-        self.observation = replace(start, progress=progress)
-        self._prepared = policy.prepare(history, self.observation, self._rng)
-
-    @property
-    def progress(self) -> Progress:
-        assert self.observation.progress is not None
-        return self.observation.progress
-
-    def choose(self) -> np.ndarray:
-        return checked_choice(self._policy, self.observation, self._prepared, self._rng)
-
-    def record(self, skill: np.ndarray, correct: np.ndarray) -> None:
-        self.observation = self.observation.after(skill, correct)
-
-    def chances(self) -> np.ndarray:
-        """(B, skills) the chance of a right answer."""
-        if self._bkt is None:
-            return self.observation.mastery
-        return self._bkt.probabilities(self.progress.known)
-
-    def target_mastery(self) -> np.ndarray:
-        return self.observation.goals.mean_over_targets(self.chances())
-
-    def targets_left(self) -> np.ndarray:
-        return (self.observation.goals.targets & ~self.progress.mastered()).sum(axis=1)
-
-
-def _planned_paths(lessons: Lessons, learners: np.ndarray) -> pd.DataFrame:
-    """The table of paths.csv: what the tutor would set each learner if every answer were right."""
-    start, rows = lessons.observation, np.arange(len(learners))
-    if len(done := learners[lessons.targets_left() == 0]):
-        text = "Learners who have mastered all their targets get no path (%d): %s."
-        warn(text, len(done), listing(done, 3))
-    steps = []
-    for step in range(1, start.steps + 1):
-        unfinished = lessons.targets_left() > 0
-        skill = lessons.choose()
-        probability = lessons.chances()[rows, skill]
-        lessons.record(skill, np.ones(len(rows), dtype=bool))
-        columns = {
-            "learner": learners,
-            "step": step,
-            "skill": start.goals.graph.names[skill],
-            "probability": probability.astype(np.float32),
-            "target_mastery": lessons.target_mastery().astype(np.float32),
-            "role": np.where(start.goals.targets[rows, skill], "target", "prerequisite"),
-            "targets_left": lessons.targets_left(),
-        }
-        steps.append(pd.DataFrame(columns)[unfinished])
-        if not lessons.targets_left().any():
-            break
-    return pd.concat(steps).sort_index(kind="stable").reset_index(drop=True)
-
-
-class Tutor:
-    """Follows one learner: until `finished`, ask for `next_skill` and `record` the real answer."""
-
-    def __init__(self, lessons: Lessons) -> None:
-        self._lessons, self._graph = lessons, lessons.observation.goals.graph
-        self._next: str | None = None
-
-    @property
-    def finished(self) -> bool:
-        """Whether every target is mastered."""
-        return not self._lessons.targets_left()[0]
-
-    def next_skill(self) -> str:
-        """The skill to study now, which stays the same until an answer is recorded.
-
-        Once the tutor has finished, it is one to revise.
-        """
-        if self._next is None:
-            self._next = str(self._graph.names[self._lessons.choose()[0]])
-        return self._next
-
-    def record(self, skill: str, correct: bool) -> None:
-        """Take in an answer, on the skill that was recommended or on any other."""
-        if correct is pd.NA or correct not in (0, 1):
-            raise InputError(f"correct={correct!r} is not an answer. Give True or False.")
-        self._lessons.record(skill_numbers([skill], self._graph), np.array([bool(correct)]))
-        self._next = None
-
-    def mastered(self) -> list[str]:
-        """The skills that the learner's answers show to be mastered."""
-        return self._graph.names[self._lessons.progress.mastered()[0]].tolist()
-
-    def mastery(self) -> pd.Series:
-        """The predicted chance of a right answer, by skill."""
-        return pd.Series(self._lessons.chances()[0], self._graph.names, name="probability")
-
-    def target_mastery(self) -> float:
-        """The mean of `mastery` over the targets."""
-        return float(self._lessons.target_mastery()[0])
+        start = Observation.of(self.tracer, episodes, steps or self.steps)
+        start = replace(start, progress=self.progress(episodes.history))
+        is_fitted = (self.practice or self.bkt) is not None
+        return Lessons(self.model, episodes, start, self.questions, self.seed, is_fitted)

@@ -1,9 +1,7 @@
 """What every simulator provides: its rules, its data, and a batch of learners who study in it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
@@ -14,6 +12,9 @@ from ktbench.data.vocabulary import Vocabulary
 from ktbench.paths.episodes import Answers, Episodes
 from ktbench.paths.navigation import PAPER_HOPS, Goals
 from ktbench.tracing.examples import Codes
+
+if TYPE_CHECKING:
+    from ktbench.paths.practice.model import PracticeModel
 
 PASS_MARK = 0.5
 
@@ -40,13 +41,12 @@ class Simulator(Stored, ABC):
         return self.probabilities(hidden)[np.arange(len(skill)), skill]
 
     def exam(self, hidden: np.ndarray, goals: Goals) -> np.ndarray:
-        """(B,) how many targets are passed."""
+        """(B,) the score, of at most one for each target: here, how many are passed."""
         return ((self.probabilities(hidden) >= PASS_MARK) & goals.targets).sum(axis=1)
 
 
-@dataclass
 class PathData(ABC):
-    """A graph, logs and episodes: generated for KSS, or cut from a response log for KES.
+    """A graph, logs and episodes: generated for KSS, or cut from a response log.
 
     A `part` is TRAIN, VALID or TEST.
     """
@@ -70,9 +70,10 @@ class PathData(ABC):
     def demonstrations(self) -> tuple[Episodes, Answers]:
         """Training episodes, and what their learners went on to answer."""
 
+    @property
     @abstractmethod
-    def simulators(self, fit: Callable[[str], Simulator]) -> list[Simulator]:
-        """The one to train in, then any other to score in. `fit(name)` trains one on the log."""
+    def practice(self) -> "PracticeModel":
+        """Fitted to the training log, when it is first asked for."""
 
 
 class SimulatedLearners:
@@ -110,7 +111,7 @@ class SimulatedLearners:
         return correct
 
     def score(self) -> np.ndarray:
-        """(B,) how many targets are passed now."""
+        """(B,) the exam's score now."""
         return self.simulator.exam(self.hidden, self.goals)
 
     def target_mastery(self) -> np.ndarray:
@@ -118,7 +119,7 @@ class SimulatedLearners:
         return self.goals.mean_over_targets(self.simulator.probabilities(self.hidden))
 
     def possible_gain(self) -> np.ndarray:
-        """(B,) how many targets were not passed at the start."""
+        """(B,) how far the score was from full marks at the start."""
         return self.goals.targets.sum(axis=1) - self.first_score
 
     def effectiveness(self) -> np.ndarray:

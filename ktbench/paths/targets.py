@@ -11,7 +11,7 @@ from ktbench.data.log import ResponseLog
 from ktbench.data.origin import Account
 from ktbench.data.plan import ReadingPlan
 from ktbench.data.roles import LOG_COLUMNS
-from ktbench.data.vocabulary import UNKNOWN, warn_of_unknown
+from ktbench.data.vocabulary import UNKNOWN, Vocabulary, warn_of_unknown
 from ktbench.errors import InputError, listing, suggest, warn
 from ktbench.io.reader import Reader, TableLike
 from ktbench.io.table import LIST_SEPARATOR, Table
@@ -52,7 +52,9 @@ def warn_of_new_skills(log: ResponseLog, graph: SkillGraph) -> None:
     warn_of_unknown("skills", log.skill_names[new], rows, fallback)
 
 
-def episodes_of_one(log: ResponseLog | None, targets: list[str], graph: SkillGraph) -> Episodes:
+def episodes_of_one(
+    log: ResponseLog | None, targets: list[str], graph: SkillGraph, items: Vocabulary | None
+) -> Episodes:
     """One learner's episode. With no log they are new."""
     goals = Goals.of(graph, _same_for_all(1, targets, graph))
     if log is None:
@@ -64,11 +66,15 @@ def episodes_of_one(log: ResponseLog | None, targets: list[str], graph: SkillGra
             "Give the rows of one."
         )
     warn_of_new_skills(log, graph)
-    return Episodes(log.learner_names.to_numpy(), Answers.of_log(log, graph), goals)
+    return Episodes(log.learner_names.to_numpy(), Answers.of_log(log, graph.skills, items), goals)
 
 
 def episodes_to_plan(
-    log: ResponseLog, targets: TableLike | list[str], reader: Reader, graph: SkillGraph
+    log: ResponseLog,
+    targets: TableLike | list[str],
+    reader: Reader,
+    graph: SkillGraph,
+    items: Vocabulary | None,
 ) -> Episodes:
     """An episode for each learner who has targets. Targets with no learner column are everyone's."""
     known = log.learner_names
@@ -84,7 +90,7 @@ def episodes_to_plan(
     ):
         if len(names):
             warn(text, len(names), listing(names, 3))
-    answers = Answers.of_log(log, graph)
+    answers = Answers.of_log(log, graph.skills, items)
     answers = replace(answers, lengths=np.append(answers.lengths, 0))  # the sequence -1 is empty
     return Episodes(learners.to_numpy(), answers.take(sequence), Goals.of(graph, wanted))
 

@@ -1,6 +1,6 @@
 """The paths task: every model's study paths are played on the same simulated learners."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -23,13 +23,19 @@ from ktbench.paths.bkt_simulator import BKTSimulator
 from ktbench.paths.environment import Environment, score_policy
 from ktbench.paths.episodes import Episodes
 from ktbench.paths.figures import path_panels, return_panels
-from ktbench.paths.kes import KES, KESData, Sessions, learners_of
-from ktbench.paths.kss import KSSLearners
+from ktbench.paths.kes import KES
+from ktbench.paths.kss import KSS, KSSLearners
+from ktbench.paths.log_data import LogData, Sessions, learners_of
 from ktbench.paths.model import PathModel, TrainingSet
+from ktbench.paths.models.in_turn import InTurn
 from ktbench.paths.models.random_path import RandomPath
 from ktbench.paths.navigation import PAPER_HOPS
 from ktbench.paths.observation import Observation
+from ktbench.paths.practice.model import PracticeModel
+from ktbench.paths.practice.simulator import PracticeSimulator
 from ktbench.paths.predictor import PathsPredictor
+from ktbench.paths.questions import QuestionBank
+from ktbench.paths.school_simulator import SchoolSimulator
 from ktbench.paths.simulator import PathData, Simulator
 
 if TYPE_CHECKING:
@@ -62,6 +68,7 @@ class Paths(Task[PathData, Episodes, Environment, PathsPredictor]):
     )
 
     steps: Width = 20
+    targets: PositiveInt = 3
     direct_edges: bool = False
     inferred_prerequisites: PositiveInt = 2
     most_skills: PositiveInt = 5000
@@ -70,6 +77,7 @@ class Paths(Task[PathData, Episodes, Environment, PathsPredictor]):
     simulator: dict[str, Any] = field(default_factory=_SIMULATOR.copy)
     dkt_epochs: PositiveInt = 8
     dkt_patience: NonNegativeInt | None = 1
+    train_in_kes: bool = False
     train_in_bkt: bool = False
 
     def __post_init__(self) -> None:
@@ -102,10 +110,11 @@ class Paths(Task[PathData, Episodes, Environment, PathsPredictor]):
                 "names the right column."
             )
         edges = source.prerequisites(origin)
-        if edges is None:
-            graph = inferred_graph(log, self.inferred_prerequisites, origin)
-        else:
+        graph = None
+        if edges is not None:
             graph = given_graph(edges, log, self.direct_edges, origin)
+        elif self.train_in_kes:
+            graph = inferred_graph(log, self.inferred_prerequisites, origin)
         lengths = self.sessions.of(log)[1]
         if not len(lengths):
             raise InputError(
@@ -117,38 +126,55 @@ class Paths(Task[PathData, Episodes, Environment, PathsPredictor]):
             f"answers or more, with a median of {np.median(lengths):.0f}."
         )
         origin.note("Paths are scored in a simulator that is trained on this log, not on people.")
-        return KESData(origin, graph, data, self.sessions)
+        targets = None if self.train_in_kes else self.targets
+        return LogData(origin, data, self.sessions, targets, graph, source.true_school())
 
     def divide(self, data: PathData) -> PathSplit:
-        if isinstance(data, KESData):
+        if isinstance(data, LogData):
             return PathSplit(data=data, has_other_folds=LogSplit.of(data.responses).has_other_folds)
         return PathSplit(data=data)
 
     def fit(self, model: PathModel, split: PathSplit, run: Run) -> PathsPredictor:
         data = split.data
-        dkt = self._fit_dkt("tracer", "tracer", data, run)
-        simulators = data.simulators(lambda name: KES(self._fit_dkt(name, "simulator", data, run)))
+        log = data if isinstance(data, LogData) else None
+        as_in_paper = log is None or self.train_in_kes
+        practice = data.practice if log or model.reads == "practice" else None
+        needs_dkt = as_in_paper and model.reads == "mastery"
         bkt = BKTSimulator.fit(data)
         predictor = PathsPredictor(
             task=self,
             model=model,
-            baseline=RandomPath(hops=PAPER_HOPS),
+            baseline=RandomPath(hops=PAPER_HOPS) if as_in_paper else InTurn(),
             graph=data.graph,
-            dkt=dkt,
-            simulators=simulators,
+            dkt=self._fit_dkt("tracer", "tracer", data, run) if needs_dkt else None,
+            simulators=self._simulators(data, run),
+            judge=None if as_in_paper else _second_fit(data),
+            practice=practice,
+            questions=QuestionBank.of(data.log(TRAIN)) if log and len(log.items.names) else None,
             bkt=bkt,
             sessions=self.sessions,
+            episode_targets=log.targets if log else None,
             steps=self.steps,
             seed=run.seed,
-            data=TrainingData.of(data.responses) if isinstance(data, KESData) else None,
+            data=TrainingData.of(log.responses) if log else None,
         )
-        simulator = bkt if self.train_in_bkt else simulators[0]
-        train = self._environment(predictor, simulator, split.part(TRAIN))
-        valid = self._environment(predictor, simulator, split.part(VALID))
+        simulator = bkt if self.train_in_bkt else predictor.simulators[0]
+        train, valid = (
+            _environment(predictor, simulator, split.part(part).without_school())
+            for part in (TRAIN, VALID)
+        )
         if not len(train):
             raise InputError(self.sessions.why_no_episode("training"))
         model.fit(TrainingSet(data, train, valid), run)
         return predictor
+
+    def _simulators(self, data: PathData, run: Run) -> list[Simulator]:
+        if not isinstance(data, LogData):
+            return [KSS()]
+        if not self.train_in_kes:
+            return [PracticeSimulator(data.practice)]
+        stages = ("simulator", "second_simulator")
+        return [KES(self._fit_dkt(stage, "simulator", data, run)) for stage in stages]
 
     def _fit_dkt(self, stage: str, setting: str, data: PathData, run: Run) -> "FrozenDKT":
         from ktbench.paths.tracer import fit_tracer  # imports torch
@@ -167,18 +193,24 @@ class Paths(Task[PathData, Episodes, Environment, PathsPredictor]):
         )
         return fit_tracer(self._dkt(setting), data, fixed)
 
-    def _environment(
-        self, predictor: PathsPredictor, simulator: Simulator, episodes: Episodes
-    ) -> Environment:
-        observation = Observation.of(predictor.dkt, episodes, self.steps)
-        return Environment.of(simulator, episodes, observation).with_possible_gain()
-
     def cases(self, predictor: PathsPredictor, part: Episodes) -> Environment | None:
-        environment = self._environment(predictor, predictor.simulators[0], part)
+        environment = _environment(predictor, predictor.judge or predictor.simulators[0], part)
         return environment if len(environment) else None
 
     def score(self, predictor: PathsPredictor, model: PathModel, cases: Environment) -> Scores:
-        return score_policy(model, cases, predictor.simulators[1:], predictor.bkt, predictor.seed)
+        episodes, observation = cases.episodes, cases.observation
+        others = {}
+        for simulator in predictor.simulators[1:]:
+            others["second"] = Environment.of(simulator, episodes, observation)
+        if episodes.school is not None:
+            school = SchoolSimulator(episodes.school, episodes.goals)
+            others["true"] = Environment.of(school, episodes, observation)
+        if predictor.bkt is not None:
+            progress = observation.progress or predictor.progress(episodes.history)
+            for name, rules in (("bkt", None), ("tutored", progress)):
+                seen = replace(observation, progress=rules)
+                others[name] = Environment.of(predictor.bkt, episodes, seen)
+        return score_policy(model, cases, others, predictor.seed)
 
     def examine(
         self, predictor: PathsPredictor, cases: Environment, outcome: Outcome, seed: int
@@ -186,6 +218,8 @@ class Paths(Task[PathData, Episodes, Environment, PathsPredictor]):
         trajectories = cases.play(predictor.model, predictor.seed)
         outcome.panels += path_panels(cases, trajectories, outcome.predictions)
         outcome.warnings += reversed_lead_warnings(outcome)
+        if predictor.judge is not None:
+            outcome.baseline_name = "the targets in turn"
 
     def train(self, data: PathData, model: PathModel, run: Run) -> Outcome:
         outcome = super().train(data, model, run)
@@ -198,6 +232,27 @@ class Paths(Task[PathData, Episodes, Environment, PathsPredictor]):
 
     def nothing_to_score(self) -> str:
         return self.sessions.why_no_episode("held-out")
+
+
+def _second_fit(data: PathData) -> PracticeSimulator:
+    """The practice model again, from the validation learners, whom the first fit never saw."""
+    log = data.log(VALID)
+    if not len(log.correct):
+        raise InputError(
+            f"Paths are scored in a fit to the validation learners, and {data.origin.name} has none. "
+            "Give more learners."
+        )
+    return PracticeSimulator(PracticeModel.fit(log, data.practice.items, data.graph.edges), True)
+
+
+def _environment(
+    predictor: PathsPredictor, simulator: Simulator, episodes: Episodes
+) -> Environment:
+    """In the paper's setting a policy is free. Otherwise it keeps to the rules for real learners."""
+    observation = Observation.of(predictor.tracer, episodes, predictor.steps)
+    if predictor.judge is not None:
+        observation = replace(observation, progress=predictor.progress(episodes.history))
+    return Environment.of(simulator, episodes, observation).with_possible_gain()
 
 
 def reversed_lead_warnings(outcome: Outcome) -> list[str]:
@@ -214,5 +269,5 @@ def reversed_lead_warnings(outcome: Outcome) -> list[str]:
     return [
         "This policy scores above CN-Random in the DKT simulator, and below it in the BKT one "
         f"({own['bkt_effectiveness']:.3f} against {baseline['bkt_effectiveness']:.3f}). It may have "
-        "learnt the DKT's quirks, and not how to teach. Compare it with task.train_in_bkt=true."
+        "learnt the DKT's quirks, and not how to teach. Compare it with task.train_in_kes=false."
     ]

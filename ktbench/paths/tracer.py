@@ -11,6 +11,7 @@ from ktbench.component import Stored, settings_of
 from ktbench.core.run import Run
 from ktbench.data.folds import TRAIN, VALID
 from ktbench.data.origin import fingerprint
+from ktbench.data.vocabulary import UNKNOWN
 from ktbench.io.writing import atomic
 from ktbench.paths.episodes import Answers
 from ktbench.paths.simulator import PathData
@@ -41,7 +42,9 @@ class FrozenDKT(Stored):
         return memory
 
     @torch.inference_mode()
-    def advance(self, memory: np.ndarray, skill: np.ndarray, correct: np.ndarray) -> np.ndarray:
+    def advance(
+        self, memory: np.ndarray, skill: np.ndarray, correct: np.ndarray, item: int = UNKNOWN
+    ) -> np.ndarray:
         """The memory after one more answer each."""
         parts = torch.from_numpy(memory).unbind(1)
         code, right = torch.from_numpy(skill + 1), torch.from_numpy(correct > 0)

@@ -35,6 +35,7 @@ RENAMED = {
     "ktbench.data.logs.vocabulary": "ktbench.data.vocabulary",
     "ktbench.need.attributes": "ktbench.need.snapshots",
     "ktbench.need.calibration": "ktbench.need.predictor",
+    "ktbench.paths.kes.Sessions": "ktbench.paths.log_data.Sessions",
     "ktbench.paths.simulator.Cohort": "ktbench.paths.simulator.SimulatedLearners",
     "ktbench.paths.tracer.Tracer": "ktbench.paths.tracer.FrozenDKT",
     "ktbench.tracing.baseline": "ktbench.tracing.models.marginal",
@@ -61,6 +62,7 @@ _AS_IN_FIRST_RELEASE: dict[str, dict[str, Any]] = {
 # The same for settings that both 0.1.0 and 0.2.0 may lack.
 _AS_IN_SECOND_RELEASE: dict[str, dict[str, Any]] = {
     "ktbench.courses.task.Courses": {"use_protected": True},
+    "ktbench.paths.task.Paths": {"train_in_kes": True},
     "ktbench.tracing.models.bkt.BKT": {"max_guess": 1.0, "max_slip": 1.0},
 }
 # A saved model of format 1 holds its task, with the fitted attributes that a predictor now has.

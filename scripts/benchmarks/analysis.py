@@ -11,9 +11,9 @@ import pandas as pd
 import ktbench
 from benchmarks.bench import Bench
 from benchmarks.commands import on_dbe_kt22
-from benchmarks.school import School
 from ktbench.component import build
 from ktbench.config_files import data_config, overridden
+from ktbench.data.catalogue.school import School
 from ktbench.data.log_source import LogSource
 from ktbench.tracing.examples import Codes
 from ktbench.tracing.learning.edges import learn_edges

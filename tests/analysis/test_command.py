@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import ktbench
-from scripts.benchmarks.school import School
+from ktbench.data.catalogue.school import School
 from tests.support import refuse, succeed
 
 HOSTILE = "=<img src=x onerror=alert(1)> & $x$"

@@ -11,8 +11,8 @@ from scipy.stats import binomtest
 
 import ktbench
 from ktbench.analysis import analysis, curves
+from ktbench.data.catalogue.school import School
 from ktbench.tracing.learning.edges import _log_odds
-from scripts.benchmarks.school import School
 from tests.support import real_data
 
 SMALL = School(learners=600, answers=40, skills=5, edges=0, rates=(0.1, 0.25))

@@ -8,11 +8,11 @@ import pytest
 from scipy.special import expit
 
 import ktbench
+from ktbench.data.catalogue.school import School
 from ktbench.tracing.examples import Codes
 from ktbench.tracing.learning import edges as search
 from ktbench.tracing.learning.fitting import Estimate
 from ktbench.tracing.learning.laws import PracticeFit
-from scripts.benchmarks.school import School
 from tests.support import demo_frame, real_data, source
 
 JOINED = {"data.skill_separator": ";"}

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from ktbench.component import Weight
-from ktbench.paths.agent import Agent, SkillScores, masked, mlp
+from ktbench.paths.agent import Agent
+from ktbench.paths.agent_layers import masked
 from ktbench.paths.environment import EpisodeBatch
 from ktbench.paths.navigation import draw
 from ktbench.paths.observation import Observation
@@ -27,8 +28,8 @@ class CSEAL(Agent):
     greedy: bool = True
 
     def build_layers(self) -> None:
-        self.actor = SkillScores(self.state_shape, self.hidden_sizes)
-        self.critic = mlp(self.state_shape, self.hidden_sizes, 1)
+        self.actor = self.skill_scores()
+        self.critic = self.state_value()
 
     def training_step(self, batch: EpisodeBatch, batch_idx: int = 0) -> Tensor:
         rollout = self.roll_out(batch, self._sample)

@@ -11,7 +11,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ktbench.component import Limit, Probability
-from ktbench.paths.agent import Agent, Rollout, SkillScores, masked, mlp
+from ktbench.paths.agent import Agent, Rollout
+from ktbench.paths.agent_layers import masked
 from ktbench.paths.environment import EpisodeBatch
 from ktbench.paths.navigation import draw
 from ktbench.paths.observation import Observation
@@ -22,10 +23,9 @@ _ADVANTAGE_SCALE = 0.1  # one step changes the return little, so advantages must
 class _DuelingNetwork(nn.Module):
     """Q as the state's value plus each skill's advantage over the others."""
 
-    def __init__(self, shape: tuple[int, int], hidden_sizes: list[int]) -> None:
+    def __init__(self, value: nn.Module, advantage: nn.Module) -> None:
         super().__init__()
-        self.value = mlp(shape, hidden_sizes, 1)
-        self.advantage = SkillScores(shape, hidden_sizes)
+        self.value, self.advantage = value, advantage
 
     def forward(self, state: Tensor) -> Tensor:
         advantage = self.advantage(state) * _ADVANTAGE_SCALE
@@ -47,7 +47,7 @@ class DQN(Agent):
     last_epsilon: Probability = 0.02
 
     def build_layers(self) -> None:
-        self.online = _DuelingNetwork(self.state_shape, self.hidden_sizes)
+        self.online = _DuelingNetwork(self.state_value(), self.skill_scores())
         self.target = copy.deepcopy(self.online).requires_grad_(False)
 
     def on_train_epoch_start(self) -> None:
@@ -64,12 +64,12 @@ class DQN(Agent):
 
     @torch.no_grad()
     def td_targets(self, rollout: Rollout, values: Tensor) -> Tensor:
-        """(N, B) the target network's value `lookahead` steps on, or the return if the end is sooner."""
+        """(N, B) the return, with the target network's value for its part from `lookahead` steps on."""
         targets, ahead = self.returns(rollout), self.lookahead
         if ahead < len(targets):
             best = masked(values[ahead:], rollout.candidates[ahead:]).argmax(-1, keepdim=True)
             later = self.target(rollout.states[ahead:]).gather(-1, best)[..., 0]
-            targets[:-ahead] = self.discount**ahead * later
+            targets[:-ahead] += self.discount**ahead * (later - targets[ahead:])
         return targets
 
     @torch.no_grad()

@@ -25,6 +25,7 @@ class GRU4Rec(PathModel, NeuralModel):
     Ours: a full softmax in place of a sampled ranking loss, and one skill for each answer.
     """
 
+    reads: ClassVar = "nothing"
     trainer_defaults: ClassVar[dict[str, Any]] = {"max_epochs": 14, "patience": 3}
 
     embedding_size: Size = 32

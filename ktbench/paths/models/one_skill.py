@@ -1,6 +1,6 @@
 """A baseline of ours that tests a simulator. It is not meant for teaching."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -15,6 +15,8 @@ class OneSkill(PathModel):
 
     It ignores the learner and the targets, so a high score is a fault of the simulator.
     """
+
+    reads: ClassVar = "nothing"
 
     episodes: Size = 128
 

@@ -1,6 +1,6 @@
 """Random paths, with and without cognitive navigation: two baselines of Liu et al. 2019."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import PositiveInt
@@ -12,6 +12,8 @@ from ktbench.paths.observation import Observation
 
 class RandomPath(PathModel):
     """Any candidate, with equal chances. With `hops` this is the paper's CN-Random."""
+
+    reads: ClassVar = "nothing"
 
     hops: PositiveInt | None = None
 

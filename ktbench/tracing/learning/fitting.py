@@ -1,7 +1,7 @@
 """The mode of the posterior, and standard errors, for a model that gives logits and their derivatives."""
 
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -121,13 +121,16 @@ class Estimate:
     @cached_property
     def information(self) -> csc_array:
         """The curvature of `cost` if each learner's ability and offsets were known."""
-        total, weight = self.prior[0].T @ self.prior[0], self.evidence.weight
+        parts = (each.T @ each for each in self._weighted_jacobians())
+        return csc_array(sum(parts, self.prior[0].T @ self.prior[0]))
+
+    def _weighted_jacobians(self) -> Iterator[csr_array]:
+        """In blocks of answers, whose products with themselves sum to the answers' information."""
+        weight = self.evidence.weight
         for start in range(0, len(weight), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
             for jacobian in self._jacobians.values():
-                scaled = diags_array(np.sqrt(weight[rows])) @ jacobian[rows]
-                total += scaled.T @ scaled
-        return csc_array(total)
+                yield diags_array(np.sqrt(weight[rows])) @ jacobian[rows]
 
     def standard_errors(self, group: str, index: np.ndarray, of_items: Sequence[str]) -> np.ndarray:
         """Of some of a group's parameters, allowing for differences among learners and among items.
@@ -137,16 +140,8 @@ class Estimate:
         adds is found with the learners known instead. The two parts are summed, as in two-way
         clustering, since the exact matrix would be dense.
         """
-        is_kept = np.ones(len(self.prior[1]), bool)
-        for name in of_items:
-            is_kept[self.places[name]] = False
-        kept = np.flatnonzero(is_kept)
-        columns = index + self.places[group].start
-        without_items = self.information[kept][:, kept]
-        marginal = _factorised(without_items - self._lost_to_chains(kept))
-        factors = _factorised(self.information), _factorised(without_items)
-        scores = self._learner_scores()[:, kept]
-
+        kept, whole, without_items, marginal = self._factors(of_items)
+        columns, scores = index + self.places[group].start, self._learner_scores()[:, kept]
         variance = np.empty(len(columns))
         for start in range(0, len(columns), _COLUMNS_AT_ONCE):
             part = slice(start, start + _COLUMNS_AT_ONCE)
@@ -155,10 +150,39 @@ class Estimate:
             variance[part] = (
                 ((scores @ influence) ** 2).sum(0)
                 + ((self.prior[0][:, kept] @ influence) ** 2).sum(0)
-                + (factors[0].solve(unit) * unit).sum(0)
-                - (factors[1].solve(unit[kept]) * unit[kept]).sum(0)
+                + (whole.solve(unit) * unit).sum(0)
+                - (without_items.solve(unit[kept]) * unit[kept]).sum(0)
             )
         return np.sqrt(variance)
+
+    def draws(self, count: int, of_items: Sequence[str], rng: np.random.Generator) -> Parameters:
+        """Each group as (count, members): normal draws, with the spread of `standard_errors`.
+
+        The groups `of_items` stay as they are.
+        """
+
+        def noise(matrix: csr_array) -> np.ndarray:
+            """(columns, count), whose covariance is `matrix.T @ matrix`."""
+            return matrix.T @ rng.standard_normal((matrix.shape[0], count), np.float32)
+
+        kept, whole, without_items, marginal = self._factors(of_items)
+        of_learners = noise(self._learner_scores()) + noise(self.prior[0])
+        of_answers = noise(self.prior[0]) + sum(map(noise, self._weighted_jacobians()))
+        change = np.zeros(of_learners.shape)
+        change[kept] = marginal.solve(of_learners[kept])
+        change[kept] += whole.solve(of_answers)[kept] - without_items.solve(of_answers[kept])
+        return {name: self.parameters[name] + change[at].T for name, at in self.places.items()}
+
+    def _factors(self, of_items: Sequence[str]) -> tuple[np.ndarray, SuperLU, SuperLU, SuperLU]:
+        """The parameters that are not `of_items`, and three factorised matrices: the information,
+        its part for those parameters, and that part with the learners unknown."""
+        is_kept = np.ones(len(self.prior[1]), bool)
+        for name in of_items:
+            is_kept[self.places[name]] = False
+        kept = np.flatnonzero(is_kept)
+        without_items = self.information[kept][:, kept]
+        marginal = _factorised(without_items - self._lost_to_chains(kept))
+        return kept, _factorised(self.information), _factorised(without_items), marginal
 
     def _lost_to_chains(self, columns: np.ndarray) -> csc_array:
         """The part of `information` that is lost as each chain's own level is unknown."""

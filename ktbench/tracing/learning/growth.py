@@ -10,14 +10,14 @@ answer's logit at any other ability is read off the line through those two.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import expit
 
 from ktbench.data.log import ranges
 from ktbench.data.vocabulary import UNKNOWN
-from ktbench.live.compiling import compiled
+from ktbench.live.compiling import compiled, jitable
 from ktbench.tracing.examples import CodedRows, History, Questions
 from ktbench.tracing.features.earlier import Earlier
 from ktbench.tracing.learning.abilities import Logits
@@ -26,13 +26,14 @@ from ktbench.tracing.learning.fitting import Parameters, Term
 SIDES = np.array([[-1.0], [1.0]])  # the two abilities; an array that follows both is (2, ...)
 READY = 0.8  # a prerequisite that is answered rightly so often leaves the gate at 1
 _OFFSETS = tuple(np.linspace(-2.4, 2.4, 7))
-_DAY = 86_400
-_ANSWERS_A_DAY = 100  # the clock of a log that has no times
+DAY = 86_400
+ANSWERS_A_DAY = 100  # the clock of a log that has no times
 _ANSWERS_FOR_A_SLOPE = 100  # an item with fewer has the slope of its skills
-_LARGEST_LOG_GATE = 10.0
+LARGEST_LOG_GATE = 10.0
 
 
-def curve(practice: np.ndarray, bend: np.ndarray) -> np.ndarray:
+@jitable
+def curve(practice: Any, bend: Any) -> Any:
     """Thurstone's hyperbola, which is a straight line if `bend` is 0. It is 1 at 1."""
     return practice * (1 + bend) / (1 + bend * practice)
 
@@ -48,6 +49,7 @@ def level_of(parameters: Parameters, skill: np.ndarray, practice: np.ndarray) ->
     return start + gain_of(parameters, skill, practice)
 
 
+@jitable
 def readiness_of(level: np.ndarray) -> np.ndarray:
     """log(σ(level) / READY), which a prerequisite adds to the log of a gate, times its weight."""
     return np.minimum(level, 0) - np.log1p(np.exp(-np.abs(level))) - np.log(READY)
@@ -74,10 +76,10 @@ class Entries:
         previous = np.where(count > 0, earlier.entry[earlier.high - 1], -1)
         if not timed:
             between = questions.seen[earlier.question] - earlier.last(history.position) - 1
-            days = between / _ANSWERS_A_DAY
+            days = between / ANSWERS_A_DAY
         elif "time" in history.columns and "time" in questions.columns:
             now = questions.columns["time"].to_numpy()[earlier.question]
-            days = (now - earlier.last(history.columns["time"].to_numpy())) / _DAY
+            days = (now - earlier.last(history.columns["time"].to_numpy())) / DAY
         else:
             days = np.zeros(len(previous))
         gap = np.log1p(np.nan_to_num(days).clip(0))
@@ -154,7 +156,7 @@ class Growth:
             [np.bincount(self.links.entry, each, len(entries.row)) for each in weighted]
         )
         pace = 1 + np.tanh(parameters["pace"]) * SIDES
-        gate = pace * np.exp(np.minimum(logs, _LARGEST_LOG_GATE))
+        gate = pace * np.exp(np.minimum(logs, LARGEST_LOG_GATE))
         return gate, faded_sums(gate, entries.previous, entries.kept(parameters))
 
     def readiness(self, parameters: Parameters, ready: np.ndarray) -> np.ndarray:

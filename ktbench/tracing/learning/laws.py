@@ -114,6 +114,9 @@ class PracticeFit:
     def standard_errors(self, group: str, index: np.ndarray) -> np.ndarray:
         return self.estimate.standard_errors(group, index, _OF_ITEMS)
 
+    def draws(self, count: int, rng: np.random.Generator) -> Parameters:
+        return self.estimate.draws(count, _OF_ITEMS, rng)
+
     def _improve(self, start: Parameters, tolerance: float) -> None:
         model = partial(self.growth.linearised, ready=self.ready)
         self.estimate = maximise(self.chains, model, dict(self.priors), start, tolerance)

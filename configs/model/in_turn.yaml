@@ -1,0 +1,6 @@
+# @package _global_
+defaults:
+  - override /task: paths
+
+model:
+  _target_: ktbench.paths.models.in_turn.InTurn

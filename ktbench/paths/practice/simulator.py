@@ -1,0 +1,86 @@
+"""A simulator in which only practice changes a learner, and answers are just evidence."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy.special import expit
+
+from ktbench.paths.episodes import Episodes
+from ktbench.paths.navigation import Goals
+from ktbench.paths.practice.model import DRAWS, PracticeModel
+from ktbench.paths.practice.steps import LEVEL, LOADING, PRACTICE, VARIANCE, practise, sharpness
+from ktbench.paths.simulator import Simulator
+
+
+@dataclass(frozen=True, eq=False)
+class PracticeSimulator(Simulator):
+    """The hidden state is a (B, 2, skills + 1) learner, as `steps` describes one. The last column's
+    PRACTICE is the number of their draw of the parameters.
+
+    To train in, each learner has a draw, and practice is harmless. To judge in, all have the best
+    fit as it is, since raising the low rates would show a gain where nothing is learnt.
+    """
+
+    refuses: ClassVar = False
+
+    model: PracticeModel
+    judges: bool = False
+
+    def begin(self, episodes: Episodes) -> np.ndarray:
+        hidden = drawn(self.model.read(episodes.history), np.random.default_rng(0), len(episodes))
+        if not self.judges:
+            hidden[:, PRACTICE, -1] = 1 + np.arange(len(hidden)) % DRAWS
+        return hidden
+
+    def probabilities(self, hidden: np.ndarray) -> np.ndarray:
+        return self._chance(hidden[:, LEVEL, :-1])
+
+    def chance(self, hidden: np.ndarray, skill: np.ndarray) -> np.ndarray:
+        return self._chance(hidden[np.arange(len(skill)), LEVEL, skill])
+
+    def learn(self, hidden: np.ndarray, skill: np.ndarray, correct: np.ndarray) -> np.ndarray:
+        laws, hidden = self.model.fitted if self.judges else self.model.harmless, hidden.copy()
+        practise(laws, hidden[:, PRACTICE, -1].astype(np.int64), hidden, skill.astype(np.int64))
+        return hidden
+
+    def exam(self, hidden: np.ndarray, goals: Goals) -> np.ndarray:
+        """The sum of the targets' chances."""
+        row, skill = goals.each_target
+        return np.bincount(row, self._chance(hidden[row, LEVEL, skill]), len(hidden))
+
+    def scores_along(
+        self, hidden: np.ndarray, goals: Goals, path: np.ndarray, draw: int
+    ) -> np.ndarray:
+        """(B, 1 + steps) the exam's score before and after each step of (B, steps) paths, if one
+        draw of the parameters is the truth."""
+        hidden, draws = hidden.copy(), np.full(len(hidden), draw)
+        scores = [self.exam(hidden, goals)]
+        for skill in path.T:
+            practise(self.model.fitted, draws, hidden, skill.astype(np.int64))
+            scores.append(self.exam(hidden, goals))
+        return np.column_stack(scores)
+
+    def _chance(self, level: np.ndarray) -> np.ndarray:
+        return expit(level.astype(float) * sharpness(self.model.item_variance))
+
+
+def drawn(beliefs: np.ndarray, rng: np.random.Generator, different: int) -> np.ndarray:
+    """A learner from each posterior. `different` is their number, or 1 to share the random numbers."""
+    hidden = beliefs[:, : PRACTICE + 1].copy()
+    hidden[:, LEVEL] += beliefs[:, LOADING] * rng.standard_normal((different, 1))
+    own = rng.standard_normal((different, beliefs.shape[2]))
+    hidden[:, LEVEL] += np.sqrt(beliefs[:, VARIANCE]) * own
+    return hidden
+
+
+def expected_gains(
+    model: PracticeModel, beliefs: np.ndarray, goals: Goals, path: np.ndarray
+) -> np.ndarray:
+    """(3, B, steps) the rise in the targets' mean chance by each step of (B, steps) paths: its mean,
+    and its 90% interval over the learners' posteriors and the draws of the parameters."""
+    simulator, rng, gains = PracticeSimulator(model), np.random.default_rng(0), []
+    for draw in range(1, DRAWS + 1):
+        scores = simulator.scores_along(drawn(beliefs, rng, 1), goals, path, draw)
+        gains.append((scores[:, 1:] - scores[:, :1]) / goals.targets.sum(axis=1, keepdims=True))
+    return np.stack([np.mean(gains, axis=0), *np.quantile(gains, [0.05, 0.95], axis=0)])
