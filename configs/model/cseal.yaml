@@ -15,7 +15,7 @@ model:
   entropy: 0.02  # bonus at the first update; it fades to zero
   greedy: true  # once trained, take the likeliest candidate; false: draw one
   batch_episodes: 128
-  epoch_updates: 50
+  epoch_updates: null  # 50, or 20 on the prospects, which are quicker to learn from
   optimizer: adam
   lr: 0.005
   weight_decay: 0.0

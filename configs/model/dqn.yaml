@@ -15,7 +15,7 @@ model:
   first_epsilon: 0.5  # share of random steps, which falls evenly to the last
   last_epsilon: 0.02
   batch_episodes: 128
-  epoch_updates: 50
+  epoch_updates: null  # 50, or 20 on the prospects, which are quicker to learn from
   optimizer: adam
   lr: 0.005
   weight_decay: 0.0

@@ -40,7 +40,7 @@ class Agent(PathModel, NeuralModel):
     hidden_sizes: list[Size] = field(default_factory=lambda: [64, 32])
     discount: Probability = 0.99
     batch_episodes: Size = 128
-    epoch_updates: Size = 50
+    epoch_updates: Size | None = None
     optimizer: Literal["adam", "sgd", "adagrad", "rmsprop"] = "adam"
     lr: Rate = 0.005
     weight_decay: Weight = 0.0
@@ -51,7 +51,8 @@ class Agent(PathModel, NeuralModel):
     def fit(self, training: TrainingSet, run: Run) -> None:
         self.skill_count_, self.steps_ = len(training.graph), training.steps
         self.has_practice_model_ = training.has_practice_model
-        batches = training.batches(self.batch_episodes, self.epoch_updates)
+        updates = self.epoch_updates or (20 if self.looks_ahead else 50)
+        batches = training.batches(self.batch_episodes, updates)
         self.train_on(run, batches, training.validation(self, run.seed), "effectiveness")
 
     @abstractmethod
@@ -81,7 +82,7 @@ class Agent(PathModel, NeuralModel):
 
     def observe(self, observation: Observation) -> tuple[Tensor, Tensor]:
         """The (B, channels, skills) state and the (B, skills) candidates."""
-        candidates = observation.candidates(self.hops)
+        candidates = observation.candidates(self.hops, from_targets=self.looks_ahead)
         if self.looks_ahead:
             state = prospects_state(observation)
         else:

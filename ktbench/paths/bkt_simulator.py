@@ -11,6 +11,7 @@ from ktbench.data.folds import TRAIN
 from ktbench.data.vocabulary import UNKNOWN
 from ktbench.paths.episodes import Answers, Episodes
 from ktbench.paths.navigation import Goals
+from ktbench.paths.progress import MIN_STREAK
 from ktbench.paths.simulator import PathData, Simulator
 from ktbench.tracing.models.bkt import BKT, chance_right, likelihoods, update
 
@@ -70,8 +71,9 @@ class BKTSimulator(Simulator):
     def known(self, memory: np.ndarray) -> np.ndarray:
         return memory >= KNOWN
 
-    def lacking(self, memory: np.ndarray) -> np.ndarray:
-        return memory < 0.5
+    def lacking(self, memory: np.ndarray, streak: np.ndarray) -> np.ndarray:
+        """BKT cannot say what a prerequisite is worth, so only one that is probably unknown."""
+        return (memory < 0.5) & (streak < MIN_STREAK)
 
     def exam(self, hidden: np.ndarray, goals: Goals) -> np.ndarray:
         """Counts the known targets. The chance of a right answer would reward guessing."""

@@ -95,6 +95,12 @@ class Goals:
         found[has_none] = self.targets[has_none]
         return found
 
+    def near_targets(self, hops: int) -> np.ndarray:
+        """(B, skills) the skills that lead to a target, and would be near with one as the focus."""
+        row, skill = self.each_target
+        first = np.searchsorted(row, np.arange(len(self.targets)))
+        return np.logical_or.reduceat(self.navigation.near(skill, hops), first) & self.useful
+
     def mean_over_targets(self, values: np.ndarray) -> np.ndarray:
         """(B,) from (B, skills)."""
         return (values * self.targets).sum(axis=1) / self.targets.sum(axis=1)

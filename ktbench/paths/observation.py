@@ -69,9 +69,14 @@ class Observation:
         """(B,) the mean mastery of the targets."""
         return self.goals.mean_over_targets(self.mastery)
 
-    def candidates(self, hops: int | None) -> np.ndarray:
-        """(B, skills) what navigation with k = `hops` allows; with None, there is no navigation."""
+    def candidates(self, hops: int | None, from_targets: bool = False) -> np.ndarray:
+        """(B, skills) what navigation with k = `hops` allows; with None, there is no navigation.
+
+        With `from_targets`, each target counts as a focus too.
+        """
         near = self.goals.candidates(self.focus, hops)
+        if from_targets and hops is not None:
+            near |= self.goals.near_targets(hops)
         if self.progress is None:
             return near
         near &= self.allowed
@@ -84,9 +89,9 @@ class Observation:
             return np.ones_like(self.goals.targets)
         return self.progress.allowed(self.goals, self.path)
 
-    @property
+    @cached_property
     def useful(self) -> np.ndarray:
-        """(B, skills) what leads to a target, and what the rules may yet allow if they are in force."""
+        """(B, skills) what leads to a target or, under the rules, what they may allow from here on."""
         if self.progress is None:
             return self.goals.useful
         return self.progress.wanted(self.goals) | self.allowed

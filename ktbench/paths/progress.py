@@ -12,7 +12,7 @@ from ktbench.paths.episodes import Answers
 from ktbench.paths.navigation import Goals
 
 MAX_IN_A_ROW = 5  # no skill is set more often in a row, and so many right answers always master it
-_MIN_STREAK = 2  # right answers in a row, so that nothing is mastered on a high prior alone
+MIN_STREAK = 2  # right answers in a row, so that nothing is mastered on a high prior alone
 
 
 class Tracer(Protocol):
@@ -36,7 +36,7 @@ class Assessor(Tracer, Protocol):
     def known(self, memory: np.ndarray) -> np.ndarray:
         """(B, skills) true where it is sure enough to move on."""
 
-    def lacking(self, memory: np.ndarray) -> np.ndarray:
+    def lacking(self, memory: np.ndarray, streak: np.ndarray) -> np.ndarray:
         """(B, skills) true where a prerequisite may be worth a step."""
 
 
@@ -68,12 +68,12 @@ class Progress:
     @cached_property
     def mastered(self) -> np.ndarray:
         """(B, skills) which are mastered."""
-        is_known = self.assessor.known(self.memory) & (self.streak >= _MIN_STREAK)
+        is_known = self.assessor.known(self.memory) & (self.streak >= MIN_STREAK)
         return is_known | (self.streak >= MAX_IN_A_ROW)
 
     def wanted(self, goals: Goals) -> np.ndarray:
         """(B, skills) the unmet targets, and their prerequisites as far back as those are lacking."""
-        lacking = self.assessor.lacking(self.memory) & (self.streak < _MIN_STREAK)
+        lacking = self.assessor.lacking(self.memory, self.streak) & ~self.mastered
         wanted = added = goals.targets & ~self.mastered
         while added.any():
             added = (added @ goals.graph.adjacency.T) & lacking & ~wanted

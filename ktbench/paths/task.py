@@ -242,7 +242,8 @@ def _second_fit(data: PathData) -> PracticeSimulator:
             f"Paths are scored in a fit to the validation learners, and {data.origin.name} has none. "
             "Give more learners."
         )
-    return PracticeSimulator(PracticeModel.fit(log, data.practice.items, data.graph.edges), True)
+    model = PracticeModel.fit(log, data.practice.items, data.graph.edges)
+    return PracticeSimulator(model, varies=False)
 
 
 def _environment(

@@ -22,7 +22,7 @@ def prospects(
     """
     found = np.zeros((len(beliefs), 4, targets.shape[1]), np.float32)
     learners = (beliefs, model.sharpness(beliefs), targets, useful)
-    _prospects(model.harmless, model.order, learners, steps / targets.sum(axis=1), found)
+    _prospects(model.expected, model.order, learners, steps / targets.sum(axis=1), found)
     return found
 
 
@@ -72,7 +72,7 @@ def best_plans(
         rank = np.cumsum(first, axis=1)
         count = np.maximum(rank[:, -1:], 1)
         plan[:] = first * (steps // count + (rank <= steps % count))
-        _search(model.harmless, learners, starts, model.order[places], room, plan, score)
+        _search(model.expected, learners, starts, model.order[places], room, plan, score)
     return plans[scores.argmax(axis=0), np.arange(len(beliefs))]
 
 

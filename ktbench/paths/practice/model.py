@@ -25,7 +25,6 @@ from ktbench.tracing.learning.laws import Laws, PracticeFit
 
 DRAWS = 64
 KNOWN = 0.9  # the chance of a right answer from which a skill may count as mastered
-LEAST_RATE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +43,7 @@ class PracticeModel(Stored):
         if edges is None:
             learn_edges(fit)
         else:
-            fit.refit(edges + 1)
-            fit.finish(fit.edges)
+            fit.fit_given(edges + 1)
         draws = fit.draws(DRAWS, np.random.default_rng(0))
         learning = {name: draws[name] for name in ("rate", "bend", "weight", "pace")}
         item_variance = float(np.mean(fit.parameters["ease"][log.item] ** 2))
@@ -79,9 +77,14 @@ class PracticeModel(Stored):
 
     @cached_property
     def harmless(self) -> Learning:
-        """`fitted`, but practice always helps a little. Policies go by this, so that none keeps a
-        learner from a target whose questions merely get harder."""
-        return self.fitted._replace(rate=self.fitted.rate.clip(LEAST_RATE))
+        """`fitted`, but practice never lowers a level. A rate below zero is the mark of questions
+        that get harder, and must not keep a learner from a target."""
+        return self.fitted._replace(rate=self.fitted.rate.clip(0))
+
+    @cached_property
+    def expected(self) -> Learning:
+        """To plan by: the mean of the harmless rates. Those that the log leaves open come out alike."""
+        return self.fitted._replace(rate=self.harmless.rate.mean(axis=0, keepdims=True) + 1e-4)
 
     def read(self, history: Answers) -> np.ndarray:
         parameters = self.laws.parameters
@@ -147,5 +150,6 @@ class PracticeModel(Stored):
     def known(self, memory: np.ndarray) -> np.ndarray:
         return self.logits(memory) >= np.log(KNOWN / (1 - KNOWN))
 
-    def lacking(self, memory: np.ndarray) -> np.ndarray:
-        return ~self.known(memory)
+    def lacking(self, memory: np.ndarray, streak: np.ndarray) -> np.ndarray:
+        """All of them, since the gates say how much each is worth."""
+        return np.ones(streak.shape, bool)

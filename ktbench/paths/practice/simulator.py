@@ -17,19 +17,16 @@ from ktbench.paths.simulator import Simulator
 class PracticeSimulator(Simulator):
     """The hidden state is a (B, 2, skills + 1) learner, as `steps` describes one. The last column's
     PRACTICE is the number of their draw of the parameters.
-
-    To train in, each learner has a draw, and practice is harmless. To judge in, all have the best
-    fit as it is, since raising the low rates would show a gain where nothing is learnt.
     """
 
     refuses: ClassVar = False
 
     model: PracticeModel
-    judges: bool = False
+    varies: bool = True  # if not, every learner has the best fit
 
     def begin(self, episodes: Episodes) -> np.ndarray:
         hidden = drawn(self.model.read(episodes.history), np.random.default_rng(0), len(episodes))
-        if not self.judges:
+        if self.varies:
             hidden[:, PRACTICE, -1] = 1 + np.arange(len(hidden)) % DRAWS
         return hidden
 
@@ -40,8 +37,8 @@ class PracticeSimulator(Simulator):
         return self._chance(hidden[np.arange(len(skill)), LEVEL, skill])
 
     def learn(self, hidden: np.ndarray, skill: np.ndarray, correct: np.ndarray) -> np.ndarray:
-        laws, hidden = self.model.fitted if self.judges else self.model.harmless, hidden.copy()
-        practise(laws, hidden[:, PRACTICE, -1].astype(np.int64), hidden, skill.astype(np.int64))
+        hidden, draws = hidden.copy(), hidden[:, PRACTICE, -1].astype(np.int64)
+        practise(self.model.harmless, draws, hidden, skill.astype(np.int64))
         return hidden
 
     def exam(self, hidden: np.ndarray, goals: Goals) -> np.ndarray:
@@ -53,7 +50,8 @@ class PracticeSimulator(Simulator):
         self, hidden: np.ndarray, goals: Goals, path: np.ndarray, draw: int
     ) -> np.ndarray:
         """(B, 1 + steps) the exam's score before and after each step of (B, steps) paths, if one
-        draw of the parameters is the truth."""
+        draw of the parameters is the truth. Its rates may be below zero, so that an interval made
+        from these can reach zero."""
         hidden, draws = hidden.copy(), np.full(len(hidden), draw)
         scores = [self.exam(hidden, goals)]
         for skill in path.T:

@@ -27,6 +27,7 @@ PRIORS = {
     "usual_slope": Prior(0.8, 0.5),
     "usual_rate": Prior(0.0, 1.0),
     "usual_bend": Prior(-3.5, 2.5),
+    "usual_weight": Prior(0.8, 1.0),  # in a given graph
     "offset": Prior(0.5, 0.5),  # the spread of learners' own offsets on a skill
     "pace": Prior(0.0, 0.3),
     "forgetting": Prior(-4.5, 3.0),  # its logit
@@ -104,6 +105,12 @@ class PracticeFit:
         self.growth = Growth(self.history, self.entries, edges)
         self.ready = readiness[:, self.growth.links.source]
         self._improve(self.parameters | {"weight": weights}, tolerance)
+
+    def fit_given(self, edges: np.ndarray) -> None:
+        """Finish with a user's edges, whose weights share a mean: a graph is right or wrong as a whole."""
+        self.priors["weight"] = Prior("usual_weight", PRIORS["weight"].spread)
+        self.refit(edges)
+        self.finish(self.edges)
 
     def finish(self, edges: np.ndarray) -> None:
         """Fit closely, and without any edge whose prerequisite would hinder learning."""

@@ -27,8 +27,7 @@ class Practice(TracingModel):
         graph = train.graph() if self.graph == "given" and train.graph else None
         fit = PracticeFit(train.history, len(codes.items))
         if graph is not None:
-            fit.refit(graph.edges + 1)
-            fit.finish(fit.edges)
+            fit.fit_given(graph.edges + 1)
         elif self.graph == "none":
             fit.finish(fit.edges)
         else:
