@@ -12,7 +12,7 @@ model:
   discount: 0.99
   alpha: 1.0  # weight of the policy term on the advantage
   beta: 0.01  # weight of the policy term on the return
-  entropy: 0.02  # bonus at the first update; it fades to zero
+  entropy: null  # bonus at the first update, which fades to zero: 0.02, or 0.002 on the prospects
   greedy: true  # once trained, take the likeliest candidate; false: draw one
   batch_episodes: 128
   epoch_updates: null  # 50, or 20 on the prospects, which are quicker to learn from

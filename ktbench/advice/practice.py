@@ -9,6 +9,7 @@ import pandas as pd
 from ktbench.advice.course import Course
 from ktbench.advice.diagnosis import LEVEL_NAMES, Level, tally_of
 from ktbench.analysis.items import KEY_FLAGS
+from ktbench.paths.questions import AIM, QUESTIONS_TRIED
 from ktbench.reports.pages import counted
 from ktbench.tutor.roster import Roster
 
@@ -23,10 +24,8 @@ SOME_HAVE_BEGUN = 0
 NOT_TAUGHT = -1
 _JUST_AHEAD = 1e-6
 
-# A question's chance of a right answer: the best, and the limits on either side.
-AIM, EASIEST, HARDEST = 0.7, 0.85, 0.3
+EASIEST, HARDEST = 0.85, 0.3  # the limits of a question's chance, on either side of AIM
 _SKILLS_TRIED = 12  # for each learner, beyond the number of steps
-_QUESTIONS_TRIED = 30  # of each skill: the most answered, whose difficulty is best known
 
 
 def prioritised(course: Course, standing: pd.DataFrame) -> pd.DataFrame:
@@ -111,7 +110,7 @@ def _candidates(
     has_key_flag = questions["flag"].isin(KEY_FLAGS).to_numpy()
     usable = course.item_skills[~has_key_flag[course.item_skills["item"]]]
     popularity = [-questions["answers"].to_numpy()[usable["item"]], -in_class[usable["item"]]]
-    popular = usable.iloc[np.lexsort(popularity)].groupby("skill").head(_QUESTIONS_TRIED)
+    popular = usable.iloc[np.lexsort(popularity)].groupby("skill").head(QUESTIONS_TRIED)
     tried = course.answers.groupby(["learner", "item"], as_index=False).agg(
         tries=("correct", "size"), was_right=("correct", "last")
     )

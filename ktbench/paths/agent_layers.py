@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 _SHORTCUT_GAIN = 4  # scales the shortcut's weights, so that they learn faster than the layers'
+_SHARED_GAIN = 3  # likewise for weights that all skills share
 
 
 def mlp(shape: tuple[int, int], hidden_sizes: list[int], outputs: int) -> nn.Sequential:
@@ -46,7 +47,7 @@ class SharedScores(nn.Module):
 
     def forward(self, state: Tensor) -> Tensor:
         is_set = state[..., 0, :] > 0
-        scores = self.score(state.transpose(-1, -2)[is_set][..., None])
+        scores = self.score(state.transpose(-1, -2)[is_set][..., None]) * _SHARED_GAIN
         return scores.new_zeros(is_set.shape).masked_scatter(is_set, scores)
 
 

@@ -125,7 +125,7 @@ class Paths(Task[PathData, Episodes, Environment, PathsPredictor]):
             f"Training learners have {len(lengths):,} sessions of {self.sessions.least_answers} "
             f"answers or more, with a median of {np.median(lengths):.0f}."
         )
-        origin.note("Paths are scored in a simulator that is trained on this log, not on people.")
+        origin.note("Paths are scored in a simulator that is fitted to this log, not on people.")
         targets = None if self.train_in_kes else self.targets
         return LogData(origin, data, self.sessions, targets, graph, source.true_school())
 

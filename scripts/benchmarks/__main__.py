@@ -9,11 +9,12 @@ from benchmarks.bench import Bench
 # Each section is a function of its module. A child's peak memory starts at its parent's, so a
 # module is imported only when its turn comes, and those that train in this process come last.
 SECTIONS = {
-    "commands": ["dkt", "fm", "hybrid", "sweep", "advise", "dgkt", "focor", "cseal"],
+    "commands": ["dkt", "fm", "hybrid", "sweep", "advise", "dgkt", "focor"],
     "analysis": ["analyse", "schools", "coverage", "real_courses"],
     "live": ["live"],
     "reading": ["reading", "ednet"],
     "large_logs": ["scale", "mastery", "thirty_million"],
+    "paths": ["cseal", "teaching", "rules"],
     "lead": ["lead"],
     "pykt": ["pykt"],
 }

@@ -104,36 +104,6 @@ def _dgkt_epoch(bench: Bench, learners: int) -> tuple[float, float]:
     return seconds, cost.peak_gb
 
 
-def cseal(bench: Bench) -> None:
-    """KSS stepped in batches against one episode at a time, and the whole CSEAL command"""
-    alone = _episodes_a_second(1, 1000)
-    for batch in (128, 3000):  # a training batch, and the test learners
-        together = _episodes_a_second(batch, 30_000 // batch)
-        print(
-            f"  KSS: {together:,.0f} episodes a second in batches of {batch:,}, and {alone:,.0f} "
-            f"one at a time: {together / alone:.0f} times",
-            flush=True,
-        )
-    bench.against_pykt("model=cseal", "data=kss")
-
-
-def _episodes_a_second(batch: int, batches: int) -> float:
-    """Each episode has 20 random steps. The learners are made beforehand."""
-    import numpy as np
-
-    from ktbench.paths.kss import KSS, new_learners, random_walk
-    from ktbench.paths.simulator import SimulatedLearners
-
-    rng = np.random.default_rng(0)
-    everyone = SimulatedLearners.of(KSS(), new_learners(batch * batches, rng))
-    started = time.perf_counter()
-    for rows in np.arange(batch * batches).reshape(batches, batch):
-        learners = everyone.take(rows)
-        random_walk(learners, 20, rng)
-        learners.effectiveness()
-    return batch * batches / (time.perf_counter() - started)
-
-
 def focor(bench: Bench) -> None:
     """FOCoR on a simulated table of the paper's size, and on a simulated university"""
     one_fit = bench.call(_seconds_for_one_fit).result

@@ -15,16 +15,17 @@ from ktbench.paths.observation import Observation
 
 
 class CSEAL(Agent):
-    """An actor-critic reads a frozen DKT's mastery and the targets, and chooses among the
-    candidates of cognitive navigation.
+    """An actor-critic reads a tracer's mastery and the targets, and chooses among the candidates
+    of cognitive navigation.
 
     Ours: the weights of the loss's terms, an entropy bonus that fades to zero, the coding of the
-    state, the policy's shortcut, and taking the likeliest candidate once trained.
+    state, the policy's shortcut, and taking the likeliest candidate once trained. In the practice
+    model also the state, a reward at every step, and navigating from the targets too.
     """
 
     alpha: Weight = 1.0
     beta: Weight = 0.01
-    entropy: Weight = 0.02
+    entropy: Weight | None = None
     greedy: bool = True
 
     def build_layers(self) -> None:
@@ -38,7 +39,10 @@ class CSEAL(Agent):
         values = self.critic(rollout.states)[..., 0]
         loss = actor_critic_loss(log_chosen, values, self.returns(rollout), self.alpha, self.beta)
         entropy = -(log_policy.softmax(-1) * log_policy).sum(-1).mean()
-        return loss - self.entropy * self.training_left() * entropy
+        bonus = self.entropy
+        if bonus is None:  # on the prospects, one step changes the return far less
+            bonus = 0.002 if self.looks_ahead else 0.02
+        return loss - bonus * self.training_left() * entropy
 
     @torch.no_grad()
     def choose(
