@@ -31,7 +31,7 @@ from ktbench.errors import InputError, collecting_warnings
 from ktbench.io.writing import Outputs
 from ktbench.reports.pages import percent
 from ktbench.tracing.examples import Codes
-from ktbench.tracing.learning.edges import learn_edges
+from ktbench.tracing.learning.edges import keep_probable, learn_edges
 from ktbench.tracing.learning.laws import PracticeFit
 
 _TABLES = ("skills", "curves", "prerequisites", "skill_models", "items", "learners")
@@ -143,11 +143,7 @@ def _learning(
     tables["prerequisites"] = prerequisites.supported_edges(
         fit, codes.skills, evidence, given_edges
     )
-    # A rate is for a learner who has the prerequisites, so a false edge would inflate it.
-    fitted = pd.DataFrame(fit.edges, columns=["from", "to"]).merge(evidence, "left")
-    is_probable = fitted["probability"] >= prerequisites.PROBABLE
-    if not is_probable.all():
-        fit.finish(fit.edges[is_probable])
+    keep_probable(fit, evidence)  # a rate is for a learner who has the prerequisites
     tables["skills"], tables["curves"] = curves.fitted_curves(fit, codes, counted)
     return tables, left_out
 

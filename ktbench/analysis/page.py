@@ -11,10 +11,10 @@ from markupsafe import Markup
 from ktbench.analysis import curves
 from ktbench.analysis.changes import changes, no_changes, progress
 from ktbench.analysis.items import FLAGS_BY_URGENCY
-from ktbench.analysis.prerequisites import PROBABLE
 from ktbench.data.origin import Origin
 from ktbench.evaluation.panels import Panel
 from ktbench.reports.pages import template
+from ktbench.tracing.learning.edges import PROBABLE
 
 # The most that the page shows of each kind. The tables have all.
 _CHARTS, _EDGES, _DRAWN_EDGES, _QUESTIONS = 120, 100, 30, 100

@@ -8,7 +8,7 @@ from ktbench.tracing.learning.edges import FEWEST_LEARNERS
 from ktbench.tracing.learning.laws import PracticeFit
 
 COLUMNS = ["from", "to", "strength", "probability", "slowdown", "held_out_gain", "began_without"]
-PROBABLE, _LEAST_PROBABILITY = 0.6, 0.3  # an edge between these two is listed, as doubtful
+_LEAST_PROBABILITY = 0.3  # from here up to `PROBABLE`, an edge is listed as doubtful
 _LEAST_GAIN = 1.0  # of log likelihood, over all the held-out learners
 _WEAK_AND_STRONG = (0.1, 0.9)  # quantiles of a prerequisite's readiness
 

@@ -11,8 +11,6 @@ from ktbench.evaluation.metrics import Metrics
 from ktbench.evaluation.outcome import Scores
 from ktbench.paths.episodes import Episodes
 from ktbench.paths.observation import Observation, Policy, checked_choice
-from ktbench.paths.practice.model import DRAWS
-from ktbench.paths.practice.simulator import PracticeSimulator
 from ktbench.paths.simulator import SimulatedLearners, Simulator
 
 _ANSWER_SEED = 2019  # not the run's seed, so that every model's answers use the same random numbers
@@ -113,22 +111,12 @@ def score_policy(
         gains = table[column] = environment.play(policy, seed).learners.effectiveness()
         metrics[column], metrics[f"{column}_se"] = mean_and_error(gains, episodes.learner)
         metrics[f"{name}_count"] = int(np.isfinite(gains).sum())
-    shifts = _shifts_by_the_fit(start, end.path)
+    shifts = start.learners.simulator.shifts_by_the_fit(
+        start.learners.hidden, episodes.goals, end.path
+    )
     if error is not None:
         metrics["effectiveness_se"] = float(np.hypot(error, shifts.std()))
     return Scores(table, metrics, shifts)
-
-
-def _shifts_by_the_fit(start: Environment, path: np.ndarray) -> np.ndarray:
-    """How the paths' mean effectiveness moves under each draw of the simulator's parameters."""
-    learners = start.learners
-    if not isinstance(learners.simulator, PracticeSimulator):
-        return np.zeros(1)
-    means = []
-    for draw in range(1, DRAWS + 1):
-        scores = learners.simulator.scores_along(learners.hidden, learners.goals, path, draw)
-        means.append(np.mean((scores[:, -1] - scores[:, 0]) / learners.possible_gain()))
-    return np.array(means) - np.mean(means)
 
 
 def _episode_table(start: Environment, end: Trajectories) -> pd.DataFrame:

@@ -40,5 +40,5 @@ class QuestionBank(Stored):
         """
         items = self.items[skill]
         times = met[np.arange(len(skill))[:, None], items].toarray()
-        penalty = times + np.abs(chances - AIM) + 0.05 * self.other_skills[skill]
+        penalty = 2 * times + np.abs(chances - AIM) + 0.05 * self.other_skills[skill].clip(0, 10)
         return np.where(items == UNKNOWN, np.inf, penalty).argmin(axis=1)

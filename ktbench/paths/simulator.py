@@ -44,6 +44,10 @@ class Simulator(Stored, ABC):
         """(B,) the score, of at most one for each target: here, how many are passed."""
         return ((self.probabilities(hidden) >= PASS_MARK) & goals.targets).sum(axis=1)
 
+    def shifts_by_the_fit(self, hidden: np.ndarray, goals: Goals, path: np.ndarray) -> np.ndarray:
+        """Draws of the error in the mean effectiveness of (B, steps) paths, if that is known."""
+        return np.zeros(1)
+
 
 class PathData(ABC):
     """A graph, logs and episodes: generated for KSS, or cut from a response log.

@@ -94,7 +94,7 @@ class Lessons:
         """Count an item for each learner as asked, so that others come before it."""
         self._met = self._met + one_hot(item, len(self.items))
 
-    def reasons(self, skill: np.ndarray) -> list[str]:
+    def reasons(self, skill: np.ndarray, item: np.ndarray) -> list[str]:
         """Why each skill is set, with the learner's own answers on it."""
         goals = self.observation.goals
         unmet = goals.targets & ~self.progress.mastered
@@ -110,7 +110,9 @@ class Lessons:
             f"{right:.0f} of {answers:.0f} right so far." if answers else "No answers yet."
             for right, answers in counts
         )
-        return [f"{purpose} {tally}" for purpose, tally in zip(purposes, tallies, strict=True)]
+        is_repeat = (item != UNKNOWN) & (self._met[self._rows, item] > 0)
+        repeats = np.where(is_repeat, " No new question is left.", "")
+        return ["{} {}{}".format(*each) for each in zip(purposes, tallies, repeats, strict=True)]
 
 
 def planned_paths(start: Lessons, first: np.ndarray | None = None) -> pd.DataFrame:
@@ -124,7 +126,8 @@ def planned_paths(start: Lessons, first: np.ndarray | None = None) -> pd.DataFra
     for step in range(1, start.observation.steps_left + 1):
         unfinished = lessons.targets_left() > 0
         skill = first if step == 1 and first is not None else lessons.choose()
-        (item, probability), reasons = lessons.question(skill), lessons.reasons(skill)
+        item, probability = lessons.question(skill)
+        reasons = lessons.reasons(skill, item)
         lessons.meet(item)
         lessons.observation = lessons.observation.after(skill, np.ones(len(rows), dtype=bool))
         columns = {
@@ -177,7 +180,8 @@ class Tutor:
         skill, lessons = self._chosen(), self._lessons
         self._named, (probability,) = lessons.question(skill)
         item = None if self._named[0] == UNKNOWN else str(lessons.items.names[self._named[0] - 1])
-        return Step(self.next_skill(), item, float(probability), lessons.reasons(skill)[0])
+        (reason,) = lessons.reasons(skill, self._named)
+        return Step(self.next_skill(), item, float(probability), reason)
 
     def path(self) -> pd.DataFrame:
         """The rows of paths.csv from here on, with the gain to expect of them."""

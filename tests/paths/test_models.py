@@ -46,10 +46,10 @@ def test_the_loss_and_its_gradients_worked_out_on_paper():
     assert (log_chosen.grad.item(), value.grad.item()) == (-2.0, -1.5)
 
 
-def test_returns_discount_the_last_steps_reward(predictor):
-    rollout = Rollout(None, None, torch.zeros(3, 1), torch.tensor([0.5]))
+def test_returns_discount_the_later_rewards(predictor):
+    rollout = Rollout(None, None, None, torch.tensor([[0.25], [0], [0.5]]))
     np.testing.assert_allclose(
-        predictor.model.returns(rollout)[:, 0], [0.49005, 0.495, 0.5], rtol=1e-6
+        predictor.model.returns(rollout)[:, 0], [0.74005, 0.495, 0.5], rtol=1e-6
     )
 
 
@@ -57,13 +57,13 @@ def test_dqn_values_the_online_networks_best_candidate_by_the_target_network():
     dqn = SimpleNamespace(
         lookahead=1,
         discount=0.5,
-        returns=lambda rollout: torch.tensor([[7.0], [9.0]]),
+        returns=lambda rollout: torch.tensor([[2 + 0.5 * 9], [9.0]]),  # rewards of 2 and 9
         target=lambda states: torch.tensor([[[10.0, 20.0, 30.0]]]),
     )
     candidates = torch.tensor([False, True, True]).expand(2, 1, 3)
     online = torch.tensor([3.0, 2.0, 1.0]).expand(2, 1, 3)
     targets = DQN.td_targets(dqn, Rollout(torch.zeros(2), candidates, None, None), online)
-    assert targets[:, 0].tolist() == [10, 9]
+    assert targets[:, 0].tolist() == [2 + 0.5 * 20, 9]
 
 
 def test_navigation_keeps_every_step_to_the_candidates(predictor, environment):
@@ -128,7 +128,7 @@ def test_nothing_that_a_model_is_given_depends_on_the_hidden_abilities():
 
     tracer = SimpleNamespace(
         read=lambda history: history.counts(),
-        advance=lambda memory, skill, correct: memory + correct[:, None],
+        advance=lambda memory, skill, correct, item: memory + correct[:, None],
         logits=lambda memory: memory,
     )
     spies = [Spy(), Spy()]

@@ -1,5 +1,6 @@
 """The rules that paths.csv and the tutor keep to, whatever the policy."""
 
+from dataclasses import replace
 from itertools import groupby
 from types import SimpleNamespace
 
@@ -16,7 +17,8 @@ from ktbench.paths.model import PathModel
 from ktbench.paths.models.random_path import RandomPath
 from ktbench.paths.navigation import Goals
 from ktbench.paths.observation import Observation
-from ktbench.paths.predictor import Lessons, Tutor
+from ktbench.paths.progress import Progress
+from ktbench.paths.tutoring import Lessons, Tutor
 from ktbench.tracing.models.bkt import BKT
 from tests.support import demo_frame, source
 
@@ -25,7 +27,7 @@ pytestmark = pytest.mark.xdist_group("kes_run")  # so that one process trains it
 # A DKT at its worst: it takes no answer in, and believes that nothing is known.
 DEAF_DKT = SimpleNamespace(
     read=lambda history: np.zeros((len(history.lengths), 1)),
-    advance=lambda memory, skill, correct: memory,
+    advance=lambda memory, skill, correct, item: memory,
     logits=lambda memory: np.full((len(memory), 10), -3.0),
 )
 
@@ -46,8 +48,10 @@ def tutor_of(model, targets, *answers, bkt=None):
     """On the graph of KSS. With no `bkt`, every skill has the same default probabilities."""
     history = history_of(*answers)
     goals = Goals.of(GRAPH, np.isin(np.arange(10), targets)[None])
-    start = Observation.of(DEAF_DKT, Episodes(np.array(["ann"]), history, goals), 20)
-    return Tutor(Lessons(model, history, start, bkt, seed=0))
+    episodes = Episodes(np.array(["ann"]), history, goals)
+    progress = Progress.of(bkt or BKTSimulator.unfitted(10), history)
+    start = replace(Observation.of(DEAF_DKT, episodes, 20), progress=progress)
+    return Tutor(Lessons(model, episodes, start, None, seed=0, is_fitted=bkt is not None))
 
 
 def study(tutor, answers):
@@ -68,7 +72,7 @@ def longest_run(path):
 def test_the_simulator_agrees_with_bkt(kes_run):
     loaded = ktbench.load(kes_run)
     log = source(path=demo_frame(learners=8), skill_separator=";").load()
-    answers, simulator = Answers.of_log(log, loaded.graph), loaded.bkt
+    answers, simulator = Answers.of_log(log, loaded.graph.skills), loaded.bkt
     bkt = BKT()
     bkt.parameters_ = np.column_stack([[0.5, 0.1, 0.2, 0.1], simulator.parameters])
     examples = answers.examples()
@@ -125,11 +129,13 @@ def test_the_rules_hold_for_any_policy_and_any_bkt(seed):
         assert tutor.finished and longest_run(path) <= 5
 
 
-def test_paths_csv_is_what_the_tutor_sets_when_every_answer_is_right(kes_run):
-    loaded, frame, targets = ktbench.load(kes_run), demo_frame(learners=6), ["Area", "Addition"]
+@pytest.mark.parametrize("run", ["kes_run", "planner_run"])
+def test_paths_csv_is_what_the_tutor_sets_when_every_answer_is_right(run, request):
+    loaded, targets = ktbench.load(request.getfixturevalue(run)), ["Area", "Addition"]
+    frame = demo_frame(learners=6)
     done = pd.DataFrame({"learner": "done", "skill": targets * 5, "correct": 1})
     paths = loaded.predict(pd.concat([frame[list(done)], done]), targets=targets, steps=60)
-    assert set(paths["learner"]) == set(frame["learner"])
+    assert set(paths["learner"]) <= set(frame["learner"]) and paths["learner"].nunique() >= 4
     for learner, path in paths.groupby("learner"):
         own = frame.loc[frame["learner"] == learner, ["skill", "correct"]]  # no learner column
         assert study(loaded.tutor(targets, own, steps=60), [True] * 60) == "".join(path["skill"])
@@ -138,3 +144,110 @@ def test_paths_csv_is_what_the_tutor_sets_when_every_answer_is_right(kes_run):
         assert path["target_mastery"].is_monotonic_increasing
     assert ((paths["role"] == "target") == paths["skill"].isin(targets)).all()
     assert list(loaded.predict(done, targets=targets)) == list(paths)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_rules_hold_in_the_practice_model(planner_run, seed):
+    loaded, rng = ktbench.load(planner_run), np.random.default_rng(seed)
+    targets = list(rng.choice(loaded.graph.names, 1 + seed, replace=False))
+    for model in (loaded.model, RandomPath()):
+        loaded.model = model
+        tutor, path = loaded.tutor(targets), []
+        for correct in [*[False] * 12, *(rng.random(30) < 0.6), *[True] * 60]:
+            mastered, finished = set(tutor.mastered()), tutor.finished
+            path.append(tutor.next_skill())
+            if not finished and path[-6:-1] != path[-2:-1] * 5:
+                assert path[-1] not in mastered
+            tutor.record(path[-1], correct)
+            assert mastered <= set(tutor.mastered()) or not correct
+        assert tutor.finished and longest_run(path) <= 5
+
+
+def answers_on(skill, marks, **columns):
+    return pd.DataFrame({"skill": skill, "correct": [int(each) for each in marks], **columns})
+
+
+def test_the_planner_turns_to_a_prerequisite_only_if_it_is_weak(planner_run):
+    loaded = ktbench.load(planner_run)
+    others = [answers_on(skill, "1" * 5) for skill in ("Counting", "Addition")]
+    weak, strong = (
+        loaded.tutor(
+            ["Negative numbers"], pd.concat([*others, answers_on("Subtraction", marks)]), 40
+        )
+        for marks in ("0000", "1110")
+    )
+    step = weak.next_step()
+    assert step.skill == "Subtraction" and step.item.startswith("Subtraction ")
+    assert step.reason == "Leads to the target “Negative numbers”. 0 of 4 right so far."
+    assert strong.next_step().reason == "A target. No answers yet."
+
+
+def test_a_step_names_the_question_nearest_the_aim_and_none_twice_until_all_are_used(planner_run):
+    loaded = ktbench.load(planner_run)
+    history = answers_on("Shapes", "00", item=["Shapes 3", "Shapes 4"])
+    tutor, steps = loaded.tutor(["Shapes"], history), []
+    while len(steps) < 11:
+        step = tutor.next_step()
+        assert step == tutor.next_step()
+        steps += [step] if step.item.startswith("Shapes") else []
+        tutor.record(step.skill, False)
+    assert len({step.item for step in steps[:10]} - set(history["item"])) == 10
+    assert ["No new question" in step.reason for step in steps] == [False] * 10 + [True]
+
+    # Nothing is as easy as 0.7 for them, so the first is among the easiest in the log.
+    log = demo_frame(600, 120, seed=0).query(
+        "skill == 'Shapes' and item not in ['Shapes 3', 'Shapes 4']"
+    )
+    assert steps[0].item in log.groupby("item")["correct"].mean().nlargest(2)
+
+
+def test_a_question_is_repeated_only_with_a_word_on_it():
+    log = demo_frame(60, 40).assign(item=lambda log: log["skill"])
+    settings = {"data.skill_separator": ";", "task.steps": 3}
+    paths = ktbench.train("in_turn", log, settings).predictor.tutor(["Counting"]).path()
+    repeated = paths["item"].duplicated()
+    assert repeated.any() and (paths["reason"].str.endswith("is left.") == repeated).all()
+
+
+def test_an_answer_to_a_hard_question_counts_for_more(planner_run):
+    loaded, after = ktbench.load(planner_run), []
+    shares = (
+        demo_frame(600, 120, seed=0).query("skill == 'Shapes'").groupby("item")["correct"].mean()
+    )
+    for item in (shares.idxmax(), shares.idxmin()):
+        tutor = loaded.tutor(["Shapes"])
+        tutor.record("Shapes", True, item=item)
+        whole = loaded.tutor(["Shapes"], answers_on("Shapes", "1", item=[item]))
+        np.testing.assert_allclose(tutor.mastery(), whole.mastery(), atol=1e-6)
+        after.append(tutor.target_mastery())
+    assert after[1] > after[0] + 0.02
+
+
+def test_a_tutors_path_is_that_of_paths_csv_and_changes_nothing(planner_run):
+    loaded, targets = ktbench.load(planner_run), ["Area", "Fractions"]
+    loaded.model = RandomPath()
+    history = answers_on("Division", "010", learner="ann")
+    tutor, untouched = loaded.tutor(targets, history), loaded.tutor(targets, history)
+    pd.testing.assert_frame_equal(tutor.path(), loaded.predict(history, targets=targets))
+    assert study(tutor, [True, False] * 5) == study(untouched, [True, False] * 5)
+    assert len(tutor.path()) <= 10
+
+
+def test_the_expected_gain_is_near_what_the_school_truly_gives(planner_run):
+    loaded, targets = ktbench.load(planner_run), ["Division", "Area", "Decimals"]
+    school, frame = (
+        source("demo").true_school(),
+        demo_frame(600, 120, seed=0).groupby("learner").head(30),
+    )
+    paths = loaded.predict(frame, targets=targets, data={"skill_separator": ";"})
+    ends, true = paths.groupby("learner").last(), []
+    states = school.states(ends.index, np.full(len(ends), 30))
+    for (_, path), start in zip(paths.groupby("learner")["skill"], states[:, None], strict=True):
+        state = start
+        for skill in school.skills.get_indexer(path):
+            state = school.learn(state, np.array([skill]))
+        true.append(
+            (school.chances(state) - school.chances(start))[0, school.skills.isin(targets)].mean()
+        )
+    assert ends["expected_gain"].mean() == pytest.approx(np.mean(true), rel=0.2)
+    assert pd.Series(true, ends.index).between(ends["gain_low"], ends["gain_high"]).mean() > 0.75

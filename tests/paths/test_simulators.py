@@ -12,8 +12,8 @@ from ktbench.data.graph import inferred_graph
 from ktbench.data.origin import Origin
 from ktbench.paths.episodes import Answers
 from ktbench.paths.gym import StudyEnv
-from ktbench.paths.kes import Sessions
 from ktbench.paths.kss import GRAPH, KSS, new_learners, random_walk
+from ktbench.paths.log_data import Sessions
 from ktbench.paths.navigation import Goals
 from ktbench.paths.simulator import SimulatedLearners
 from ktbench.paths.tracer import FrozenDKT
@@ -79,7 +79,7 @@ def test_the_tracer_agrees_with_the_dkt_it_wraps(kes_run, cell):
     dkt.outputs.own.data *= 100  # so that a wrong state would show
     tracer = FrozenDKT(dkt.eval())
     log = source(path=demo_frame(learners=8), skill_separator=";").load()
-    answers = Answers.of_log(log, loaded.graph)
+    answers = Answers.of_log(log, loaded.graph.skills)
     examples = answers.examples()
     expected = dkt.predict(examples.history, examples.questions)
     single = np.diff(answers.skills.indptr) == 1
@@ -115,9 +115,24 @@ def test_an_episode_hides_the_answers_between_its_history_and_its_targets():
     assert list(graph.names[after.skill]) == list("6789")
 
 
-def test_both_simulators_pass_gymnasiums_checker(kes_run):
-    kes = ktbench.load(kes_run).environment(demo_frame(answers=50))
-    for environment in (StudyEnv(KSS(), new_learners(50, np.random.default_rng(0))), kes):
+def test_an_opening_has_all_the_earlier_answers_and_targets_from_the_later_ones():
+    log = log_of(300, session=np.arange(300) // 20)
+    graph = inferred_graph(log, 1, Origin("test"))
+    episodes, after = SESSIONS.openings(log, graph, None, targets=3)
+    assert len(episodes) == 4 and (episodes.history.lengths % 20 == 0).all()
+    for at, seen in enumerate(episodes.history.lengths):
+        row, names = np.array([at]), graph.names.astype(int)
+        assert list(names[episodes.history.take(row).skill]) == list(range(seen))
+        assert list(names[after.take(row).skill]) == list(range(seen, seen + 20))
+        targets = names[episodes.goals.targets[at]]
+        assert len(targets) == 3 and targets.min() >= seen
+
+
+def test_the_simulators_pass_gymnasiums_checker(kes_run, planner_run):
+    fitted = [
+        ktbench.load(run).environment(demo_frame(answers=50)) for run in (kes_run, planner_run)
+    ]
+    for environment in (StudyEnv(KSS(), new_learners(50, np.random.default_rng(0))), *fitted):
         check_env(environment, skip_render_check=True)
 
 

@@ -163,6 +163,16 @@ def test_learns_the_true_edges(monkeypatch, all_pairs_up_to):
     assert len(learnt) <= len(true) + 2
 
 
+def test_draws_of_the_parameters_have_the_spread_of_the_standard_errors():
+    codes, history = coded(School(150, 30, 4, 0, items=5).simulate(0).log)
+    fit = PracticeFit(history, len(codes.items))
+    draws = fit.draws(4000, np.random.default_rng(0))
+    for group in ("start", "rate"):
+        errors = fit.standard_errors(group, np.arange(5))
+        np.testing.assert_allclose(draws[group].std(axis=0), errors, rtol=0.05)
+        np.testing.assert_allclose(draws[group].mean(axis=0), fit.parameters[group], atol=0.06)
+
+
 def test_takes_a_given_graph_unless_told_otherwise():
     log, true, _ = small_school()
     given = pd.DataFrame(sorted(true)[:1], columns=["from", "to"])

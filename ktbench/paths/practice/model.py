@@ -19,7 +19,7 @@ from ktbench.paths.practice.steps import (
     follow,
     sharpness,
 )
-from ktbench.tracing.learning.edges import learn_edges
+from ktbench.tracing.learning.edges import keep_probable, learn_edges
 from ktbench.tracing.learning.growth import ANSWERS_A_DAY, DAY
 from ktbench.tracing.learning.laws import Laws, PracticeFit
 
@@ -41,7 +41,7 @@ class PracticeModel(Stored):
         """With no `edges`, they are learnt."""
         fit = PracticeFit(log.history(), len(items))
         if edges is None:
-            learn_edges(fit)
+            keep_probable(fit, learn_edges(fit))
         else:
             fit.fit_given(edges + 1)
         draws = fit.draws(DRAWS, np.random.default_rng(0))

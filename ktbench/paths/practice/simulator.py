@@ -9,8 +9,18 @@ from scipy.special import expit
 from ktbench.paths.episodes import Episodes
 from ktbench.paths.navigation import Goals
 from ktbench.paths.practice.model import DRAWS, PracticeModel
-from ktbench.paths.practice.steps import LEVEL, LOADING, PRACTICE, VARIANCE, practise, sharpness
+from ktbench.paths.practice.steps import (
+    LEVEL,
+    LOADING,
+    PRACTICE,
+    VARIANCE,
+    Learning,
+    practise,
+    sharpness,
+)
 from ktbench.paths.simulator import Simulator
+
+_PACE_SPREAD = 0.3  # of the log of a learner's own pace. The fit leaves it out, so it is assumed.
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,17 +57,26 @@ class PracticeSimulator(Simulator):
         return np.bincount(row, self._chance(hidden[row, LEVEL, skill]), len(hidden))
 
     def scores_along(
-        self, hidden: np.ndarray, goals: Goals, path: np.ndarray, draw: int
+        self, hidden: np.ndarray, goals: Goals, path: np.ndarray, laws: Learning, draw: int
     ) -> np.ndarray:
-        """(B, 1 + steps) the exam's score before and after each step of (B, steps) paths, if one
-        draw of the parameters is the truth. Its rates may be below zero, so that an interval made
-        from these can reach zero."""
+        """(B, 1 + steps) the exam's score before and after each step of (B, steps) paths."""
         hidden, draws = hidden.copy(), np.full(len(hidden), draw)
         scores = [self.exam(hidden, goals)]
         for skill in path.T:
-            practise(self.model.fitted, draws, hidden, skill.astype(np.int64))
+            practise(laws, draws, hidden, skill.astype(np.int64))
             scores.append(self.exam(hidden, goals))
         return np.column_stack(scores)
+
+    def shifts_by_the_fit(self, hidden: np.ndarray, goals: Goals, path: np.ndarray) -> np.ndarray:
+        """(DRAWS,) how the paths' mean effectiveness moves with the parameters.
+
+        Rates may be below zero here, so that the interval reaches zero where nothing is learnt.
+        """
+        means = []
+        for draw in range(1, DRAWS + 1):
+            first, *_, last = self.scores_along(hidden, goals, path, self.model.fitted, draw).T
+            means.append(np.mean((last - first) / (goals.targets.sum(axis=1) - first)))
+        return np.array(means) - np.mean(means)
 
     def _chance(self, level: np.ndarray) -> np.ndarray:
         return expit(level.astype(float) * sharpness(self.model.item_variance))
@@ -76,9 +95,11 @@ def expected_gains(
     model: PracticeModel, beliefs: np.ndarray, goals: Goals, path: np.ndarray
 ) -> np.ndarray:
     """(3, B, steps) the rise in the targets' mean chance by each step of (B, steps) paths: its mean,
-    and its 90% interval over the learners' posteriors and the draws of the parameters."""
+    and its 90% interval over the learners' posteriors, their own pace and the parameters."""
     simulator, rng, gains = PracticeSimulator(model), np.random.default_rng(0), []
+    pace = rng.lognormal(-(_PACE_SPREAD**2) / 2, _PACE_SPREAD, (1 + DRAWS, 1))
+    laws = model.harmless._replace(rate=model.harmless.rate * pace / pace[1:].mean())
     for draw in range(1, DRAWS + 1):
-        scores = simulator.scores_along(drawn(beliefs, rng, 1), goals, path, draw)
+        scores = simulator.scores_along(drawn(beliefs, rng, 1), goals, path, laws, draw)
         gains.append((scores[:, 1:] - scores[:, :1]) / goals.targets.sum(axis=1, keepdims=True))
     return np.stack([np.mean(gains, axis=0), *np.quantile(gains, [0.05, 0.95], axis=0)])

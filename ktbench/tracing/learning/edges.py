@@ -24,6 +24,7 @@ _CANDIDATES, _LOOK_BACK = 20, 10  # with more, those most often among the last f
 _SHORTLIST, _MOST_PREREQUISITES = 10, 3  # for each skill
 _ROUNDS = 3
 _WORTH_FITTING = 0.2  # the probability from which an edge is fitted
+PROBABLE = 0.6  # and from which it is acted on
 _OWN_PACE = 0.3  # the spread of a skill's pace; with none, any candidate could stand in for ability
 
 
@@ -37,6 +38,14 @@ def learn_edges(fit: PracticeFit) -> pd.DataFrame:
         fit.refit(np.array(likely, np.int64).reshape(-1, 2))
     fit.finish(fit.edges)
     return search.evidence()
+
+
+def keep_probable(fit: PracticeFit, evidence: pd.DataFrame) -> None:
+    """Refit without the edges that may help a forecast, but are too doubtful to act on."""
+    fitted = pd.DataFrame(fit.edges, columns=["from", "to"]).merge(evidence, "left")
+    is_probable = fitted["probability"] >= PROBABLE
+    if not is_probable.all():
+        fit.finish(fit.edges[is_probable])
 
 
 def _without_cycles(evidence: pd.DataFrame) -> list[tuple[int, int]]:

@@ -1,0 +1,153 @@
+"""What runs on a log report, beside what their paths truly teach in a school with known laws."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ktbench
+from ktbench.data.catalogue.school import School
+from ktbench.data.folds import TEST, TRAIN, VALID
+from ktbench.paths.models.in_turn import InTurn
+from ktbench.paths.task import Paths
+from tests.support import demo_frame, read_json, source
+
+pytestmark = [pytest.mark.usefixtures("no_figures"), pytest.mark.xdist_group("kes_run")]
+
+GATED = {"data.learners": 1000, "data.skills": 8, "data.edges": 9, "data.answers": 50}
+
+
+def lead(result, other):
+    """In standard errors."""
+    leads = result.predictions["true_effectiveness"] - other.predictions["true_effectiveness"]
+    return leads.mean() / leads.sem()
+
+
+def test_where_prerequisites_matter_both_methods_truly_beat_the_targets_in_turn():
+    settings = GATED | {"data.gate": "product", "trainer.max_epochs": 3}
+    in_turn = ktbench.train("in_turn", "school", settings)
+    for model in ("planner", "cseal"):
+        result = ktbench.train(model, "school", settings)
+        test = result.metrics["test"]
+        assert lead(result, in_turn) > 5
+        assert test["effectiveness"] == pytest.approx(test["true_effectiveness"], abs=0.05)
+        assert result.metrics["baseline"] == in_turn.metrics["test"]
+        assert result.predictor.dkt is None
+
+
+def test_the_true_effectiveness_is_what_the_public_tutor_achieves():
+    """In turn, with answers that master nothing, so that their random numbers do not matter."""
+    settings = {"data.learners": 60, "data.answers": 60, "task.steps": 4}
+    result = ktbench.train("in_turn", "school", settings)
+    data = source("school", learners=60, answers=60)
+    school, log = data.true_school(), data.load()
+    answers = pd.DataFrame({"skill": log.skill_labels(), "correct": log.correct})
+    compared = 0
+    for row in result.predictions.itertuples():
+        targets, seen = row.targets.split(";"), 50 * row.episode
+        first = log.starts[log.learner_names.get_loc(row.learner)]
+        tutor = result.predictor.tutor(targets, answers[first : first + seen])
+        if len(targets) < 3 or seen:
+            continue
+        start = state = school.states([row.learner], np.array([seen]))
+        for _ in range(4):
+            state = school.learn(state, school.skills.get_indexer([tutor.next_skill()]))
+            tutor.record(tutor.next_skill(), False)
+        before, now = (
+            school.chances(x)[0, school.skills.isin(targets)].sum() for x in (start, state)
+        )
+        assert row.true_effectiveness == pytest.approx((now - before) / (3 - before))
+        compared += 1
+    assert compared > 8
+
+
+@pytest.mark.parametrize("name", ["demo", "school", "kss_log"])
+def test_a_schools_states_are_those_behind_its_log(name):
+    data = source(name, learners=500, answers=30)
+    school, log = data.true_school(), data.load()
+    rows = np.flatnonzero(np.diff(log.skills.indptr) == 1)
+    states = school.states(log.learner_names[log.learner[rows]], log.position[rows])
+    skill = school.skills.get_indexer(log.skill_labels()[rows])
+    chance = school.chances(states)[np.arange(len(rows)), skill]
+    found = pd.DataFrame({"chance": chance, "right": log.correct[rows]})
+    means = found.groupby(pd.qcut(chance, 4, duplicates="drop")).mean()
+    np.testing.assert_allclose(means["right"], means["chance"], atol=0.03)
+
+
+def test_each_fit_rests_on_its_own_learners_alone():
+    frame = demo_frame(100, 40)
+    log = source(path=frame, skill_separator=";").load()
+    part = frame["learner"].map(dict(zip(log.learner_names, log.learner_parts(), strict=True)))
+
+    def rates(spoilt):
+        correct = frame["correct"].mask(part == spoilt, np.arange(len(frame)) % 2)
+        settings = {"data.skill_separator": ";", "task.steps": 2}
+        found = ktbench.train("in_turn", frame.assign(correct=correct), settings).predictor
+        return [each.laws.parameters["rate"] for each in (found.practice, found.judge.model)]
+
+    usual = rates(None)
+    for spoilt, expected in ((TRAIN, [False, True]), (VALID, [True, False]), (TEST, [True, True])):
+        assert list(map(np.array_equal, usual, rates(spoilt))) == expected
+
+
+def test_a_model_is_given_neither_the_second_fit_nor_the_true_laws():
+    class Spy(InTurn):
+        def fit(self, training, run):
+            seen.append(pickle.dumps(training))
+
+    seen = []
+    predictor = ktbench.train(Spy(), "demo", {"data.learners": 50, "task.steps": 2}).predictor
+    first, second = (x.laws.parameters["rate"] for x in (predictor.practice, predictor.judge.model))
+    assert first.tobytes() in seen[0]
+    assert second.tobytes() not in seen[0] and b"DemoLaws" not in seen[0]
+
+
+def test_with_no_graph_the_learnt_one_is_used():
+    log, edges, _ = School(1500, 40, 5, 3, rates=(0.15, 0.3)).simulate(1)
+    graph = ktbench.train("planner", log, {"task.steps": 2}).tables["graph"]
+    assert set(graph.itertuples(index=False, name=None)) == edges
+
+
+def test_where_nothing_is_learnt_no_gain_is_claimed():
+    log = School(600, 40, 6, 0, rates=(0, 0)).simulate(0).log
+    metrics = ktbench.train("planner", log).metrics
+    assert metrics["test"]["effectiveness"] < 0.03 and metrics["intervals"]["effectiveness"][0] <= 0
+
+
+def test_the_error_allows_for_the_fit_and_the_report_names_the_baseline(planner_run):
+    metrics = read_json(planner_run / "metrics.json")
+    episodes = pd.read_parquet(planner_run / "predictions.parquet")
+    error, (low, high) = metrics["test"]["effectiveness_se"], metrics["intervals"]["effectiveness"]
+    assert error > 1.5 * episodes.groupby("learner")["effectiveness"].mean().sem()
+    assert high - low == pytest.approx(3.92 * error, rel=0.2)
+    assert "The baseline is the targets in turn" in (planner_run / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("model", "data", "settings", "expected"),
+    [
+        ("cog", "demo", {}, []),
+        ("cog", "demo", {"task.train_in_bkt": True}, []),
+        ("cog", "demo", {"task.train_in_kes": True}, ["tracer", "simulator", "second_simulator"]),
+        ("planner", "demo", {"task.train_in_kes": True}, ["simulator", "second_simulator"]),
+        ("cog", "kss", {}, ["tracer"]),
+        ("cn_random", "kss", {}, []),
+    ],
+)
+def test_only_the_dkts_that_a_run_uses_are_trained(model, data, settings, expected, monkeypatch):
+    def watched(self, stage, *others):
+        trained.append(stage)
+        return fit_dkt(self, stage, *others)
+
+    trained, fit_dkt = [], Paths._fit_dkt
+    monkeypatch.setattr(Paths, "_fit_dkt", watched)
+    sizes = {f"data.{part}_learners": 20 for part in ("logged", "train", "valid", "test")}
+    sizes = sizes if data == "kss" else {"data.learners": 30, "data.answers": 30}
+    ktbench.train(model, data, settings | sizes | {"task.dkt_epochs": 1, "task.steps": 2})
+    assert trained == expected
+
+
+def test_the_rules_stop_the_targets_in_turn_from_wasting_steps_in_bkt(planner_run):
+    baseline = read_json(planner_run / "metrics.json")["baseline"]
+    assert baseline["tutored_effectiveness"] > baseline["bkt_effectiveness"] + 0.03
