@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import ktbench
+from ktbench.data.catalogue.demo import prerequisite_edges
 from tests.support import ROOT, SMALL_SCHOOL, demo_frame, succeed
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -118,3 +119,19 @@ def test_the_page_on_analyse():
     page = (ROOT / "docs/analyse.md").read_text(encoding="utf-8")
     for stem in ("skills", "curves", "prerequisites", "skill_models", "learners"):
         assert [name for name in names["found"].tables[stem] if f"`{name}`" not in page] == []
+
+
+def test_the_page_on_study_paths():
+    frame = demo_frame()[["learner", "item", "skill", "correct"]]
+    frame.to_csv("answers.csv", index=False)
+    frame.tail(40).to_csv("new.csv", index=False)
+    prerequisite_edges().to_csv("prerequisites.csv", index=False)
+    Path("targets.csv").write_text(blocks("docs/paths.md", "csv")[0])
+    train, predict = map(arguments, blocks("docs/paths.md", "bash")[0].splitlines())
+    succeed(*train, "hydra.run.dir=RUN")
+    succeed(*predict)
+    page = (ROOT / "docs/paths.md").read_text(encoding="utf-8")
+    assert [name for name in pd.read_csv("DIR/paths.csv") if f"`{name}`" not in page] == []
+    names = {"RUN": "RUN", "answers": frame.head(10), "ask": lambda step: bool(step.item)}
+    exec(blocks("docs/paths.md", "python")[0], names)
+    assert names["tutor"].finished

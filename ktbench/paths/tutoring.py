@@ -146,12 +146,12 @@ def planned_paths(start: Lessons, first: np.ndarray | None = None) -> pd.DataFra
         if not lessons.targets_left().any():
             break
     table = pd.concat(steps).sort_index(kind="stable")
-    gains = np.full((3, len(rows), len(steps)), np.nan)
     if start.practice is not None:
-        path = np.column_stack(skills)
-        gains = expected_gains(start.practice, start.progress.memory, goals, path)
-    gains = gains[:, table.index, table["step"] - 1].astype(np.float32)
-    table[["expected_gain", "gain_low", "gain_high"]] = gains.T
+        gains = expected_gains(
+            start.practice, start.progress.memory, goals, np.column_stack(skills)
+        )
+        of_rows = gains[:, table.index, table["step"] - 1].astype(np.float32)
+        table[["expected_gain", "gain_low", "gain_high"]] = of_rows.T
     return table.reset_index(drop=True)
 
 

@@ -15,7 +15,8 @@ every_class = every_model("paths", but=("cn_random", "cseal_ncn", "mcs50"))
 # Any other model must beat cn_random, which is a random walk that keeps to navigation. These are
 # no better than it even in a full run, or have to learn without navigation, which takes longer.
 MUST_BEAT = dict.fromkeys(
-    ["cn_random", "cog", "knn", "gru4rec", "mcs10", "mcs50", "dqn", "cseal_ncn"], "random_path"
+    ["cn_random", "in_turn", "cog", "knn", "gru4rec", "mcs10", "mcs50", "dqn", "cseal_ncn"],
+    "random_path",
 )
 SMALL_KSS = {
     "logged_learners": 200,
