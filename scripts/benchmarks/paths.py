@@ -39,12 +39,11 @@ def _real_logs() -> dict[str, tuple[str, dict[str, object]]]:
     logs: dict[str, tuple[str, dict[str, object]]] = {"assist2009": ("assist2009", {})}
     if samples.is_dir():
         settings = {
-            "data.path": str(samples / "dbe_kt22_answers.csv.gz"),
             "data.graph": str(samples / "dbe_kt22_relations.csv"),
             "data.skill_separator": ";",
             "task.direct_edges": True,
         }
-        logs["DBE-KT22"] = ("file", settings)
+        logs["DBE-KT22"] = (str(samples / "dbe_kt22_answers.csv.gz"), settings)
     return logs
 
 
@@ -61,9 +60,8 @@ def cseal(bench: Bench) -> None:
     bench.against_pykt("model=cseal", "data=kss")
     for name, (data, settings) in _real_logs().items():
         if name == "DBE-KT22":
-            bench.against_pykt(
-                "model=cseal", f"data={data}", *map("{0[0]}={0[1]}".format, settings.items())
-            )
+            given = [f"{key}={value}" for key, value in settings.items()]
+            bench.against_pykt("model=cseal", "data=file", f"data.path={data}", *given)
         _planner_against_roster(name, data, settings)
 
 

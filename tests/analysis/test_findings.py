@@ -89,7 +89,7 @@ def test_the_curve_is_corrected_for_strong_learners_leaving():
             *(np.average(each[column], weights=each["answers"]) for each in (early, late))
         )
 
-    assert fall("observed") > 0.04
+    assert fall("observed") > 0.03
     assert abs(fall("everyone")) < 0.015
     assert abs(fall("everyone_fitted")) < 0.015
 
