@@ -182,7 +182,7 @@ def test_the_planner_turns_to_a_prerequisite_only_if_it_is_weak(planner_run):
     assert strong.next_step().reason == "A target. No answers yet."
 
 
-def test_a_step_names_the_question_nearest_the_aim_and_none_twice_until_all_are_used(planner_run):
+def test_a_step_names_no_question_twice_until_all_are_used(planner_run):
     loaded = ktbench.load(planner_run)
     history = answers_on("Shapes", "00", item=["Shapes 3", "Shapes 4"])
     tutor, steps = loaded.tutor(["Shapes"], history), []
@@ -194,11 +194,14 @@ def test_a_step_names_the_question_nearest_the_aim_and_none_twice_until_all_are_
     assert len({step.item for step in steps[:10]} - set(history["item"])) == 10
     assert ["No new question" in step.reason for step in steps] == [False] * 10 + [True]
 
-    # Nothing is as easy as 0.7 for them, so the first is among the easiest in the log.
-    log = demo_frame(600, 120, seed=0).query(
-        "skill == 'Shapes' and item not in ['Shapes 3', 'Shapes 4']"
+
+def test_a_weak_learner_gets_an_easy_question_and_a_strong_one_a_hard_one(planner_run):
+    loaded, log = ktbench.load(planner_run), demo_frame(600, 120, seed=0)
+    shares = log.query("skill == 'Counting'").groupby("item")["correct"].mean()
+    weak, strong = (
+        loaded.tutor(["Counting"], answers_on("Counting", x * 9)).next_step() for x in "01"
     )
-    assert steps[0].item in log.groupby("item")["correct"].mean().nlargest(2)
+    assert weak.item in shares.nlargest(2) and strong.item in shares.nsmallest(2)
 
 
 def test_a_question_is_repeated_only_with_a_word_on_it():

@@ -9,6 +9,7 @@ import pytest
 import ktbench
 from ktbench.data.catalogue.school import School
 from ktbench.data.folds import TEST, TRAIN, VALID
+from ktbench.paths.agent import Agent
 from ktbench.paths.models.in_turn import InTurn
 from ktbench.paths.task import Paths
 from tests.support import demo_frame, read_json, source
@@ -151,3 +152,25 @@ def test_only_the_dkts_that_a_run_uses_are_trained(model, data, settings, expect
 def test_the_rules_stop_the_targets_in_turn_from_wasting_steps_in_bkt(planner_run):
     baseline = read_json(planner_run / "metrics.json")["baseline"]
     assert baseline["tutored_effectiveness"] > baseline["bkt_effectiveness"] + 0.03
+
+
+def test_the_planner_keeps_to_navigation_where_the_simulator_refuses_other_steps():
+    sizes = {f"data.{part}_learners": 100 for part in ("logged", "train", "valid", "test")}
+    assert ktbench.train("planner", "kss", sizes).metrics["test"]["prerequisites_respected"] == 1
+
+
+def test_on_a_log_an_agent_is_paid_at_every_step_and_can_reach_any_target(monkeypatch):
+    def watched(self, batch, act):
+        open_targets = batch.observation.goals.targets & batch.observation.allowed
+        rollout = roll_out(self, batch, act)
+        assert rollout.candidates[0].numpy()[open_targets].all()
+        assert (rollout.rewards > 0).float().mean(axis=1).min() > 0.3
+        np.testing.assert_allclose(rollout.rewards.sum(axis=0), batch.effectiveness(), atol=1e-6)
+        rollouts.append(rollout)
+        return rollout
+
+    rollouts, roll_out = [], Agent.roll_out
+    monkeypatch.setattr(Agent, "roll_out", watched)
+    settings = {"data.learners": 100, "model.epoch_updates": 2, "trainer.max_epochs": 1}
+    ktbench.train("cseal", "demo", settings | {"task.steps": 4})
+    assert len(rollouts) == 2
