@@ -12,6 +12,7 @@ from ktbench.paths.episodes import Answers
 from ktbench.paths.navigation import Goals
 
 MAX_IN_A_ROW = 5  # no skill is set more often in a row, and so many right answers always master it
+LONGEST_WAIT = 20  # steps, after which a target is set however little it promises
 MIN_STREAK = 2  # right answers in a row, so that nothing is mastered on a high prior alone
 
 
@@ -88,12 +89,24 @@ class Progress:
             repeating = (path[:, -MAX_IN_A_ROW:] == path[:, -1:]).all(axis=1)
             under_limit[repeating, path[repeating, -1]] = False
         allowed = self.wanted(goals) & under_limit
+        if path.shape[1] >= LONGEST_WAIT:
+            waiting = allowed & goals.targets
+            np.put_along_axis(waiting, path[:, -LONGEST_WAIT:], False, axis=1)
+            allowed = np.where(waiting.any(axis=1, keepdims=True), waiting, allowed)
 
-        # A learner with nothing left revises a prerequisite, else a target, a neighbour or any skill.
+        # A learner with nothing left revises a prerequisite, else a target, a neighbour, a skill
+        # that last went well, or any skill.
         if not allowed.any(axis=1).all():
             unmet = goals.targets & ~self.mastered
             neighbours = goals.targets @ (adjacency + adjacency.T)
-            for revision in (unmet @ adjacency.T, goals.targets, neighbours, under_limit):
+            went_well = self.streak > 0
+            for revision in (
+                unmet @ adjacency.T,
+                goals.targets,
+                neighbours,
+                went_well,
+                under_limit,
+            ):
                 has_none = ~allowed.any(axis=1)
                 allowed[has_none] = (revision & under_limit)[has_none]
         return allowed

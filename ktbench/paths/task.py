@@ -126,6 +126,8 @@ class Paths(Task[PathData, Episodes, Environment, PathsPredictor]):
             f"answers or more, with a median of {np.median(lengths):.0f}."
         )
         origin.note("Paths are scored in a simulator that is fitted to this log, not on people.")
+        if not self.train_in_kes:
+            origin.note("The interval of effectiveness includes the uncertainty of that fit.")
         targets = None if self.train_in_kes else self.targets
         return LogData(origin, data, self.sessions, targets, graph, source.true_school())
 
@@ -243,7 +245,7 @@ def _second_fit(data: PathData) -> PracticeSimulator:
             "Give more learners."
         )
     model = PracticeModel.fit(log, data.practice.items, data.graph.edges)
-    return PracticeSimulator(model, varies=False)
+    return PracticeSimulator(model, judges=True)
 
 
 def _environment(

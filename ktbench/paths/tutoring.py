@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from ktbench.data.ids import item_name
 from ktbench.data.log import one_hot
 from ktbench.data.vocabulary import UNKNOWN, Vocabulary
 from ktbench.errors import InputError
@@ -100,10 +101,11 @@ class Lessons:
         unmet = goals.targets & ~self.progress.mastered
         needing = unmet & (goals.navigation.ancestors[:, skill].T > 0)
         later = goals.graph.names[needing.argmax(axis=1)]
+        is_revision = goals.targets[self._rows, skill]
         purposes = np.select(
-            [unmet[self._rows, skill], needing.any(axis=1), unmet.any(axis=1)],
-            ["A target.", "Leads to the target “" + later + "”.", "A break from the same skill."],
-            "Revision, as every target is mastered.",
+            [unmet[self._rows, skill], needing.any(axis=1), is_revision],
+            ["A target.", "Leads to the target “" + later + "”.", "Revision of a target."],
+            "A break, after five steps on one skill.",
         )
         counts = zip(self._right[self._rows, skill], self._answers[self._rows, skill], strict=True)
         tallies = (
@@ -111,7 +113,7 @@ class Lessons:
             for right, answers in counts
         )
         is_repeat = (item != UNKNOWN) & (self._met[self._rows, item] > 0)
-        repeats = np.where(is_repeat, " No new question is left.", "")
+        repeats = np.where(is_repeat, " They have had this question before.", "")
         return ["{} {}{}".format(*each) for each in zip(purposes, tallies, repeats, strict=True)]
 
 
@@ -122,8 +124,9 @@ def planned_paths(start: Lessons, first: np.ndarray | None = None) -> pd.DataFra
     """
     lessons, goals = start.imagined(), start.observation.goals
     rows, item_names = np.arange(len(start.learners)), start.items.names.insert(UNKNOWN, "")
+    role = goals.targets.astype(np.int8) + goals.useful  # a target is useful too
     steps, skills = [], []
-    for step in range(1, start.observation.steps_left + 1):
+    for step in range(1, start.observation.steps + 1):
         unfinished = lessons.targets_left() > 0
         skill = first if step == 1 and first is not None else lessons.choose()
         item, probability = lessons.question(skill)
@@ -136,7 +139,7 @@ def planned_paths(start: Lessons, first: np.ndarray | None = None) -> pd.DataFra
             "skill": goals.graph.names[skill],
             "probability": probability.astype(np.float32),
             "target_mastery": lessons.target_mastery().astype(np.float32),
-            "role": np.where(goals.targets[rows, skill], "target", "prerequisite"),
+            "role": np.take(["break", "prerequisite", "target"], role[rows, skill]),
             "targets_left": lessons.targets_left(),
             "item": item_names[item],
             "reason": reasons,
@@ -187,15 +190,15 @@ class Tutor:
         """The rows of paths.csv from here on, with the gain to expect of them."""
         return planned_paths(self._lessons, self._chosen())
 
-    def record(self, skill: str, correct: bool, item: str | None = None) -> None:
+    def record(self, skill: str, correct: bool, item: str | int | None = None) -> None:
         """Take in an answer, on the skill that was recommended or on any other.
 
-        With its `item`, the answer is weighed by that question's difficulty.
+        With its `item`, the answer is weighed by that question's difficulty, if training saw it.
         """
         if correct is pd.NA or correct not in (0, 1):
             raise InputError(f"correct={correct!r} is not an answer. Give True or False.")
         number, lessons = skill_numbers([skill], self._graph), self._lessons
-        code = lessons.items.lookup(pd.Index(["" if item is None else str(item).strip()]))
+        code = lessons.items.lookup(pd.Index([item_name(item) or ""]))
         lessons.record(number, np.array([bool(correct)]), code[0])
         lessons.meet(code if item is not None or self._named is None else self._named)
         self._next = self._named = None

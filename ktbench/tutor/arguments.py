@@ -10,16 +10,11 @@ from typing import Any, TypeGuard
 import numpy as np
 import pandas as pd
 
+from ktbench.data.ids import is_missing, name_of
 from ktbench.errors import InputError
 
 Id = str | int
 Time = datetime | date | np.datetime64 | str | float
-
-
-def _is_missing(value: object) -> bool:
-    if isinstance(value, str):
-        return not value.strip()
-    return pd.api.types.is_scalar(value) and bool(pd.isna(value))
 
 
 def _is_number(value: object) -> TypeGuard[float]:
@@ -27,24 +22,11 @@ def _is_number(value: object) -> TypeGuard[float]:
     return isinstance(value, Real) and not isinstance(value, np.timedelta64)
 
 
-def name_of(value: object, role: str) -> str:
-    """An id as text, so that 7, 7.0 and "7" are one learner."""
-    if _is_missing(value) or isinstance(value, bool) or not isinstance(value, str | Real):
-        raise InputError(f"{value!r} cannot be the id of a {role}. Give text or a number.")
-    if isinstance(value, float | np.floating) and value.is_integer():
-        value = int(value)
-    return str(value).strip().replace("\xa0", " ")
-
-
-def item_name(item: object) -> str | None:
-    return None if _is_missing(item) else name_of(item, "question")
-
-
 def skill_names(skills: object) -> list[str] | None:
     """Each once and in order of name; None if they were left out."""
     if skills is None:
         return None
-    if _is_missing(skills):
+    if is_missing(skills):
         return []
     if isinstance(skills, str | bytes | Mapping) or not isinstance(skills, Iterable):
         return [name_of(skills, "skill")]
@@ -59,7 +41,7 @@ def answer_of(correct: object) -> float:
 
 def seconds_of(time: object) -> float:
     """Seconds since 1970, or NaN for none. A time with no zone is taken as UTC."""
-    if _is_missing(time):
+    if is_missing(time):
         return np.nan
     fault = f"time={time!r} is not a time. Give a datetime, ISO text, or seconds since 1970."
     if _is_number(time) and not isinstance(time, bool):

@@ -13,6 +13,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from ktbench.core.predictor import frame_source
+from ktbench.data.ids import item_name, name_of
 from ktbench.data.log import ResponseLog
 from ktbench.data.log_file import log_file
 from ktbench.data.plan import ReadingPlan
@@ -44,8 +45,6 @@ from ktbench.tutor.arguments import (
     check_log,
     distinct_names,
     is_folder,
-    item_name,
-    name_of,
     path_of,
     seconds_of,
     skill_names,

@@ -159,3 +159,20 @@ def test_a_skills_worth_is_the_derivative_of_the_exam_when_little_is_learnt():
         gain = exam([skill, *rest]) - exam(rest)
         assert seen[GAIN, skill] * seen[WORTH, skill] == pytest.approx(gain, rel=0.05)
     assert not seen[:, 3].any()  # d leads to no target
+
+
+def test_a_chain_that_pays_only_as_a_whole_is_found():
+    model, episodes = model_of([-4, -4, 0, 0], 2.0, 6), learners(1)
+    goals = episodes.goals
+    (plan,) = best_plans(model, model.read(episodes.history), goals.targets, goals.useful, 12)
+    assert (plan[:3] >= 2).all()
+
+
+def test_rates_that_the_log_leaves_open_are_alike_to_plan_by_and_nothing_to_score_by():
+    model = model_of(0, [-0.02, 0.02, 0.01, 0], 0)
+    model.draws["rate"] += np.resize([0.15, -0.15], (DRAWS, 1)) * [1, 1, 1, 1, 1]
+    model.draws["rate"] += np.resize([0.1, 0.1, -0.1, -0.1], (DRAWS, 1)) * [1, 1, -1, 1, -1]
+    np.testing.assert_allclose(model.expected.rate, 0.075, atol=0.015)
+    assert not model.cautious.rate.any()
+    sure = model_of(0, [-0.1, 0.2, 0.3, 0.4], 0)
+    np.testing.assert_allclose(sure.cautious.rate[0], [0, 0.2, 0.3, 0.4])

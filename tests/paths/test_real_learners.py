@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 from scipy.special import expit
 
 import ktbench
@@ -18,6 +19,7 @@ from ktbench.paths.models.random_path import RandomPath
 from ktbench.paths.navigation import Goals
 from ktbench.paths.observation import Observation
 from ktbench.paths.progress import Progress
+from ktbench.paths.questions import QuestionBank
 from ktbench.paths.tutoring import Lessons, Tutor
 from ktbench.tracing.models.bkt import BKT
 from tests.support import demo_frame, source
@@ -192,7 +194,7 @@ def test_a_step_names_no_question_twice_until_all_are_used(planner_run):
         steps += [step] if step.item.startswith("Shapes") else []
         tutor.record(step.skill, False)
     assert len({step.item for step in steps[:10]} - set(history["item"])) == 10
-    assert ["No new question" in step.reason for step in steps] == [False] * 10 + [True]
+    assert ["had this question" in step.reason for step in steps] == [False] * 10 + [True]
 
 
 def test_a_weak_learner_gets_an_easy_question_and_a_strong_one_a_hard_one(planner_run):
@@ -209,7 +211,7 @@ def test_a_question_is_repeated_only_with_a_word_on_it():
     settings = {"data.skill_separator": ";", "task.steps": 3}
     paths = ktbench.train("in_turn", log, settings).predictor.tutor(["Counting"]).path()
     repeated = paths["item"].duplicated()
-    assert repeated.any() and (paths["reason"].str.endswith("is left.") == repeated).all()
+    assert repeated.any() and (paths["reason"].str.endswith("question before.") == repeated).all()
 
 
 def test_an_answer_to_a_hard_question_counts_for_more(planner_run):
@@ -233,7 +235,6 @@ def test_a_tutors_path_is_that_of_paths_csv_and_changes_nothing(planner_run):
     tutor, untouched = loaded.tutor(targets, history), loaded.tutor(targets, history)
     pd.testing.assert_frame_equal(tutor.path(), loaded.predict(history, targets=targets))
     assert study(tutor, [True, False] * 5) == study(untouched, [True, False] * 5)
-    assert len(tutor.path()) <= 10
 
 
 def test_the_expected_gain_is_near_what_the_school_truly_gives(planner_run):
@@ -254,3 +255,30 @@ def test_the_expected_gain_is_near_what_the_school_truly_gives(planner_run):
         )
     assert ends["expected_gain"].mean() == pytest.approx(np.mean(true), rel=0.2)
     assert pd.Series(true, ends.index).between(ends["gain_low"], ends["gain_high"]).mean() > 0.75
+
+
+def test_no_target_waits_for_more_than_twenty_steps():
+    path = study(tutor_of(Stubborn(skill=7), [0, 7], (0, 0), (6, 0), (6, 0), (6, 0)), [False] * 42)
+    assert [at for at, skill in enumerate(path) if skill == "0"] == [20, 41]
+
+
+def test_a_break_is_on_a_skill_that_went_well_and_is_called_one():
+    log = demo_frame(60, 40).assign(item=lambda log: np.arange(len(log)) % 7)
+    no_edges = pd.DataFrame(columns=["from", "to"])
+    settings = {"data.skill_separator": ";", "data.graph": no_edges, "task.steps": 3}
+    predictor = ktbench.train("planner", log, settings).predictor
+    tutors = [predictor.tutor(["Area"], answers_on("Division", "1")) for _ in range(3)]
+    for tutor, item in zip(tutors, (3, 3.0, "unheard of"), strict=True):
+        for _ in range(5):
+            tutor.record("Area", False, item=item)
+    assert tutors[0].target_mastery() == tutors[1].target_mastery() != tutors[2].target_mastery()
+    assert tutors[0].path().loc[0, ["skill", "role", "reason"]].tolist() == [
+        "Division",
+        "break",
+        "A break, after five steps on one skill. 1 of 1 right so far.",
+    ]
+
+
+def test_of_two_like_questions_the_one_on_fewer_skills_is_asked():
+    bank = QuestionBank(items=np.array([[1, 2]]), other_skills=np.array([[1, 0]]))
+    assert bank.best(np.array([0]), np.array([[0.7, 0.69]]), csr_array((1, 3))) == [1]

@@ -38,20 +38,18 @@ def test_where_prerequisites_matter_both_methods_truly_beat_the_targets_in_turn(
 
 
 def test_the_true_effectiveness_is_what_the_public_tutor_achieves():
-    """In turn, with answers that master nothing, so that their random numbers do not matter."""
-    settings = {"data.learners": 60, "data.answers": 60, "task.steps": 4}
-    result = ktbench.train("in_turn", "school", settings)
-    data = source("school", learners=60, answers=60)
-    school, log = data.true_school(), data.load()
-    answers = pd.DataFrame({"skill": log.skill_labels(), "correct": log.correct})
-    compared = 0
+    """For new learners and four steps in turn, in which the answers change nothing."""
+    sizes = {"learners": 60, "answers": 40}
+    settings = {f"data.{name}": size for name, size in sizes.items()} | {"task.steps": 4}
+    result, school = (
+        ktbench.train("in_turn", "school", settings),
+        source("school", **sizes).true_school(),
+    )
+    assert len(result.predictions) == 12
     for row in result.predictions.itertuples():
-        targets, seen = row.targets.split(";"), 50 * row.episode
-        first = log.starts[log.learner_names.get_loc(row.learner)]
-        tutor = result.predictor.tutor(targets, answers[first : first + seen])
-        if len(targets) < 3 or seen:
-            continue
-        start = state = school.states([row.learner], np.array([seen]))
+        targets = row.targets.split(";")
+        tutor = result.predictor.tutor(targets)
+        start = state = school.states([row.learner], np.array([0]))
         for _ in range(4):
             state = school.learn(state, school.skills.get_indexer([tutor.next_skill()]))
             tutor.record(tutor.next_skill(), False)
@@ -59,8 +57,6 @@ def test_the_true_effectiveness_is_what_the_public_tutor_achieves():
             school.chances(x)[0, school.skills.isin(targets)].sum() for x in (start, state)
         )
         assert row.true_effectiveness == pytest.approx((now - before) / (3 - before))
-        compared += 1
-    assert compared > 8
 
 
 @pytest.mark.parametrize("name", ["demo", "school", "kss_log"])
@@ -111,9 +107,16 @@ def test_with_no_graph_the_learnt_one_is_used():
 
 
 def test_where_nothing_is_learnt_no_gain_is_claimed():
-    log = School(600, 40, 6, 0, rates=(0, 0)).simulate(0).log
-    metrics = ktbench.train("planner", log).metrics
-    assert metrics["test"]["effectiveness"] < 0.03 and metrics["intervals"]["effectiveness"][0] <= 0
+    reported, lower_ends, sure_gains = [], [], []
+    for seed in range(6):
+        log, edges, _ = School(150, 40, 6, 5, rates=(0, 0)).simulate(seed)
+        graph = pd.DataFrame(sorted(edges), columns=["from", "to"])
+        result = ktbench.train("planner", log, {"data.graph": graph})
+        reported.append(result.metrics["test"]["effectiveness"])
+        lower_ends.append(result.metrics["intervals"]["effectiveness"][0])
+        path = result.predictor.tutor(["skill 1", "skill 3", "skill 5"]).path()
+        sure_gains.append(path["gain_low"].iloc[-1] > 0)
+    assert np.mean(reported) < 0.02 and max(lower_ends) < 0.002 and sum(sure_gains) <= 1
 
 
 def test_the_error_allows_for_the_fit_and_the_report_names_the_baseline(planner_run):

@@ -9,9 +9,9 @@ from ktbench.paths.observation import Observation
 
 
 class MCS(PathModel):
-    """The best of some random paths, tried out on the agent's DKT before the first step.
+    """The best of some random paths, tried out on the agent's tracer before the first step.
 
-    Ours: the DKT draws the answers, and the best path ends with the highest mean mastery of the targets.
+    Ours: the tracer draws the answers, and the best path ends with the highest mean mastery of the targets.
     """
 
     searches: Size = 10

@@ -13,7 +13,8 @@ from ktbench.paths.observation import Observation
 class OneSkill(PathModel):
     """Sets every learner the same skill at every step: the one that does best in training.
 
-    It ignores the learner and the targets, so a high score is a fault of the simulator.
+    It ignores the learner and the targets, so a high score is a fault of the simulator. Under the
+    rules for real learners it is mostly overruled, and then sets the weakest skill that they allow.
     """
 
     reads: ClassVar = "nothing"

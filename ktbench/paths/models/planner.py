@@ -25,8 +25,9 @@ class Planner(PathModel):
         plan = best_plans(
             observation.practice, observation.memory, goals.targets, observation.useful, left
         )
-        planned_before = goals.navigation.steps_before(plan)
-        # Of the skills that are ready, the one with most steps: answers on all of them come early.
-        priority = np.where(plan > 0, plan - (left + 1) * planned_before, -((left + 1) ** 2))
-        priority = priority + (1 - observation.mastery) * goals.targets
+        # Of the planned skills with fewest steps before them, the one furthest behind its share.
+        done = observation.counts()
+        priority = plan / (plan + done + 1) - goals.navigation.steps_before(plan)
+        unplanned = (1 - observation.mastery) * goals.targets - left - 1
+        priority = np.where(plan > 0, priority, unplanned)
         return np.where(observation.candidates(self.hops_), priority, -np.inf).argmax(axis=1)

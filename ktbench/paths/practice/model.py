@@ -21,7 +21,7 @@ from ktbench.paths.practice.steps import (
 )
 from ktbench.tracing.learning.edges import keep_probable, learn_edges
 from ktbench.tracing.learning.growth import ANSWERS_A_DAY, DAY
-from ktbench.tracing.learning.laws import Laws, PracticeFit
+from ktbench.tracing.learning.laws import PRIORS, Laws, PracticeFit
 
 DRAWS = 64
 KNOWN = 0.9  # the chance of a right answer from which a skill may count as mastered
@@ -80,6 +80,22 @@ class PracticeModel(Stored):
         """`fitted`, but practice never lowers a level. A rate below zero is the mark of questions
         that get harder, and must not keep a learner from a target."""
         return self.fitted._replace(rate=self.fitted.rate.clip(0))
+
+    @cached_property
+    def cautious(self) -> Learning:
+        """To score by: the best fit, less its noise, which `harmless` would turn into a gain.
+
+        As James and Stein would, it shrinks the usual rate towards zero, and each rate towards that.
+        """
+        rates, share = self.fitted.rate, self.laws.answers[1:] / max(self.laws.answers[1:].sum(), 1)
+        usual = rates @ share  # (1 + DRAWS,)
+        own = rates - usual[:, None]
+        # The prior has already taken this much of the noise out of the best fit.
+        unknown = own[1:].var(axis=0)
+        noise = unknown * (1 - unknown / PRIORS["rate"].spread ** 2).clip(0)
+        shrunk = usual[0] * _signal_share(usual[0] ** 2, usual[1:].var())
+        shrunk += own[0] * _signal_share(own[0] ** 2 @ share, noise @ share)
+        return self.fitted._replace(rate=shrunk[None].clip(0))
 
     @cached_property
     def expected(self) -> Learning:
@@ -153,3 +169,7 @@ class PracticeModel(Stored):
     def lacking(self, memory: np.ndarray, streak: np.ndarray) -> np.ndarray:
         """All of them, since the gates say how much each is worth."""
         return np.ones(streak.shape, bool)
+
+
+def _signal_share(square: float, noise: float) -> float:
+    return 1 - noise / square if square > noise else 0.0

@@ -32,11 +32,11 @@ class PracticeSimulator(Simulator):
     refuses: ClassVar = False
 
     model: PracticeModel
-    varies: bool = True  # if not, every learner has the best fit
+    judges: bool = False  # if so, every learner has the cautious rates, and no draw
 
     def begin(self, episodes: Episodes) -> np.ndarray:
         hidden = drawn(self.model.read(episodes.history), np.random.default_rng(0), len(episodes))
-        if self.varies:
+        if not self.judges:
             hidden[:, PRACTICE, -1] = 1 + np.arange(len(hidden)) % DRAWS
         return hidden
 
@@ -48,7 +48,8 @@ class PracticeSimulator(Simulator):
 
     def learn(self, hidden: np.ndarray, skill: np.ndarray, correct: np.ndarray) -> np.ndarray:
         hidden, draws = hidden.copy(), hidden[:, PRACTICE, -1].astype(np.int64)
-        practise(self.model.harmless, draws, hidden, skill.astype(np.int64))
+        laws = self.model.cautious if self.judges else self.model.harmless
+        practise(laws, draws, hidden, skill.astype(np.int64))
         return hidden
 
     def exam(self, hidden: np.ndarray, goals: Goals) -> np.ndarray:
@@ -72,11 +73,14 @@ class PracticeSimulator(Simulator):
 
         Rates may be below zero here, so that the interval reaches zero where nothing is learnt.
         """
-        means = []
-        for draw in range(1, DRAWS + 1):
-            first, *_, last = self.scores_along(hidden, goals, path, self.model.fitted, draw).T
-            means.append(np.mean((last - first) / (goals.targets.sum(axis=1) - first)))
-        return np.array(means) - np.mean(means)
+
+        def effectiveness(laws: Learning, draw: int) -> float:
+            first, *_, last = self.scores_along(hidden, goals, path, laws, draw).T
+            return np.mean((last - first) / (goals.targets.sum(axis=1) - first))
+
+        means = np.array([effectiveness(self.model.fitted, draw) for draw in range(1, DRAWS + 1)])
+        reported = effectiveness(self.model.cautious, 0)
+        return (means - means.mean()).clip(-reported, 1 - reported)
 
     def _chance(self, level: np.ndarray) -> np.ndarray:
         return expit(level.astype(float) * sharpness(self.model.item_variance))
@@ -98,8 +102,9 @@ def expected_gains(
     and its 90% interval over the learners' posteriors, their own pace and the parameters."""
     simulator, rng, gains = PracticeSimulator(model), np.random.default_rng(0), []
     pace = rng.lognormal(-(_PACE_SPREAD**2) / 2, _PACE_SPREAD, (1 + DRAWS, 1))
-    laws = model.harmless._replace(rate=model.harmless.rate * pace / pace[1:].mean())
+    laws = model.fitted._replace(rate=model.fitted.rate * pace / pace[1:].mean())
     for draw in range(1, DRAWS + 1):
         scores = simulator.scores_along(drawn(beliefs, rng, 1), goals, path, laws, draw)
         gains.append((scores[:, 1:] - scores[:, :1]) / goals.targets.sum(axis=1, keepdims=True))
-    return np.stack([np.mean(gains, axis=0), *np.quantile(gains, [0.05, 0.95], axis=0)])
+    # Cut at zero only now. Cutting each rate would show a gain where nothing is learnt.
+    return np.stack([np.mean(gains, axis=0), *np.quantile(gains, [0.05, 0.95], axis=0)]).clip(0)
