@@ -140,8 +140,9 @@ class Paths(Task[PathData, Episodes, Environment, PathsPredictor]):
         data = split.data
         log = data if isinstance(data, LogData) else None
         as_in_paper = log is None or self.train_in_kes
-        practice = data.practice if log or model.reads == "practice" else None
+        practice = data.practice if not as_in_paper or model.reads == "practice" else None
         needs_dkt = as_in_paper and model.reads == "mastery"
+        has_items = practice is not None and len(practice.items.names) > 0
         bkt = BKTSimulator.fit(data)
         predictor = PathsPredictor(
             task=self,
@@ -152,7 +153,7 @@ class Paths(Task[PathData, Episodes, Environment, PathsPredictor]):
             simulators=self._simulators(data, run),
             judge=None if as_in_paper else _second_fit(data),
             practice=practice,
-            questions=QuestionBank.of(data.log(TRAIN)) if log and len(log.items.names) else None,
+            questions=QuestionBank.of(data.log(TRAIN)) if has_items else None,
             bkt=bkt,
             sessions=self.sessions,
             episode_targets=log.targets if log else None,

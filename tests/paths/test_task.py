@@ -32,6 +32,7 @@ def test_kes_scores_test_learners_on_different_simulators(kes_run):
     assert set(episodes["learner"]) <= set(data.learner_names[data.learner_parts() == TEST])
     for name in ("second_effectiveness", "bkt_effectiveness", "tutored_effectiveness"):
         assert test[name] == pytest.approx(episodes[name].mean())
+    assert test["tutored_effectiveness"] > test["bkt_effectiveness"]
     different = episodes["path"].str.split(";").map(set).map(len)
     assert test["different_skills"] == pytest.approx(different.mean())
     assert episodes["effectiveness"].notna().all()
@@ -173,7 +174,7 @@ def test_predict_writes_a_path_for_each_learner_with_targets(predict):
     succeed(*predict("skill\nShapes\n"), "steps=2")
     paths = pd.read_csv("out/paths.csv")
     assert set(paths["skill"]) == {"Shapes"}  # nothing else leads to it
-    assert paths["step"].max() == 2
+    assert paths["learner"].nunique() == 2 and paths["step"].max() == 2  # the third has mastered it
     succeed(*predict(""), "steps=2", "targets=[shapes]")
     assert pd.read_csv("out/paths.csv").equals(paths)
     assert "not 'also'" in succeed(*predict("learner,skill,also\na,Area,Shapes\n")).err
