@@ -32,7 +32,7 @@ def return_panels(history: pd.DataFrame) -> list[Panel]:
 def path_panels(start: Environment, end: Trajectories, predictions: pd.DataFrame) -> list[Panel]:
     # The first episodes of different learners, and not the best ones.
     rows = np.flatnonzero(predictions["episode"] == 0)[:_EXAMPLES]
-    curves = pd.DataFrame(end.target_mastery, columns=["the simulator", "the agent's estimate"])
+    curves = pd.DataFrame(end.target_mastery, columns=["the simulator", "the policy's estimate"])
     curves = curves.reset_index(names="step").melt("step", var_name="by", value_name="probability")
     caption = f"The chance of a right answer on the targets, over all episodes. {_IN_SIMULATION}"
     return [
@@ -101,7 +101,7 @@ def _mastery(seen: Observation, path: np.ndarray, answers: np.ndarray) -> Panel:
         marks = np.where(shown == skill, correct, np.nan)
         steps.append(steps[0].assign(step=seen.step, mastery=seen.mastery[0, shown], right=marks))
     caption = (
-        "The agent's estimate after each step of the first example. "
+        "The policy's estimate after each step of the first example. "
         "A dot marks a right answer, and a cross a wrong one."
     )
     return Panel("heatmap", "Mastery along a path", pd.concat(steps), caption)
