@@ -64,44 +64,44 @@ rows:
   gated_in_turn:
     label: Targets in turn
     group: The gated school
-    train: [model=in_turn, data=school]
+    train: [model=in_turn, data=gated_school]
   gated_cn_random:
     label: CN-Random
     group: The gated school
-    train: [model=cn_random, data=school]
+    train: [model=cn_random, data=gated_school]
   gated_one_skill:
     label: One skill for all
     group: The gated school
-    train: [model=one_skill, data=school]
+    train: [model=one_skill, data=gated_school]
   gated_planner:
     label: Planner
     group: The gated school
-    train: [model=planner, data=school]
+    train: [model=planner, data=gated_school]
   gated_cseal:
     label: CSEAL
     group: The gated school
-    train: [model=cseal, data=school]
+    train: [model=cseal, data=gated_school]
     quick: [model.epoch_updates=2]
   sudden_in_turn:
     label: Targets in turn
     group: A school of all-at-once learning, with no prerequisites
-    train: [model=in_turn, data=school, data.law=jump, data.edges=0]
+    train: [model=in_turn, data=gated_school, data.law=jump, data.edges=0]
   sudden_cn_random:
     label: CN-Random
     group: A school of all-at-once learning, with no prerequisites
-    train: [model=cn_random, data=school, data.law=jump, data.edges=0]
+    train: [model=cn_random, data=gated_school, data.law=jump, data.edges=0]
   sudden_one_skill:
     label: One skill for all
     group: A school of all-at-once learning, with no prerequisites
-    train: [model=one_skill, data=school, data.law=jump, data.edges=0]
+    train: [model=one_skill, data=gated_school, data.law=jump, data.edges=0]
   sudden_planner:
     label: Planner
     group: A school of all-at-once learning, with no prerequisites
-    train: [model=planner, data=school, data.law=jump, data.edges=0]
+    train: [model=planner, data=gated_school, data.law=jump, data.edges=0]
   sudden_cseal:
     label: CSEAL
     group: A school of all-at-once learning, with no prerequisites
-    train: [model=cseal, data=school, data.law=jump, data.edges=0]
+    train: [model=cseal, data=gated_school, data.law=jump, data.edges=0]
     quick: [model.epoch_updates=2]
   practice_in_turn:
     label: Targets in turn

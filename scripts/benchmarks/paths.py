@@ -27,8 +27,8 @@ from ktbench.paths.simulator import SimulatedLearners
 SCHOOLS = {
     "the demo school": ("demo", {}),
     "a log from KSS": ("kss_log", {}),
-    "the gated school": ("school", {}),
-    "all at once, no prerequisites": ("school", {"law": "jump", "edges": 0}),
+    "the gated school": ("gated_school", {}),
+    "all at once, no prerequisites": ("gated_school", {"law": "jump", "edges": 0}),
 }
 MODELS = ["in_turn", "cn_random", "one_skill", "planner", "cseal"]
 PUPILS, TARGETS, STEPS = 400, 3, 20

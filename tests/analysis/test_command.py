@@ -71,7 +71,7 @@ def test_refuses_a_log_whose_answers_are_all_right():
     ("part", "left_out"),
     [
         (lambda log: log[log["learner"] < 3], {"curves", "prerequisites", "skill_models", "items"}),
-        (lambda log: log[log["learner"] < 40], {"prerequisites"}),
+        (lambda log: log[log["learner"] >= 455], {"prerequisites"}),
         (lambda log: log.drop(columns="item"), {"items"}),
         (lambda log: log.assign(skill="all"), {"prerequisites"}),
         (

@@ -27,9 +27,9 @@ def lead(result, other):
 
 def test_where_prerequisites_matter_both_methods_truly_beat_the_targets_in_turn():
     settings = GATED | {"data.gate": "product", "trainer.max_epochs": 3}
-    in_turn = ktbench.train("in_turn", "school", settings)
+    in_turn = ktbench.train("in_turn", "gated_school", settings)
     for model in ("planner", "cseal"):
-        result = ktbench.train(model, "school", settings)
+        result = ktbench.train(model, "gated_school", settings)
         test = result.metrics["test"]
         assert lead(result, in_turn) > 5
         assert test["effectiveness"] == pytest.approx(test["true_effectiveness"], abs=0.05)
@@ -42,8 +42,8 @@ def test_the_true_effectiveness_is_what_the_public_tutor_achieves():
     sizes = {"learners": 60, "answers": 40}
     settings = {f"data.{name}": size for name, size in sizes.items()} | {"task.steps": 4}
     result, school = (
-        ktbench.train("in_turn", "school", settings),
-        source("school", **sizes).true_school(),
+        ktbench.train("in_turn", "gated_school", settings),
+        source("gated_school", **sizes).true_school(),
     )
     assert len(result.predictions) == 12
     for row in result.predictions.itertuples():
@@ -59,7 +59,7 @@ def test_the_true_effectiveness_is_what_the_public_tutor_achieves():
         assert row.true_effectiveness == pytest.approx((now - before) / (3 - before))
 
 
-@pytest.mark.parametrize("name", ["demo", "school", "kss_log"])
+@pytest.mark.parametrize("name", ["demo", "gated_school", "kss_log"])
 def test_a_schools_states_are_those_behind_its_log(name):
     data = source(name, learners=500, answers=30)
     school, log = data.true_school(), data.load()

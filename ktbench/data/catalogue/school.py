@@ -1,4 +1,4 @@
-"""`data=school`: simulated schools whose laws are known, and are not those of the practice model.
+"""`data=gated_school`: simulated schools whose laws are known, and are not those of the practice model.
 
 Here learning is gated by the weakest prerequisite or by a threshold, levels approach a cap or jump,
 learners guess and slip, and each learns at a pace of their own.
