@@ -45,20 +45,37 @@ class Sessions(Stored):
 
     def why_no_episode(self, part: str) -> str:
         return (
-            f"There is no {part} episode: no session of {self.least_answers} answers ends on a "
-            "known skill that its learner has yet to pass. Give more learners, or lower "
+            f"There is no {part} episode: no session of {self.least_answers} answers gives its "
+            "learner a known skill to aim for. Give more learners, or lower "
             "task.sessions.least_answers."
         )
 
     def episodes(
-        self, log: ResponseLog, graph: SkillGraph, items: Vocabulary | None = None
+        self,
+        log: ResponseLog,
+        graph: SkillGraph,
+        items: Vocabulary | None = None,
+        targets: int | None = None,
+        school: TrueSchool | None = None,
     ) -> tuple[Episodes, Answers]:
-        """The paper's episode for each session, and the answers that followed its history.
+        """The episodes, and what their learners went on to answer.
 
-        The first 60% of a session is the history, and the skills of its last 20% are the targets.
+        With no number of `targets`, they are the paper's. `school` is the one that made the log.
         """
-        starts, lengths = self.of(log)
         answers = Answers.of_log(log, graph.skills, items)
+        if targets is None:
+            return self._as_in_paper(log, answers, graph)
+        episodes, after = self._at_session_starts(log, answers, graph, targets)
+        if school is not None:
+            states = school.states(episodes.learner, episodes.history.lengths)
+            episodes = replace(episodes, ability=states, school=school)
+        return episodes, after
+
+    def _as_in_paper(
+        self, log: ResponseLog, answers: Answers, graph: SkillGraph
+    ) -> tuple[Episodes, Answers]:
+        """The first 60% of a session is the history, and the skills of its last 20% are the targets."""
+        starts, lengths = self.of(log)
         seen, before_targets = lengths * 3 // 5, lengths * 4 // 5
         targets = answers.cut(starts + before_targets, lengths - before_targets).counts() > 0
         kept = targets.any(axis=1)  # the last answers may have no skill that training saw
@@ -67,14 +84,11 @@ class Sessions(Stored):
         episodes = Episodes(learner, answers.cut(starts, seen), Goals.of(graph, targets[kept]))
         return episodes, answers.cut(starts + seen, lengths - seen)
 
-    def openings(
-        self, log: ResponseLog, graph: SkillGraph, items: Vocabulary | None, targets: int
+    def _at_session_starts(
+        self, log: ResponseLog, answers: Answers, graph: SkillGraph, targets: int
     ) -> tuple[Episodes, Answers]:
-        """An episode at the opening of some sessions, and each session's answers.
-
-        The history is all that came before. The targets are drawn from the skills that the learner
-        went on to answer, then or later.
-        """
+        """The history is all that came before a session. The targets are drawn from the skills that
+        the learner went on to answer, then or later."""
         starts, lengths = self.of(log)
         rng = np.random.default_rng(0)
         shuffled = pd.Series(rng.permutation(len(starts)))
@@ -82,7 +96,7 @@ class Sessions(Stored):
         chosen = np.sort(chosen[:_MOST_EPISODES])
         starts, lengths = starts[chosen], lengths[chosen]
 
-        answers, learner = Answers.of_log(log, graph.skills, items), log.learner[starts]
+        learner = log.learner[starts]
         is_ahead = answers.cut(starts, log.starts[learner + 1] - starts).counts() > 0
         rank = np.where(is_ahead, rng.random(is_ahead.shape), 1).argsort().argsort()
         kept = answers.cut(starts, lengths).counts().any(axis=1)
@@ -95,34 +109,12 @@ class Sessions(Stored):
         return episodes, answers.cut(starts, lengths)
 
 
-@dataclass(frozen=True)
-class Cutting:
-    """All that turns a log into episodes. With no number of `targets`, they are the paper's."""
-
-    sessions: Sessions
-    graph: SkillGraph
-    items: Vocabulary | None
-    targets: int | None
-
-    def episodes(
-        self, log: ResponseLog, school: TrueSchool | None = None
-    ) -> tuple[Episodes, Answers]:
-        """The episodes, and what their learners went on to answer. `school` made the log."""
-        if self.targets is None:
-            return self.sessions.episodes(log, self.graph, self.items)
-        episodes, after = self.sessions.openings(log, self.graph, self.items, self.targets)
-        if school is not None:
-            states = school.states(episodes.learner, episodes.history.lengths)
-            episodes = replace(episodes, ability=states, school=school)
-        return episodes, after
-
-
 @dataclass
 class LogData(PathData):
     origin: Origin
     responses: ResponseLog
     sessions: Sessions
-    targets: int | None  # as in `Cutting`
+    targets: int | None  # of an episode; none for the paper's episodes
     known_graph: SkillGraph | None  # with none, the practice model learns it
     school: TrueSchool | None
 
@@ -152,15 +144,14 @@ class LogData(PathData):
         return Answers.of_log(learners_of(self.responses, part), self.skills, self.items)
 
     def episodes(self, part: int) -> Episodes:
-        school = None if part == TRAIN else self.school
-        return self._cutting.episodes(learners_of(self.responses, part), school)[0]
+        return self._episodes(part)[0]
 
     def demonstrations(self) -> tuple[Episodes, Answers]:
-        return self._cutting.episodes(learners_of(self.responses, TRAIN))
+        return self._episodes(TRAIN)
 
-    @property
-    def _cutting(self) -> Cutting:
-        return Cutting(self.sessions, self.graph, self.items, self.targets)
+    def _episodes(self, part: int) -> tuple[Episodes, Answers]:
+        log, school = learners_of(self.responses, part), None if part == TRAIN else self.school
+        return self.sessions.episodes(log, self.graph, self.items, self.targets, school)
 
 
 def learners_of(log: ResponseLog, part: int) -> ResponseLog:

@@ -26,7 +26,7 @@ from ktbench.io.reader import TableLike
 from ktbench.paths.bkt_simulator import BKTSimulator
 from ktbench.paths.episodes import Answers, Episodes
 from ktbench.paths.kss import KSSLearners
-from ktbench.paths.log_data import Cutting, Sessions
+from ktbench.paths.log_data import Sessions
 from ktbench.paths.model import PathModel
 from ktbench.paths.observation import Observation
 from ktbench.paths.practice.model import PracticeModel
@@ -150,8 +150,8 @@ class PathsPredictor(Predictor):
         school = source.true_school()
         if school is not None and not self.graph.names.isin(school.skills).all():
             school = None
-        cutting = Cutting(self.sessions, self.graph, self._items, self.episode_targets)
-        return log.origin, cutting.episodes(log, school)[0]
+        found = self.sessions.episodes(log, self.graph, self._items, self.episode_targets, school)
+        return log.origin, found[0]
 
     @property
     def tracer(self) -> Tracer:

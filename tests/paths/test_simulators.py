@@ -115,10 +115,10 @@ def test_an_episode_hides_the_answers_between_its_history_and_its_targets():
     assert list(graph.names[after.skill]) == list("6789")
 
 
-def test_an_opening_has_all_the_earlier_answers_and_targets_from_the_later_ones():
+def test_an_episode_on_a_log_has_all_the_earlier_answers_and_targets_from_the_later_ones():
     log = log_of(300, session=np.arange(300) // 20)
     graph = inferred_graph(log, 1, Origin("test"))
-    episodes, after = SESSIONS.openings(log, graph, None, targets=3)
+    episodes, after = SESSIONS.episodes(log, graph, targets=3)
     assert len(episodes) == 4 and (episodes.history.lengths % 20 == 0).all()
     for at, seen in enumerate(episodes.history.lengths):
         row, names = np.array([at]), graph.names.astype(int)
