@@ -1,5 +1,6 @@
 defaults:
   - _hydra
+  - _names
   - _self_
 
 runs: outputs

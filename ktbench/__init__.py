@@ -9,6 +9,7 @@ from ktbench.version import __version__
 
 if TYPE_CHECKING:
     from ktbench.api import analyse, load, read, train
+    from ktbench.component import Range
     from ktbench.core.result import Result
     from ktbench.evaluation.metrics import Metric
     from ktbench.tutor.roster import Roster
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 __all__ = [
     "InputError",
     "Metric",
+    "Range",
     "Result",
     "Roster",
     "__version__",
@@ -32,6 +34,7 @@ _HOMES = {
     "read": "ktbench.api",
     "train": "ktbench.api",
     "Metric": "ktbench.evaluation.metrics",
+    "Range": "ktbench.component",
     "Result": "ktbench.core.result",
     "Roster": "ktbench.tutor.roster",
 }

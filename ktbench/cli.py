@@ -35,7 +35,7 @@ COMMANDS: dict[str, tuple[str, str, tuple[str, ...]]] = {
   ktbench train model=dkt data=assist2009 data.fold=0 seed=1 trainer.max_epochs=5
   ktbench train model=fm data=file data.path=answers.csv
   ktbench train -m model=dkt,fm 'data.fold=range(5)'  a sweep
-  ktbench train search=dkt data=assist2009            an Optuna search
+  ktbench train search=dkt data=assist2009            an Optuna search over the model's ranges
   ktbench train resume=RUN                            go on with an interrupted run
   ktbench train repeat=RUN                            run a folder's config.yaml afresh
 
@@ -52,7 +52,7 @@ Settings:
   hydra.run.dir=DIR           where a run goes; hydra.sweep.dir=DIR for a sweep
   --config-dir DIR            a folder with your own model/, data/ or experiment/ configs
   --cfg job                   show every setting and its value, and do not train""",
-        ("model", "data", "trainer", "experiment", "search", "selector", "classifier"),
+        ("model", "data", "trainer", "experiment", "selector", "classifier"),
     ),
     "evaluate": (
         "Score a trained model on other labelled data.",
@@ -126,8 +126,29 @@ It writes report.md, report.csv, report.tex and report.html, and a paper's table
 Settings:
   against=MODEL               mark the clear differences from this model in the paper's table
   metric=NAME                 the metric of the paper's table; by default the task's headline
+  names.MODEL="My model"      its name in tables and figures
   resamples=1000              of the learners, for the 95% intervals""",
         (),
+    ),
+    "benchmark": (
+        "Tune several models alike, run the folds, and write the paper's table.",
+        """\
+  ktbench benchmark models=[dkt,fm,hybrid] datasets=[assist2009,answers.csv] trials=20 out=DIR
+
+It writes paper.tex, paper.md, report.html, settings.tex (an appendix) and figures/. Stopped and
+repeated, it goes on.
+
+Settings:
+  trials=20                   of each search, on validation data; the first is the defaults
+  trial_runs=1                a trial's score is the mean over so many of its folds and seeds
+  prune=false                 run hopeless trials to their end
+  folds=[0,1] seeds=[0,1,2]   by default, every fold with one seed
+  metric=NAME                 to tune for and to show; by default the task's headline
+  against=MODEL               mark the clear differences from this model; by default the first
+  names.MODEL="My model"      its name in tables and figures
+  task.split=item             any data., task. or trainer. setting goes to every run
+  --config-dir DIR            a folder with your own model/ or data/ configs""",
+        ("model", "data"),
     ),
     "reproduce": (
         "Run a paper's table, and set our figures beside the published ones.",

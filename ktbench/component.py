@@ -35,6 +35,26 @@ Weight = Annotated[float, Field(ge=0, le=1e38)]  # of a penalty, or of a term of
 _CHECKS = ConfigDict(arbitrary_types_allowed=True, coerce_numbers_to_str=True, extra="forbid")
 
 
+@dataclasses.dataclass(frozen=True)
+class Range:
+    """The numbers that a search may try for a setting: evenly, in steps, or on a log scale."""
+
+    low: float
+    high: float
+    log: bool = False
+    step: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.low >= self.high or (self.log and (self.low <= 0 or self.step)):
+            raise InputError(
+                f"{self} is not allowed: low must be under high, and with log=True it must be above "
+                "0 and there can be no step."
+            )
+
+
+SearchRanges = dict[str, Range | list[Any] | None]  # a list has the choices; None: do not search
+
+
 @dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(dataclasses.field,))
 class Component:
     """A class whose annotated attributes are its settings, one for each key of its YAML.
@@ -45,6 +65,7 @@ class Component:
 
     # What a run checks before any work, for each component of its model.
     largest_seed: ClassVar[int | None] = None  # the largest that its libraries accept
+    search_ranges: ClassVar[SearchRanges] = {}  # by setting, added to those of the base classes
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -57,6 +78,13 @@ class Component:
         dataclasses.dataclass(cls, kw_only=True, eq=False, repr=False)
         if not has_own_init:
             cls.__init__ = _with_checks(cls, cls.__init__)  # type: ignore[method-assign]
+
+    def all_search_ranges(self) -> SearchRanges:
+        """The `search_ranges` of the class and its bases. The nearest class wins."""
+        ranges: SearchRanges = {}
+        for cls in reversed(type(self).__mro__):
+            ranges |= vars(cls).get("search_ranges", {})
+        return ranges
 
     def fitted(self) -> dict[str, Any]:
         """The fitted attributes, which are saved beside the settings."""

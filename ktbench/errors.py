@@ -24,6 +24,10 @@ class InputError(RunError):
         self.trial = trial
 
 
+class Pruned(RunError):
+    """A search has stopped a trial that could not hope to win."""
+
+
 def listing(names: Iterable[object], most: int = 12) -> str:
     """Quote the first few names for a message."""
     quoted = [f"'{name}'" for name in names]

@@ -4,7 +4,7 @@ defaults:
   - override /hydra/sweeper: optuna
 
 test: false
-optimize: auc
+prune: true
 
 hydra:
   mode: MULTIRUN

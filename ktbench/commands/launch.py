@@ -1,5 +1,6 @@
 """Starting Hydra on a command's arguments, and turning its configs and errors into plain ones."""
 
+import json
 import os
 import re
 import sys
@@ -35,7 +36,7 @@ _PATHS = (
 # `targets` is a list of skills, or else a path.
 _NAMES = (
     *("concept", "targets", "id_column"),
-    *("task.concept", "data.columns.*", "data.sheet", "model.group_by"),
+    *("task.concept", "data.columns.*", "data.sheet", "model.group_by", "names.*"),
 )
 # One name alone is a list too.
 _LISTS = (
@@ -46,6 +47,8 @@ _LISTS = (
     "data.no_answer",
     "task.groups",
     "skill_models",
+    "models",
+    "datasets",
 )
 # A comma in these is never a sweep.
 _SINGLE_VALUES = ("against", "data.*separator", "data.no_skill", "data.decimal", "data.time_format")
@@ -123,6 +126,15 @@ def quoted(text: str, literal: bool = True) -> str:
     return QuotedString(text, Quote.single).with_quotes()
 
 
+def as_typed(value: Any) -> str:
+    """A setting's value in Hydra's syntax."""
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(as_typed, value))}]"
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{key}:{as_typed(each)}" for key, each in value.items()) + "}"
+    return quoted(value) if isinstance(value, str) else json.dumps(value)
+
+
 def _unquoted(value: str) -> str:
     return value[1:-1] if re.fullmatch(r"""(?s)(['"]).*\1""", value) else value
 
@@ -151,7 +163,7 @@ def launch(command: str, job: Callable[[DictConfig], Any], arguments: list[str])
     sys.argv = [f"ktbench {command}", *flags, *overrides]
     os.environ["HYDRA_FULL_ERROR"] = "1"  # makes Hydra raise, where it would print and exit
     try:
-        with plain_errors(lambda: _keys(command, overrides)), loading_without_passwords():
+        with plain_errors(lambda: known_keys(command, overrides)), loading_without_passwords():
             hydra.main(str(CONFIGS), command, version_base="1.3")(guarded)()
             if errors:
                 raise errors[0]
@@ -222,7 +234,7 @@ def _unknown_key(key: str, keys: list[str]) -> str:
     )
 
 
-def _keys(command: str, overrides: list[str]) -> list[str]:
+def known_keys(command: str, overrides: list[str]) -> list[str]:
     """Every key that there is with the options that the user chose."""
     typed = {
         key: value.split(",")[0] for key, _, value in (each.partition("=") for each in overrides)

@@ -36,7 +36,7 @@ def _best_settings(results: pd.DataFrame, scores: pd.Series, is_loss: bool) -> l
     """Those with the best mean over any seeds and folds. The results are in ranked order."""
     configs = results["config"]
     repeats = [key for key in REPEAT_KEYS if len({each.get(key) for each in configs}) > 1]
-    left_out = ("search", "optimize", "test", *repeats)
+    left_out = ("search", "optimize", "prune", "test", *repeats)
     commands = []
     for run in results.itertuples():
         typed = [f"model={run.model}", *run.record["overrides"]]

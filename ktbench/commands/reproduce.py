@@ -12,9 +12,9 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from ktbench.commands.console import say, show_table, show_tables
-from ktbench.commands.launch import launch, output_folder, plain, plain_errors, protect
-from ktbench.commands.sweep import place, run_once
-from ktbench.commands.train import experiment_of
+from ktbench.commands.jobs import place, run_once
+from ktbench.commands.launch import launch, output_folder, plain, protect
+from ktbench.commands.run_config import composed
 from ktbench.component import checked_arguments
 from ktbench.core.experiment import Experiment
 from ktbench.data.origin import fingerprint
@@ -143,8 +143,7 @@ def _overrides(table: TableConfig, row: Row, fold: int, quick: bool, raw: str | 
 
 
 def _job(*overrides: str) -> Experiment:
-    with plain_errors():
-        config = hydra.compose("train", list(overrides), return_hydra_config=True)
-        if not config.test:
-            raise InputError("A table shows test scores, so its rows cannot have test=false.")
-        return experiment_of(config, config.hydra)
+    job = composed(*overrides)
+    if not job.config["test"]:
+        raise InputError("A table shows test scores, so its rows cannot have test=false.")
+    return job

@@ -4,9 +4,9 @@ import shutil
 import sys
 from contextlib import chdir, nullcontext
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 from uuid import uuid4
 
 from hydra.core.hydra_config import HydraConfig
@@ -14,23 +14,16 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from ktbench.commands.console import say, show_results
-from ktbench.commands.launch import launch, output_folder, plain, split_arguments
+from ktbench.commands.jobs import SweepRefused, job_label, job_path, run_in_sweep
+from ktbench.commands.launch import launch, output_folder, split_arguments
 from ktbench.commands.launchers import share_of_cores, under_submitit, uses_joblib, uses_submitit
 from ktbench.commands.progress import Journal, journals_of
 from ktbench.commands.ranking import REPEAT_KEYS
-from ktbench.commands.sweep import (
-    Sweep,
-    SweepRefused,
-    is_search,
-    job_label,
-    run_in_sweep,
-    run_trial,
-)
+from ktbench.commands.run_config import allow_new_settings, experiment_of
+from ktbench.commands.search import Search
+from ktbench.commands.sweep import Sweep, is_search
 from ktbench.commands.workers import portable
-from ktbench.component import find_class
-from ktbench.config_files import COMMAND_KEYS, group_config, options, overridden
 from ktbench.core.experiment import Experiment
-from ktbench.core.model import Model
 from ktbench.core.run import node_count, node_rank
 from ktbench.errors import InputError
 from ktbench.storage.folder import RunFolder
@@ -41,43 +34,21 @@ def main(arguments: list[str]) -> None:
     flags = [flag for flag in split_arguments(arguments)[0] if flag not in ("-m", "--multirun")]
     command_id = uuid4().hex
     with Sweep.summarised(flags, command_id):
-        launch("train", partial(_train, flags, command_id), _allow_new_settings(arguments))
+        arguments = allow_new_settings(_with_search_of_model(arguments))
+        launch("train", partial(_train, flags, command_id), arguments)
 
 
-def _allow_new_settings(arguments: list[str]) -> list[str]:
-    """A user's YAML may hold only `_target_`, and Hydra would refuse the settings that it lacks."""
-    named = [each.removeprefix("model=") for each in arguments if each.startswith("model=")]
-    if set(",".join(named).split(",")) <= {"", *options("model")}:
+def _with_search_of_model(arguments: list[str]) -> list[str]:
+    """`search=NAME` is a config of the user's own, or else searches the model of that name."""
+    chosen = dict(each.partition("=")[::2] for each in arguments)
+    name = chosen.get("search", "null")
+    folders = [folder for flag, folder in pairwise(arguments) if flag in ("--config-dir", "-cd")]
+    folders += [chosen[flag] for flag in ("--config-dir", "-cd") if chosen.get(flag)]
+    if name == "null" or any(Path(each, "search", f"{name}.yaml").is_file() for each in folders):
         return arguments
-    return [f"++{each}" if each.startswith(("model.", "task.")) else each for each in arguments]
-
-
-def experiment_of(config: DictConfig, hydra: DictConfig) -> Experiment:
-    """The experiment that Hydra's config describes, in plain values."""
-    keys = [str(key) for key in config if key not in COMMAND_KEYS]
-    settings = plain(OmegaConf.masked_copy(config, keys))
-    names = {group: hydra.runtime.choices[group] for group in ("model", "data", "task")}
-    overrides = [each.removeprefix("++") for each in hydra.overrides.task]
-    overrides = [each for each in overrides if not each.startswith("+repeats.")]
-    typed = {each.lstrip("+").partition("=")[0] for each in overrides}
-    if names["model"] not in options("model"):
-        _add_class_defaults(settings, names, typed)
-    return Experiment(settings, names, overrides)
-
-
-def _add_class_defaults(settings: dict[str, Any], names: dict[str, str], typed: set[str]) -> None:
-    """Where a user's YAML chose no task and no trainer's settings, the model's class does."""
-    cls = find_class(str(settings["model"].get("_target_")), Model)
-    has_default_task = names["task"] == "tracing" and "task" not in typed
-    if has_default_task and cls.task_name != "tracing":
-        own = {key.split(".")[1] for key in typed if key.startswith("task.")}
-        given = {key: settings["task"][key] for key in own}
-        names["task"] = cls.task_name
-        settings["task"] = overridden(group_config("task", cls.task_name), given)
-    usual = group_config("trainer", "default")
-    for key, value in cls.trainer_defaults.items():
-        if f"trainer.{key}" not in typed and settings["trainer"][key] == usual[key]:
-            settings["trainer"][key] = value
+    searched = "search=_optuna"
+    model = [] if "model" in chosen else [f"model={name}"]
+    return [*model, *(searched if each == f"search={name}" else each for each in arguments)]
 
 
 def _train(flags: list[str], command_id: str, config: DictConfig) -> float | SweepRefused | None:
@@ -112,12 +83,13 @@ def _run_job(
     if uses_joblib(hydra) or uses_submitit(hydra):
         journals = journals_of(Path(hydra.runtime.cwd, hydra.sweep.dir), command_id)
         journal = Journal.of(journals, int(hydra.job.num))
-    optimize, minimising = config.optimize, None
-    repeats = {key: OmegaConf.select(config, f"repeats.{key}") for key in REPEAT_KEYS}
-    repeats = {key: list(values) for key, values in repeats.items() if values}
-    if is_search(hydra, optimize):
+    search, named_by = None, list(config.get("named_by", []))
+    if is_search(hydra, config.optimize):
+        repeats = {key: OmegaConf.select(config, f"repeats.{key}") for key in REPEAT_KEYS}
+        repeats = {key: list(values) for key, values in repeats.items() if values}
         minimising = "minimize" in str(hydra.sweeper.get("direction"))
-    job = partial(_do_job, experiment, path, optimize, minimising, journal, repeats)
+        search = Search(config.optimize, minimising, bool(config.prune), repeats)
+    job = partial(_do_job, experiment, path, named_by, search, journal)
     if journal is None:
         return job()
     try:
@@ -133,15 +105,14 @@ def _run_job(
 def _do_job(
     experiment: Experiment,
     path: Path,
-    optimize: str | None,
-    minimising: bool | None,  # None in a grid
+    named_by: list[str],
+    search: Search | None,
     journal: Journal | None,
-    repeats: dict[str, list[int]],
 ) -> float | None:
     with journal.following() if journal else nullcontext():
-        if minimising is not None:
-            return run_trial(experiment, path, optimize, minimising, journal, repeats)
-        run_in_sweep(experiment, path, journal)
+        if search:
+            return search.run_trial(experiment, path, named_by, journal)
+        run_in_sweep(experiment, job_path(path, experiment, named_by), journal)
     return None
 
 

@@ -15,6 +15,7 @@ from ktbench.component import build, checked_arguments, components_in
 from ktbench.core.model import Model
 from ktbench.core.result import Result, checked_metrics
 from ktbench.core.run import Run, TrainerSettings, available_cores
+from ktbench.core.search import Pruner
 from ktbench.core.task import Task
 from ktbench.data.origin import fingerprint
 from ktbench.data.source import Source
@@ -66,6 +67,7 @@ class Experiment:
     show_progress: bool = False
     resumed: bool = False  # by resume=, which insists on the same data even with no checkpoint yet
     flags: list[str] = field(default_factory=list)  # of the command, such as --config-dir
+    pruner: Pruner | None = None  # for a trial of a search
     _checked: _Setup | None = field(default=None, init=False, repr=False)
 
     def check(self, folder: RunFolder | None = None) -> None:
@@ -99,6 +101,17 @@ class Experiment:
 
     def source(self) -> Source:
         return build(self.config["data"], Source, "data")
+
+    def model(self) -> Model:
+        model = self.config["model"]
+        return model if isinstance(model, Model) else build(model, Model, "model")
+
+    def sign(self, metric: str) -> int:
+        """1 if a higher value of the metric is better, and -1 if a lower one is."""
+        scoring = self.task().scoring
+        own = checked_metrics(self.config.get("metrics", []), scoring)
+        is_own_loss = any(each.name == metric and each.lower_is_better for each in own)
+        return -1 if is_own_loss else scoring.sign(metric)
 
     def code(self) -> str | None:
         """The fingerprint of the run's code, or None if the model cannot be imported."""
@@ -136,6 +149,7 @@ class Experiment:
             self.cores,
             self.show_progress,
             inputs,
+            pruner=self.pruner,
         )
         with record.timing("train"), self._explaining_failures(settings):
             outcome = task.train(data, model, run)
@@ -195,9 +209,7 @@ class Experiment:
             raise
 
     def _model(self, task: Task[Any, Any, Any, Any]) -> Model:
-        model = self.config["model"]
-        if not isinstance(model, Model):
-            model = build(model, Model, "model")
+        model = self.model()
         if not isinstance(model, task.model_kind):
             raise InputError(
                 f"model={self.names['model']} is not a model of task={self.names['task']}. "

@@ -13,6 +13,7 @@ from typing import Annotated, Any, Literal, Self
 import pandas as pd
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
+from ktbench.core.search import Pruner
 from ktbench.errors import InputError, RunError, warn, why_unreadable
 from ktbench.storage.folder import file_name, run_outputs
 from ktbench.storage.state import load_state, save_state
@@ -133,6 +134,7 @@ class Run:
     stage: str = "model"
     refitting: bool = False  # this is the second fit of task.refit, on the validation part too
     progress: Progress = field(default_factory=Progress)
+    pruner: Pruner | None = None  # in a search
 
     def at(self, stage: str, seed: int | None = None, **trainer: Any) -> Self:
         """A stage of this run, such as an ensemble's member, with its own checkpoint and history."""
@@ -163,6 +165,10 @@ class Run:
     def chosen(self) -> Any:
         """In the second fit of task.refit, what the first chose. Otherwise None."""
         return self.progress.choices.get(self.stage) if self.refitting else None
+
+    def is_hopeless(self, history: Sequence[Mapping[str, Any]]) -> bool:
+        """Whether a search gives up after these epochs. A part's score does not tell the model's."""
+        return self.name == "model" and self.pruner is not None and self.pruner.is_hopeless(history)
 
     @property
     def checkpoint(self) -> Path | None:

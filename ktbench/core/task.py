@@ -9,7 +9,7 @@ from ktbench.component import Component
 from ktbench.core.model import Model
 from ktbench.core.predictor import Predictor
 from ktbench.core.run import Run
-from ktbench.data.folds import TEST, VALID
+from ktbench.data.folds import EACH_ITS_OWN, TEST, VALID
 from ktbench.data.origin import Origin
 from ktbench.data.source import Source
 from ktbench.data.splits import Split
@@ -97,7 +97,7 @@ class Task(Component, ABC, Generic[Data, Part, Cases, P]):
         outcome.leaks += split.leaks
         outcome.tables |= model.tables()
         outcome.panels += model.panels()
-        outcome.has_other_folds, outcome.predictor = split.has_other_folds, predictor
+        outcome.has_other_folds, outcome.predictor = split.fold_groups == EACH_ITS_OWN, predictor
         return outcome
 
     def score_on(self, predictor: P, source: Source) -> tuple[Origin, Outcome]:

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import sklearn
@@ -11,7 +11,7 @@ from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
-from ktbench.component import Count, Limit, Rate, Size, Weight
+from ktbench.component import Count, Limit, Range, Rate, SearchRanges, Size, Weight
 from ktbench.core.run import Run
 from ktbench.courses.model import Classifier, Evidence
 from ktbench.errors import InputError
@@ -49,6 +49,12 @@ class XGBoost(Classifier):
     lr: Annotated[float, Field(ge=1e-37, le=1e38)] = 0.1  # what float32 can hold
     depth: Count = 4
     l2: Weight = 10.0
+
+    search_ranges: ClassVar[SearchRanges] = {
+        "lr": Range(0.03, 0.3, log=True),
+        "depth": [3, 4, 6],
+        "l2": Range(1.0, 100.0, log=True),
+    }
 
     def __post_init__(self) -> None:
         _xgboost()  # fails before any work if the package is missing
@@ -124,6 +130,8 @@ class ScikitClassifier(Classifier):
 class Logistic(ScikitClassifier):
     l2: Rate = 1.0
 
+    search_ranges: ClassVar[SearchRanges] = {"l2": Range(0.01, 100.0, log=True)}
+
     def estimator(self, run: Run) -> Any:
         return LogisticRegression(C=1 / self.l2, max_iter=1000)
 
@@ -133,6 +141,8 @@ class DecisionTree(ScikitClassifier):
 
     depth: Limit = 10
     leaf_rows: Limit = 100
+
+    search_ranges: ClassVar[SearchRanges] = {"depth": [6, 10, 14], "leaf_rows": [10, 30, 100, 300]}
 
     def estimator(self, run: Run) -> Any:
         return DecisionTreeClassifier(

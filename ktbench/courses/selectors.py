@@ -2,14 +2,14 @@
 
 import logging
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
 from pydantic import Field, NonNegativeInt, PositiveInt
 from sklearn.feature_selection import f_classif, mutual_info_classif
 
-from ktbench.component import Probability, Size
+from ktbench.component import Probability, Range, SearchRanges, Size
 from ktbench.core.run import Run
 from ktbench.courses.fsbga import GeneticSelector
 from ktbench.courses.model import Evidence, Selector
@@ -34,6 +34,8 @@ class Fsbga(Selector):
     patience: PositiveInt = 6
     rows: PositiveInt = 20_000
     trees: Size = 20
+
+    search_ranges: ClassVar[SearchRanges] = {"alpha": Range(0.7, 0.99)}
 
     def select(self, names: list[str], train: Evidence, valid: Evidence, run: Run) -> np.ndarray:
         run = run.at("fsbga")
@@ -79,6 +81,8 @@ class Filter(Selector):
     score: Literal["mutual_information", "f_test"] = "mutual_information"
     share: Annotated[float, Field(gt=0, le=1)] = 0.5
     rows: Annotated[int, Field(ge=3)] = 30_000
+
+    search_ranges: ClassVar[SearchRanges] = {"share": Range(0.2, 0.9)}
 
     def select(self, names: list[str], train: Evidence, valid: Evidence, run: Run) -> np.ndarray:
         train = train.sample(self.rows, run.seed)

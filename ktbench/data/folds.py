@@ -11,6 +11,9 @@ from ktbench.io.table import Table
 TRAIN, VALID, TEST = 0, 1, 2
 FOLDS = 5
 FIXED_TEST, FIXED_VALID, FIXED_TRAIN = -1, -2, -3  # the folds of answers whose part is given
+# The values of data.fold, grouped by the test set that they give.
+FoldGroups = tuple[tuple[int, ...], ...]
+EACH_ITS_OWN: FoldGroups = tuple((fold,) for fold in range(FOLDS))
 _SEED = 20090101  # not the run's seed: every run of a data set must get the same split
 SIDES = {FIXED_TRAIN: "train", FIXED_VALID: "valid", FIXED_TEST: "test"}
 _SPELLINGS = {
@@ -103,6 +106,16 @@ def given_parts(folds: np.ndarray, learner: np.ndarray, fold: int) -> np.ndarray
     elif len(open_parts) == 2:  # of two folds, the one that is not tested on must also validate
         parts[_seeded_fifths(learner, parts == TRAIN) == 0] = VALID
     return parts
+
+
+def fold_groups(folds: np.ndarray | None) -> FoldGroups:
+    """For the (answers,) folds of a given split, or for seeded ones."""
+    present = [] if folds is None else np.unique(folds).tolist()
+    numbered = [fold for fold in present if fold >= 0]
+    choices = numbered if len(numbered) > 1 else range(FOLDS)
+    if FIXED_TEST not in present:
+        return tuple((fold,) for fold in choices)
+    return ((0,),) if FIXED_VALID in present else (tuple(choices),)
 
 
 def _seeded_fifths(learner: np.ndarray, training: np.ndarray) -> np.ndarray:

@@ -9,7 +9,17 @@ import pandas as pd
 
 from ktbench.data.assembly import id_ranks
 from ktbench.data.enrolments.tables import Enrolments
-from ktbench.data.folds import FOLDS, TEST, TRAIN, VALID, parts_of, seeded_folds
+from ktbench.data.folds import (
+    EACH_ITS_OWN,
+    FOLDS,
+    TEST,
+    TRAIN,
+    VALID,
+    FoldGroups,
+    fold_groups,
+    parts_of,
+    seeded_folds,
+)
 from ktbench.data.log import ResponseLog
 from ktbench.data.times import infer_time_style, read_times
 from ktbench.data.training_data import TrainingData, held_out_learners
@@ -24,7 +34,7 @@ _CURVE_SEED = 2025  # not the run's seed: every model gets the same learners at 
 @dataclass(frozen=True, kw_only=True)
 class Split(ABC, Generic[Part]):
     leaks: list[str] = field(default_factory=list)
-    has_other_folds: bool = True  # another data.fold would test other learners
+    fold_groups: FoldGroups = EACH_ITS_OWN
 
     @abstractmethod
     def part(self, which: int) -> Part:
@@ -80,8 +90,7 @@ class LogSplit(Split[LogPart]):
 
     @classmethod
     def of(cls, log: ResponseLog) -> Self:
-        has_five = log.folds is None or set(pd.unique(log.folds)) == set(range(FOLDS))
-        return cls(log=log, parts=log.answer_parts(), has_other_folds=has_five)
+        return cls(log=log, parts=log.answer_parts(), fold_groups=fold_groups(log.folds))
 
     def part(self, which: int) -> LogPart:
         chosen = self.parts == which
@@ -154,7 +163,7 @@ class TimeSplit(LogSplit):
         log.origin.note(f"Validating from {_date(valid)}, and testing from {_date(test)}.")
         parts = np.select([time >= test, time >= valid], [TEST, VALID], TRAIN).astype(np.int8)
         starts = (float(time.min()), valid, test)
-        return cls(log=log, parts=parts, starts=starts, has_other_folds=False)
+        return cls(log=log, parts=parts, starts=starts, fold_groups=((0,),))
 
     def _everything(self, which: int) -> LogPart:
         return replace(super()._everything(which), start=self.starts[which])

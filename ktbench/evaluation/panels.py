@@ -13,13 +13,14 @@ class Panel:
 
     lines    series, x, y
     points   label, x, y; x is above 0, and drawn on a logarithmic scale
+    intervals  label, value, low, high
     bars     label, value; or label, series, value
     heatmap  row, column, value (0 to 1); a fourth column of 1, 0 or NaN marks cells right or wrong
     graph    from, to, path; `path` is "" for the graph's own edges, else the name of a walk on it
     table    any
     """
 
-    kind: Literal["lines", "points", "bars", "heatmap", "graph", "table"]
+    kind: Literal["lines", "points", "intervals", "bars", "heatmap", "graph", "table"]
     title: str
     frame: pd.DataFrame
     caption: str = ""

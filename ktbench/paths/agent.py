@@ -10,7 +10,7 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from ktbench.component import Fraction, Probability, Rate, Size, Weight
+from ktbench.component import Fraction, Probability, Range, Rate, SearchRanges, Size, Weight
 from ktbench.core.run import Run
 from ktbench.paths.agent_layers import SharedScores, SharedValue, SkillScores, mlp
 from ktbench.paths.agent_states import PROSPECTS, papers_state, prospects_state
@@ -47,6 +47,8 @@ class Agent(PathModel, NeuralModel):
     average_decay: Fraction = 0.9
 
     has_practice_model_ = False
+
+    search_ranges: ClassVar[SearchRanges] = {"hops": [2, 3, 4], "lr": Range(0.001, 0.02, log=True)}
 
     def fit(self, training: TrainingSet, run: Run) -> None:
         self.skill_count_, self.steps_ = len(training.graph), training.steps

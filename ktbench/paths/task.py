@@ -133,7 +133,7 @@ class Paths(Task[PathData, Episodes, Environment, PathsPredictor]):
 
     def divide(self, data: PathData) -> PathSplit:
         if isinstance(data, LogData):
-            return PathSplit(data=data, has_other_folds=LogSplit.of(data.responses).has_other_folds)
+            return PathSplit(data=data, fold_groups=LogSplit.of(data.responses).fold_groups)
         return PathSplit(data=data)
 
     def fit(self, model: PathModel, split: PathSplit, run: Run) -> PathsPredictor:

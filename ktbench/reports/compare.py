@@ -10,11 +10,13 @@ from ktbench.evaluation.panels import Panel, calibration_error, calibration_pane
 from ktbench.reports.document import Document, without_blanks
 from ktbench.reports.experiments import SHARED, varied
 from ktbench.reports.figures import LogLines
+from ktbench.reports.names import Names
 from ktbench.reports.results import (
     Problem,
     code_warnings,
     labels_and_probabilities,
     leaks_of,
+    simplest_rule,
     split,
     values,
 )
@@ -24,10 +26,13 @@ _CAPTION = (
     "episodes). The difference is from rank 1, on the rows that both scored."
 )
 _CALIBRATION_CURVES = 6  # more could not be told apart
+_MOST_DRAWN = 20  # experiments in one figure of scores
 _SIZE = "task.train_learners"
 
 
-def compare(results: pd.DataFrame, problems: list[Problem]) -> tuple[Document, pd.DataFrame]:
+def compare(
+    results: pd.DataFrame, problems: list[Problem], names: Names
+) -> tuple[Document, pd.DataFrame]:
     """The comparison of `ranked` results as a document, and the rows of its CSV."""
     document = Document("Comparison of runs", f"{len(results)} finished runs.", _warnings(results))
     tables = []
@@ -35,9 +40,13 @@ def compare(results: pd.DataFrame, problems: list[Problem]) -> tuple[Document, p
         title, experiments = pool["title"].iloc[0], split(pool, "experiment")
         lines = [_line(rank, runs, experiments[0]) for rank, runs in enumerate(experiments, 1)]
         tables.append(pd.DataFrame(lines).astype({"rank": "Int64"}))
-        document.panels.append(Panel("table", title, _shown(tables[-1]), _CAPTION))
+        title, experiments = names.of(title), [_named(runs, names) for runs in experiments]
+        rows = tables[-1].assign(model=tables[-1]["model"].map(names.of))
+        shown = _shown(pd.concat([rows, _baseline_line(experiments[0])], ignore_index=True))
+        document.panels.append(Panel("table", title, shown, _CAPTION))
+        document.panels += _scores(title, rows[rows["leaks"] == ""])
         document.panels += _learning_curves(title, experiments) + _calibration(title, experiments)
-    document.panels += [_effects(runs) for runs in split(results, ["data", "task", "part"])]
+    document.panels += [_effects(runs, names) for runs in split(results, ["data", "task", "part"])]
     left_out = pd.DataFrame(
         [(str(each.folder), each.status, each.reason) for each in problems],
         columns=["folder", "status", "reason"],
@@ -95,6 +104,32 @@ def _line(rank: int, runs: pd.DataFrame, best: pd.DataFrame) -> dict[str, Any]:
     }
 
 
+def _named(runs: pd.DataFrame, names: Names) -> pd.DataFrame:
+    return runs.assign(label=runs["label"].map(names.of))
+
+
+def _baseline_line(best: pd.DataFrame) -> pd.DataFrame:
+    """The task's simplest rule on the folds of the best experiment. No row if it was not scored."""
+    label, scores = simplest_rule(best)
+    line = {"model": label, "mean": scores.mean(), "spread": scores.std(), "leaks": ""}
+    line |= {name: simplest_rule(best, name)[1].mean() for name in ("acc", "log_loss", "rmse")}
+    return pd.DataFrame([line]).dropna(subset="mean").dropna(axis=1)
+
+
+def _scores(title: str, rows: pd.DataFrame) -> list[Panel]:
+    """Figures of the honest lines of one pool, if there are several."""
+    rows = rows.dropna(subset="mean")
+    if not 1 < len(rows) <= _MOST_DRAWN:
+        return []
+    metric = rows["metric"].iloc[0]
+    rows = rows.assign(**{metric: rows["mean"]}, seconds=rows["seconds"].clip(lower=0.1))
+    caption = "The intervals overlap more than the paired differences do, so judge by those."
+    return [
+        Panel("intervals", f"Scores: {title}", rows[["model", metric, "low", "high"]], caption),
+        Panel("points", f"Time: {title}", rows[["model", "seconds", metric]], "To fit and score."),
+    ]
+
+
 def _shown(rows: pd.DataFrame) -> pd.DataFrame:
     """The lines of the CSV as a table for people."""
 
@@ -106,7 +141,7 @@ def _shown(rows: pd.DataFrame) -> pd.DataFrame:
     gap = text("{:+.4f} ({:+.4f} to {:+.4f})", "difference", "difference_low", "difference_high")
     below_the_best = rows["rank"].fillna(0) > 1
     shown = {
-        **rows[["rank", "model", "runs", "folds"]],
+        **rows[["rank", "model", "runs", "folds"]].astype({"runs": "Int64"}),
         rows["metric"].iloc[0]: rows["mean"],
         "spread": rows["spread"],
         "95% interval": text("{:.4f} to {:.4f}", "low", "high"),
@@ -148,7 +183,7 @@ def _calibration(title: str, experiments: list[pd.DataFrame]) -> list[Panel]:
     return [overlaid(f"Calibration: {title}", curves)] if curves else []
 
 
-def _effects(results: pd.DataFrame) -> Panel:
+def _effects(results: pd.DataFrame, names: Names) -> Panel:
     """The mean score at each value of each setting that varies among a model's honest runs."""
     rows = []
     for model, runs in results[results["leaks"].map(len) == 0].groupby("model", sort=False):
@@ -166,12 +201,12 @@ def _effects(results: pd.DataFrame) -> Panel:
             gain = score - score.groupby(peers).transform("mean")
             for value, own in score[has_peers].groupby(setting, sort=False):
                 effect = gain.loc[own.index].mean()
-                rows.append((model, key, value, len(own), own.mean(), own.max(), effect))
+                rows.append((names.of(model), key, value, len(own), own.mean(), own.max(), effect))
     first = results.iloc[0]
     columns = ["model", "setting", "value", "runs", f"mean {first.headline}", "best", "effect"]
     return Panel(
         "table",
-        f"Effect of each setting: {first.data}, {first.task}, {first.part} rows",
+        f"Effect of each setting: {names.of(first.data)}, {first.task}, {first.part} rows",
         pd.DataFrame(rows, columns=columns),
         "The effect is the mean gain over the honest runs on the same rows that differ in this setting "
         "alone, or, if there are none, over all of them.",

@@ -1,6 +1,7 @@
 """A document of panels as HTML, Markdown, LaTeX and CSV, with every name shown as it was typed."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
@@ -13,7 +14,7 @@ from markupsafe import Markup
 
 from ktbench.evaluation.panels import Panel
 from ktbench.io.writing import Outputs
-from ktbench.reports.figures import draw, is_wide
+from ktbench.reports.figures import as_file, draw, is_wide, model_styles
 from ktbench.reports.pages import template
 
 _LATEX = {mark: f"\\{mark}" for mark in "&%$#_{}"} | {
@@ -49,6 +50,19 @@ def write_document(document: Document, rows: pd.DataFrame, outputs: Outputs, nam
     outputs.save_text(f"{name}.html", render(document))
 
 
+def write_figures(document: Document, outputs: Outputs, folder: str) -> None:
+    """Each figure as PDF and SVG, named after its title."""
+    styles, taken = model_styles(document.panels), Counter[str]()
+    for panel in document.panels:
+        if panel.kind != "table" and len(panel.frame):
+            name = "-".join(re.findall(r"\w+", panel.title.lower().replace("'", "")))[:80]
+            taken[name] += 1
+            name += f"-{taken[name]}" if taken[name] > 1 else ""
+            for kind in ("pdf", "svg"):
+                with outputs.writing(f"{folder}/{name}.{kind}") as path:
+                    path.write_bytes(as_file(panel, kind, styles))
+
+
 def cell_text(value: Any) -> str:
     if value is None or pd.isna(value):
         return ""
@@ -70,14 +84,14 @@ def _template() -> Template:
         "ktbench.reports",
         "page.html",
         cell=cell_text,
-        svg=lambda panel: Markup(draw(panel)),
+        svg=lambda panel, styles: Markup(draw(panel, styles)),
         is_wide=is_wide,
     )
 
 
 def render(document: Document) -> str:
     """One self-contained HTML page."""
-    return _template().render(vars(document))
+    return _template().render(vars(document), styles=model_styles(document.panels))
 
 
 def _tables(document: Document) -> list[Panel]:

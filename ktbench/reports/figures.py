@@ -1,10 +1,12 @@
-"""Drawing a panel as SVG. Text stays text, so the browser's fonts show any script."""
+"""Drawing a panel as SVG or PDF. In SVG, text stays text, so the browser's fonts show any script."""
 
 import io
 import math
 import textwrap
 import warnings
+from collections.abc import Iterable, Mapping
 from itertools import cycle
+from typing import Any, Literal
 
 import matplotlib
 import numpy as np
@@ -20,19 +22,24 @@ _COLOURS = [
     *("#2563eb", "#ea580c", "#059669", "#9333ea", "#dc2626"),
     *("#0891b2", "#a16207", "#db2777", "#475569", "#65a30d"),
 ]
+_LINES = cycler(linestyle=["-", "--"]) * cycler(color=_COLOURS)
+_STAMPS = {"svg": ["Date", "Creator", "Format", "Type"], "pdf": ["CreationDate"]}
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "ktbench",
+    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
     "text.parse_math": False,
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": cycler(linestyle=["-", "--"]) * cycler(color=_COLOURS),
+    "axes.prop_cycle": _LINES,
     "legend.frameon": False,
     "legend.fontsize": 8,
 }
 _WIDTH = 4.6  # inches; wide panels take two of these
 _ROW_LETTERS = 100  # a table with more letters than this in a row is wide
+
+Styles = Mapping[str, dict[str, Any]]  # the colour and dash of each model's line
 
 
 class LogLines(Panel):
@@ -46,14 +53,30 @@ def is_wide(panel: Panel) -> bool:
     return panel.frame.shape[1] > 4 or letters.to_numpy(int).sum(1).max(initial=0) > _ROW_LETTERS
 
 
-def draw(panel: Panel) -> str:
+def model_styles(panels: Iterable[Panel]) -> Styles:
+    """A colour and a dash for each model that these figures show, to be the same in them all."""
+    figures = [each.frame for each in panels if each.kind != "table"]
+    models = [model for frame in figures if frame.columns[0] == "model" for model in frame["model"]]
+    return dict(zip(dict.fromkeys(models), cycle(_LINES), strict=False))
+
+
+def draw(panel: Panel, styles: Styles | None = None) -> str:
+    """As SVG to put into a page."""
+    svg = as_file(panel, "svg", styles).decode()
+    return svg[svg.index("<svg") :]
+
+
+def as_file(panel: Panel, kind: Literal["svg", "pdf"], styles: Styles | None = None) -> bytes:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph")  # the browser draws them, not Matplotlib
-        axes = _DRAWERS[panel.kind](panel)
-        svg = io.StringIO()
-        nothing = dict.fromkeys(["Date", "Creator", "Format", "Type"])
-        axes.get_figure(root=True).savefig(svg, format="svg", metadata=nothing)  # type: ignore[union-attr]
-    return svg.getvalue()[svg.getvalue().index("<svg") :]
+        if panel.kind in _BY_MODEL:
+            axes = _BY_MODEL[panel.kind](panel, styles or {})
+        else:
+            axes = _DRAWERS[panel.kind](panel)
+        file = io.BytesIO()
+        nothing = dict.fromkeys(_STAMPS[kind])
+        axes.get_figure(root=True).savefig(file, format=kind, metadata=nothing)  # type: ignore[union-attr]
+    return file.getvalue()
 
 
 def _axes(panel: Panel, height: float, left: float = 0.65, right: float = 0.15) -> Axes:
@@ -73,16 +96,17 @@ def _labels(names: pd.Index) -> tuple[list[str], float]:
     return labels, min(0.25 + 0.064 * longest, 2.8)
 
 
-def _lines(panel: Panel) -> Axes:
+def _lines(panel: Panel, styles: Styles) -> Axes:
     series, x, y = panel.frame.columns
     axes = _axes(panel, 3.2)
     if panel.diagonal:
         axes.plot([0, 1], [0, 1], color="#cbd5e1", linestyle="--", linewidth=1)
     groups = dict(list(panel.frame.groupby(series, sort=False)))
     lines = []
-    for rows in groups.values():
+    for name, rows in groups.items():
+        style = styles.get(str(name), {})
         marker = "o" if len(rows) <= 30 else ""
-        lines += axes.plot(rows[x], rows[y].astype(float), marker=marker, markersize=3)
+        lines += axes.plot(rows[x], rows[y].astype(float), marker=marker, markersize=3, **style)
     if any(
         groups
     ):  # the names are passed to the legend, as Matplotlib hides a label that starts with _
@@ -103,10 +127,10 @@ def _lines(panel: Panel) -> Axes:
     return axes
 
 
-def _points(panel: Panel) -> Axes:
+def _points(panel: Panel, styles: Styles) -> Axes:
     label, x, y = panel.frame.columns
     axes = _axes(panel, 3.2)
-    axes.scatter(panel.frame[x], panel.frame[y], 18)
+    axes.scatter(panel.frame[x], panel.frame[y], 18, _colours(panel.frame[label], styles))
     across, up = np.log(panel.frame[x].to_numpy()), panel.frame[y].to_numpy()
     for name, *place in panel.frame[[label, x, y]].itertuples(index=False):
         is_near = np.abs(across - np.log(place[0])) < np.ptp(across) / 6
@@ -118,6 +142,26 @@ def _points(panel: Panel) -> Axes:
     axes.margins(0.2, 0.1)
     axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}")
     axes.minorticks_off()
+    return axes
+
+
+def _colours(models: pd.Series, styles: Styles) -> list[str]:
+    return [styles.get(model, {}).get("color", _COLOURS[0]) for model in models]
+
+
+def _intervals(panel: Panel, styles: Styles) -> Axes:
+    models, values, low, high = (column for _, column in panel.frame.items())
+    labels, left = _labels(pd.Index(models))
+    axes, rows, colours = (
+        _axes(panel, 0.9 + 0.33 * len(models), left),
+        range(len(models)),
+        _colours(models, styles),
+    )
+    axes.hlines(rows, low, high, colours)
+    axes.scatter(values, rows, 22, colours)
+    axes.set_yticks(rows, labels, fontsize=8)
+    axes.xaxis.set_major_locator(MaxNLocator(5))
+    axes.set(xlabel=f"{values.name}, with its 95% interval", ylim=(len(models) - 0.4, -0.6))
     return axes
 
 
@@ -220,4 +264,5 @@ def _graph(panel: Panel) -> Axes:
     return axes
 
 
-_DRAWERS = {"lines": _lines, "points": _points, "bars": _bars, "heatmap": _heatmap, "graph": _graph}
+_BY_MODEL = {"lines": _lines, "points": _points, "intervals": _intervals}
+_DRAWERS = {"bars": _bars, "heatmap": _heatmap, "graph": _graph}

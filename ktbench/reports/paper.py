@@ -24,7 +24,8 @@ from ktbench.reports.experiments import (
     typed_keys,
     varied,
 )
-from ktbench.reports.results import code_warnings, leaks_of, resampled, split, values
+from ktbench.reports.names import Names
+from ktbench.reports.results import code_warnings, leaks_of, resampled, simplest_rule, split, values
 
 _BETTER, _WORSE, _OTHER_FOLDS, _CUT_SHORT = "*", "†", "‡", "§"
 _LATEX_MARKS = {_WORSE: r"\dagger", _OTHER_FOLDS: r"\ddagger", _CUT_SHORT: r"\S"}
@@ -61,8 +62,14 @@ class PaperTable:
         # A column with one model says nothing of its standing.
         contested = scores[scores.count(axis=1) > 1]
         standing = contested.sub(contested.mean(axis=1), axis=0).mean().fillna(0)
-        baselines = set(self.cells["baseline"])
-        return sorted(scores.columns, key=lambda label: (label not in baselines, standing[label]))
+        rules, baselines = (
+            set(self.cells["label"][self.cells["is_rule"]]),
+            set(self.cells["baseline"]),
+        )
+        return sorted(
+            scores.columns,
+            key=lambda label: (label not in rules, label not in baselines, standing[label]),
+        )
 
 
 def check_choices(results: pd.DataFrame, against: str | None, metric: str | None) -> None:
@@ -78,7 +85,7 @@ def check_choices(results: pd.DataFrame, against: str | None, metric: str | None
 
 
 def paper_tables(
-    results: pd.DataFrame, against: str | None = None, metric: str | None = None
+    results: pd.DataFrame, against: str | None, metric: str | None, names: Names, method: str = ""
 ) -> tuple[list[PaperTable], list[str]]:
     """A table for each task of the `ranked` results, and sentences on the runs that are left out."""
     left_out: Counter[str] = Counter()
@@ -93,7 +100,7 @@ def paper_tables(
             runs = resampled(runs, len(first.resampled), metric)
         by_task[first.task].append(runs)
     notes = [f"Left out of the paper's table, {why}: {_runs(n)}." for why, n in left_out.items()]
-    return [_table(columns, against) for columns in by_task.values()], notes
+    return [_table(columns, against, names, method) for columns in by_task.values()], notes
 
 
 def _reason_to_leave_out(runs: pd.DataFrame, metric: str) -> str | None:
@@ -106,7 +113,9 @@ def _reason_to_leave_out(runs: pd.DataFrame, metric: str) -> str | None:
     return None
 
 
-def _table(columns: list[pd.DataFrame], against: str | None) -> PaperTable:
+def _table(
+    columns: list[pd.DataFrame], against: str | None, names: Names, method: str
+) -> PaperTable:
     """`columns` has the runs of each column."""
     columns = sorted(columns, key=_column_order)
     # A setting that tells a model's rows apart in one column is shown in all, so rows line up.
@@ -123,10 +132,12 @@ def _table(columns: list[pd.DataFrame], against: str | None) -> PaperTable:
     p_values = cells["difference"].dropna().map(lambda each: each.p_value).astype(float)
     cells["corrected_p"] = pd.Series(holm(p_values.to_numpy()), p_values.index)
     cells["marks"] = [_marks(cell) for cell in cells.itertuples()]
+    for column in ("title", "label", "baseline"):
+        cells[column] = cells[column].map(names.of)
     results = pd.concat(columns)
-    return PaperTable(
-        cells, _caption(cells, results, against), _differences(cells, results.iloc[0])
-    )
+    results["label"] = results["label"].map(names.of)
+    caption = _caption(cells, results, against and names.of(against), method)
+    return PaperTable(cells, caption, _differences(cells, results.iloc[0]))
 
 
 def _own_varied(runs: pd.DataFrame) -> list[str]:
@@ -162,6 +173,12 @@ def _column(title: str, results: pd.DataFrame, against: str | None) -> pd.DataFr
     has_a_best = len(comparable) > 1 or len(cells) == 1
     cells["best"] = cells.index.isin(shown.index[shown == shown.max()]) & has_a_best
     runs = results[results["experiment"].isin(comparable["experiment"])]
+    cells["is_rule"] = False
+    label, scores = simplest_rule(runs[runs["experiment"] == runs["experiment"].iloc[0]])
+    if scores.notna().all():
+        rule = {"label": label, "score": scores.mean(), "spread": scores.std(), "is_rule": True}
+        flags = dict.fromkeys(["cut_short", "other_folds", "best"], False)
+        cells = pd.concat([cells, cells[:1].assign(**rule, **flags, difference=None)])
     return cells.assign(protocol=[(*protocol_phrases(runs), _repeats(runs))] * len(cells))
 
 
@@ -207,6 +224,7 @@ def _differences(cells: pd.DataFrame, first: pd.Series) -> Panel:
     frame = frame[["title", "label", "baseline", "difference", "corrected_p"]]
     frame = frame.set_axis(["data", "model", "against", "difference", "corrected p"], axis=1)
     frame["clear"] = frame["corrected p"] < _SIGNIFICANCE
+    frame["corrected p"] = [f"{p:.4f}" if p >= 1e-4 else "< 0.0001" for p in frame["corrected p"]]
     caption = (
         f"Paired differences in {first.metric}, each with its own 95% interval. "
         "The p-values are corrected by Holm's method for the number of rows here."
@@ -227,7 +245,7 @@ def _repeats(results: pd.DataFrame) -> str:
     return f"{runs} a model over {len(folds)} folds"
 
 
-def _caption(cells: pd.DataFrame, results: pd.DataFrame, against: str | None) -> str:
+def _caption(cells: pd.DataFrame, results: pd.DataFrame, against: str | None, method: str) -> str:
     first, columns = results.iloc[0], cells.drop_duplicates("column")
     metric = _METRIC_NAMES.get(first.metric, first.metric.replace("_", " "))
     direction = "higher" if first.sign > 0 else "lower"
@@ -242,6 +260,8 @@ def _caption(cells: pd.DataFrame, results: pd.DataFrame, against: str | None) ->
     for alike in split(columns, "protocol"):
         if own := [phrase for phrase in alike["protocol"].iloc[0] if phrase not in common]:
             sentences.append(f"{' and '.join(alike['title'])}: {', '.join(own)}.")
+    if method:
+        sentences.append(method)
     if against:
         sentences += _about_the_baseline(cells, against, first.scoring.unit)
     if cells["other_folds"].any():

@@ -99,7 +99,7 @@ class Problem:
     """A run that gives no result."""
 
     folder: Path
-    status: str  # failed, unfinished or unreadable
+    status: str  # failed, pruned, unfinished or unreadable
     reason: str
     users_fault: bool = False
 
@@ -113,9 +113,9 @@ def collect(root: Path, check_predictions: bool = False) -> tuple[pd.DataFrame, 
             record = folder.record()
             if record["status"] == "finished":
                 runs.append(FinishedRun.read(folder, check_predictions))
-            elif record["status"] == "failed":
+            elif record["status"] in ("failed", "pruned"):
                 problems.append(
-                    Problem(folder.path, "failed", record["error"], record["input_fault"])
+                    Problem(folder.path, record["status"], record["error"], record["input_fault"])
                 )
             else:
                 problems.append(Problem(folder.path, "unfinished", "It is running, or was killed."))
@@ -159,6 +159,13 @@ def labels_and_probabilities(run: Any) -> tuple[np.ndarray, np.ndarray]:
     """Of one row of the results."""
     rows = run.folder.predictions([run.scoring.label, "probability"])
     return rows[run.scoring.label].to_numpy(), rows["probability"].to_numpy()
+
+
+def simplest_rule(runs: pd.DataFrame, metric: str | None = None) -> tuple[str, pd.Series]:
+    """The label of the baseline that these `resampled` runs scored, and its score on each fold."""
+    first, folds = runs.iloc[0], runs.drop_duplicates("scored_rows")
+    scores = [each["baseline"].get(metric or first.metric) for each in folds["metrics"]]
+    return f"Baseline: {first.scoring.baseline}", pd.Series(scores, dtype=float)
 
 
 def leaks_of(results: pd.DataFrame) -> str:

@@ -133,6 +133,12 @@ class RunFolder:
     def has_checkpoint(self) -> bool:
         return any(self.path.glob("checkpoints/*.ckpt"))
 
+    def delete_weights(self) -> None:
+        """Keep only the scores and the record of a run, whose model nobody will use."""
+        saved = [self.path / name for name in self.own_results() if name.startswith("model/")]
+        for path in [*saved, *self.path.glob("checkpoints/*.ckpt")]:
+            path.unlink()
+
     def config(self) -> dict[str, Any]:
         with reading(path := self.path / "config.yaml", self._hint_to_repeat):
             config = _parse_config(read_or_restore(path, _parse_config))

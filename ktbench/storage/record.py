@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from ktbench.data.origin import Origin
-from ktbench.errors import InputError, RunError, reason, warn
+from ktbench.errors import InputError, Pruned, RunError, reason, warn
 from ktbench.storage.damage import DamagedFile, is_edited, move_aside
 from ktbench.storage.folder import RunFolder, mean_the_same
 
@@ -28,7 +28,7 @@ _PACKAGES = (
 
 @dataclass
 class RunRecord:
-    status: Literal["running", "finished", "failed"]
+    status: Literal["running", "finished", "failed", "pruned"]
     command: Literal["train", "evaluate"]
     names: dict[str, str]  # of the chosen model, data and task
     overrides: list[str] = field(default_factory=list)
@@ -117,7 +117,8 @@ def recorded(
                     yield record
             except BaseException as error:
                 _log_failure(log, error)
-                record.status, record.error = "failed", reason(error)
+                record.status = "pruned" if isinstance(error, Pruned) else "failed"
+                record.error = reason(error)
                 record.input_fault = isinstance(error, InputError)
                 with suppress(OSError):  # on a full disk it stays "running", which is not finished
                     # A finished run that could not be mended still has the results that it had.
@@ -208,7 +209,8 @@ def _set_aside(paths: list[Path]) -> Iterator[None]:
 def _log_failure(log: logging.Handler, error: BaseException) -> None:
     """Only to the file, as whoever catches the error reports it."""
     traceback = None if isinstance(error, RunError) else sys.exc_info()
-    message = f"The run failed: {reason(error)}"
+    verb = "was pruned" if isinstance(error, Pruned) else "failed"
+    message = f"The run {verb}: {reason(error)}"
     log.handle(logger.makeRecord(logger.name, logging.ERROR, "", 0, message, (), traceback))
 
 

@@ -1,13 +1,13 @@
 """The attention block and the base class that SAKT, AKT and simpleKT share."""
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ktbench.component import Fraction, Width
+from ktbench.component import Fraction, Range, SearchRanges, Width
 from ktbench.errors import InputError
 from ktbench.tracing.batches import Batch, SequenceBatches
 from ktbench.tracing.examples import History, Questions
@@ -80,6 +80,12 @@ class AttentionModel(SequenceModel):
     heads: PositiveInt = 4
     dropout: Fraction = 0.2
     window: Annotated[int, Field(ge=2, lt=2**31)] = 100
+
+    search_ranges: ClassVar[SearchRanges] = {
+        "size": [32, 64, 128],
+        "dropout": Range(0.0, 0.5, step=0.1),
+        "window": [50, 100, 200],
+    }
 
     def __post_init__(self) -> None:
         super().__post_init__()

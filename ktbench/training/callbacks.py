@@ -185,7 +185,10 @@ class EpochTracker(Callback):
         row: dict[str, Any] = {"epoch": epoch, "train_loss": None} | logged | self.metrics
         row["train_loss"] = self.loss
         self.history.append(row | {"seconds": round(time.perf_counter() - self.started, 3)})
-        self.done = trainer.should_stop = trainer.strategy.broadcast(self._is_last_epoch(trainer))
+        self.done = trainer.strategy.broadcast(self._is_last_epoch(trainer))
+        # A pruned fit is not done, so that it can still be resumed.
+        is_hopeless = trainer.strategy.broadcast(self.run.is_hopeless(self.history))
+        trainer.should_stop = self.done or is_hopeless
 
         if trainer.local_rank != 0:  # every process takes part in saving, and one of a node writes
             assert self.run.checkpoint is not None

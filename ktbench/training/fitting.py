@@ -14,6 +14,7 @@ from pytorch_lightning import LightningModule, Trainer
 from torch import Tensor, nn
 
 from ktbench.core.run import Run
+from ktbench.errors import Pruned
 from ktbench.storage.folder import run_outputs
 from ktbench.training.batches import Batches, HeldOut
 from ktbench.training.callbacks import EpochTracker, Validation
@@ -37,13 +38,17 @@ def fit(
     tracker = EpochTracker(run, validate, monitor, average_decay)
     loader = _TrainingLoader(batches, tracker)
     _read_checkpoint(tracker)
-    if tracker.done:
+    if tracker.done or run.is_hopeless(tracker.history):
         run.write_history(tracker.history)  # which may have been lost, or be another run's
     elif run.trainer.processes == 1:
         _train(module, loader, tracker)
     else:
         _train_in_processes(module, loader, tracker)
     del loader.batches, tracker.validation  # the module keeps its Trainer, and so all the data
+    if run.is_hopeless(tracker.history):
+        raise Pruned(
+            f"After epoch {len(tracker.history)} it was too far behind the earlier trials."
+        )
     module.load_state_dict(tracker.best_weights)
     run.choose(tracker.best_epoch)
     if validate is not None and _is_cut_short(tracker):

@@ -1,14 +1,14 @@
 """The base of every model that is trained by gradient."""
 
 from abc import abstractmethod
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ktbench.component import Fraction, Rate, Weight, is_fitted_name
+from ktbench.component import Fraction, Range, Rate, SearchRanges, Weight, is_fitted_name
 from ktbench.core.model import Model
 from ktbench.core.run import Run
 from ktbench.errors import InputError, listing
@@ -30,6 +30,11 @@ class NeuralModel(Model, LightningModule):
     lr: Rate = 0.005
     weight_decay: Weight = 0.0
     average_decay: Fraction = 0.98  # of the weights' moving average, which is scored; 0 for none
+
+    search_ranges: ClassVar[SearchRanges] = {
+        "lr": Range(0.001, 0.03, log=True),
+        "weight_decay": [0.0, 0.01, 0.1],
+    }
 
     def __post_init__(self) -> None:
         LightningModule.__init__(self)

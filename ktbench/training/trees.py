@@ -1,13 +1,13 @@
 """The wrapper of LightGBM (Ke et al. 2017)."""
 
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import lightgbm
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from ktbench.component import Component, Limit
+from ktbench.component import Component, Limit, Range, SearchRanges
 from ktbench.core.run import Run, available_cores, tree_threads
 
 Labelled = tuple[np.ndarray, np.ndarray]  # (rows, features) and (rows,)
@@ -22,6 +22,12 @@ class Boosting(Component):
     lr: PositiveFloat = 0.1
     leaves: Annotated[int, Field(ge=2, le=2**17)] = 15  # the most that LightGBM takes
     l2: NonNegativeFloat = 10.0
+
+    search_ranges: ClassVar[SearchRanges] = {
+        "lr": Range(0.03, 0.3, log=True),
+        "leaves": [7, 15, 31, 63],
+        "l2": Range(1.0, 100.0, log=True),
+    }
 
     def grow(
         self, run: Run, train: Labelled, valid: Labelled | None, **options: Any

@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import field
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from ktbench.component import Component, Probability, Rate
+from ktbench.component import Component, Probability, Range, Rate, SearchRanges
 from ktbench.core.run import Run
 from ktbench.courses.attributes import UNSEEN
 from ktbench.courses.candidates import COURSE, Candidates, Pairs
@@ -84,6 +84,11 @@ class Focor(CoursesModel):
     selector: Selector = field(default_factory=Fsbga)
     classifier: Classifier = field(default_factory=LightGBM)
     new_courses: Scorecard = field(default_factory=Scorecard)
+
+    search_ranges: ClassVar[SearchRanges] = {
+        "smoothing": Range(1.0, 100.0, log=True),
+        "crosses": [6, 12, 24],
+    }
 
     def __post_init__(self) -> None:
         for name in ("crosses", "smoothing"):

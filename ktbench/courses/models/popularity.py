@@ -1,9 +1,11 @@
 """The baseline that gives every student the same list."""
 
+from typing import ClassVar
+
 import numpy as np
 from scipy.special import logit
 
-from ktbench.component import Rate
+from ktbench.component import Range, Rate, SearchRanges
 from ktbench.core.run import Run
 from ktbench.courses.candidates import COURSE, Candidates, Pairs
 from ktbench.courses.model import CoursesModel
@@ -17,6 +19,8 @@ class Popularity(CoursesModel):
     """
 
     smoothing: Rate = 1.0
+
+    search_ranges: ClassVar[SearchRanges] = {"smoothing": Range(0.3, 100.0, log=True)}
 
     def fit(self, train: Candidates, valid: Candidates, run: Run) -> None:
         everyone = np.zeros(len(train.data.students), dtype=int)

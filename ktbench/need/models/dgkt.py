@@ -3,7 +3,7 @@
 Steps come first in the layers' tensors: T steps, B cases, H for the size of a state.
 """
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,16 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ktbench.component import Fraction, Probability, Size, SizeOrZero, Weight, Width
+from ktbench.component import (
+    Fraction,
+    Probability,
+    Range,
+    SearchRanges,
+    Size,
+    SizeOrZero,
+    Weight,
+    Width,
+)
 from ktbench.core.run import Run
 from ktbench.data.vocabulary import UNKNOWN
 from ktbench.evaluation.panels import Panel
@@ -58,6 +67,14 @@ class DGKT(NeedModel, NeuralModel):
     lr = 0.01
     weight_decay = 0.1
     average_decay = 0.97
+
+    search_ranges: ClassVar[SearchRanges] = {
+        "hidden_size": [12, 16, 32],
+        "walk_width": [8, 32, 64],
+        "heads": [1, 2, 4],
+        "lr": Range(0.003, 0.03, log=True),
+        "weight_decay": Range(0.01, 1.0, log=True),
+    }
 
     def fit(self, problem: NeedProblem, run: Run) -> None:
         train, valid = problem.train, problem.valid

@@ -1,9 +1,12 @@
 """LightGBM on a case's own snapshots, with no graph."""
 
+from typing import ClassVar
+
 import numpy as np
 from pydantic import PositiveInt
 from scipy.special import expit
 
+from ktbench.component import Range, SearchRanges
 from ktbench.core.run import Run
 from ktbench.need.model import NeedModel, NeedProblem
 from ktbench.need.snapshots import Snapshots
@@ -19,6 +22,11 @@ class BoostedTrees(NeedModel, Boosting):
     patience = 30
     lr = 0.05
     leaves = 12
+
+    search_ranges: ClassVar[SearchRanges] = {
+        "min_leaf_cases": [10, 40, 160],
+        "feature_share": Range(0.2, 0.8),
+    }
 
     def fit(self, problem: NeedProblem, run: Run) -> None:
         self.grow(

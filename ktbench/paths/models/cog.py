@@ -1,10 +1,11 @@
 """Cog, a baseline of Liu et al. 2019."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import PositiveInt
 
+from ktbench.component import SearchRanges
 from ktbench.paths.model import PathModel
 from ktbench.paths.navigation import draw
 from ktbench.paths.observation import Observation
@@ -14,6 +15,8 @@ class Cog(PathModel):
     """A random candidate. Ours: its chance is in proportion to 1 − mastery."""
 
     hops: PositiveInt = 2
+
+    search_ranges: ClassVar[SearchRanges] = {"hops": [1, 2, 3, 4]}
 
     def choose(
         self, observation: Observation, prepared: Any, rng: np.random.Generator

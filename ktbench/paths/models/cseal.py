@@ -1,12 +1,12 @@
 """CSEAL (Liu et al. 2019, "Exploiting cognitive structure for adaptive learning")."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ktbench.component import Weight
+from ktbench.component import Range, SearchRanges, Weight
 from ktbench.paths.agent import Agent
 from ktbench.paths.agent_layers import masked
 from ktbench.paths.environment import EpisodeBatch
@@ -27,6 +27,11 @@ class CSEAL(Agent):
     beta: Weight = 0.01
     entropy: Weight | None = None
     greedy: bool = True
+
+    search_ranges: ClassVar[SearchRanges] = {
+        "beta": [0.0, 0.01, 0.1],
+        "entropy": Range(0.001, 0.05, log=True),
+    }
 
     def build_layers(self) -> None:
         self.actor = self.skill_scores()

@@ -2,7 +2,7 @@
 
 import copy
 from collections import deque
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -10,7 +10,7 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ktbench.component import Limit, Probability
+from ktbench.component import Limit, Probability, SearchRanges
 from ktbench.paths.agent import Agent, Rollout
 from ktbench.paths.agent_layers import masked
 from ktbench.paths.environment import EpisodeBatch
@@ -45,6 +45,8 @@ class DQN(Agent):
     target_updates: PositiveInt = 20
     first_epsilon: Probability = 0.5
     last_epsilon: Probability = 0.02
+
+    search_ranges: ClassVar[SearchRanges] = {"lookahead": [1, 2, 4], "target_updates": [10, 20, 40]}
 
     def build_layers(self) -> None:
         self.online = _DuelingNetwork(self.state_value(), self.skill_scores())

@@ -9,7 +9,7 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ktbench.component import Fraction, Rate, Size, Weight, Width
+from ktbench.component import Fraction, Rate, SearchRanges, Size, Weight, Width
 from ktbench.core.run import Run
 from ktbench.paths.episodes import Answers
 from ktbench.paths.model import PathModel, TrainingSet
@@ -37,6 +37,11 @@ class GRU4Rec(PathModel, NeuralModel):
     lr: Rate = 0.01
     weight_decay: Weight = 0.0
     average_decay: Fraction = 0.9
+
+    search_ranges: ClassVar[SearchRanges] = {
+        "embedding_size": [16, 32, 64],
+        "hidden_size": [16, 32, 64],
+    }
 
     def build_layers(self) -> None:
         self.inputs = nn.Embedding(self.skill_count_ + 1, self.embedding_size)  # 0: no skill

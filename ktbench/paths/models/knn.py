@@ -1,9 +1,11 @@
 """KNN, a baseline of Liu et al. 2019."""
 
+from typing import ClassVar
+
 import numpy as np
 from sklearn.metrics import pairwise_distances_argmin
 
-from ktbench.component import Weight
+from ktbench.component import Range, SearchRanges, Weight
 from ktbench.core.run import Run
 from ktbench.paths.episodes import Answers
 from ktbench.paths.model import PathModel, TrainingSet
@@ -19,6 +21,11 @@ class KNN(PathModel):
 
     target_weight: Weight = 1.0
     focus_weight: Weight = 1.0
+
+    search_ranges: ClassVar[SearchRanges] = {
+        "target_weight": Range(0.1, 10.0, log=True),
+        "focus_weight": Range(0.1, 10.0, log=True),
+    }
 
     def fit(self, training: TrainingSet, run: Run) -> None:
         observation, after = training.demonstrations()

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import PositiveInt
 
+from ktbench.component import SearchRanges
 from ktbench.paths.model import PathModel
 from ktbench.paths.navigation import draw
 from ktbench.paths.observation import Observation
@@ -16,6 +17,8 @@ class RandomPath(PathModel):
     reads: ClassVar = "nothing"
 
     hops: PositiveInt | None = None
+
+    search_ranges: ClassVar[SearchRanges] = {"hops": [1, 2, 3, 4]}
 
     def choose(
         self, observation: Observation, prepared: Any, rng: np.random.Generator

@@ -1,10 +1,12 @@
 """Context-aware attentive knowledge tracing (Ghosh, Heffernan and Lan 2020)."""
 
+from typing import ClassVar
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ktbench.component import Weight
+from ktbench.component import Range, SearchRanges, Weight
 from ktbench.tracing.attention import Attention, AttentionModel, Grid, steps_of
 from ktbench.tracing.batches import Asked, Batch
 from ktbench.tracing.layers import ItemEmbedding, SkillEmbedding, answer_vectors, rows_of
@@ -36,6 +38,8 @@ class AKT(AttentionModel):
     """
 
     item_l2: Weight = 300.0
+
+    search_ranges: ClassVar[SearchRanges] = {"item_l2": Range(30.0, 3000.0, log=True)}
 
     def build_layers(self) -> None:
         self.skills, self.variations, self.answer_variations = (

@@ -1,12 +1,12 @@
 """Bayesian knowledge tracing (Corbett and Anderson 1994)."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 import pandas as pd
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from ktbench.component import Rate
+from ktbench.component import Range, Rate, SearchRanges
 from ktbench.core.run import Run
 from ktbench.evaluation.metrics import smoothed_mean
 from ktbench.evaluation.panels import Panel
@@ -108,6 +108,12 @@ class BKT(TracingModel):
     # Without bounds, the guess is often fitted at over a half (Baker et al. 2008).
     max_guess: Bound = 0.3
     max_slip: Bound = 0.3
+
+    search_ranges: ClassVar[SearchRanges] = {
+        "smoothing": Range(0.5, 50.0, log=True),
+        "max_guess": [0.2, 0.3, 0.5],
+        "max_slip": [0.1, 0.3, 0.5],
+    }
 
     def fit(self, codes: Codes, train: Examples, valid: Examples | None, run: Run) -> None:
         chains = _Chains(train.history, self.longest_chain)

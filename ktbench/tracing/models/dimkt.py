@@ -1,10 +1,12 @@
 """Difficulty-matching knowledge tracing (Shen et al. 2022)."""
 
+from typing import ClassVar
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ktbench.component import Fraction, Size, Weight, Width
+from ktbench.component import Fraction, Range, SearchRanges, Size, Weight, Width
 from ktbench.data.folds import FOLDS
 from ktbench.evaluation.metrics import smoothed_mean
 from ktbench.tracing.batches import Asked, Batch, Features
@@ -36,6 +38,13 @@ class DIMKT(SequenceModel):
     item_l2: Weight = 100.0
     batch_answers = 4096
     lr = 0.01
+
+    search_ranges: ClassVar[SearchRanges] = {
+        "size": [32, 64, 128],
+        "levels": [10, 20, 50, 100],
+        "dropout": Range(0.0, 0.5, step=0.1),
+        "item_l2": Range(10.0, 1000.0, log=True),
+    }
 
     def training_features(self, codes: Codes, train: Examples) -> Features:
         """Cross-fitted, as a rare item's level would give away an answer that it included."""

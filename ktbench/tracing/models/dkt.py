@@ -1,7 +1,7 @@
 """Deep knowledge tracing (Piech et al. 2015)."""
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pack_padded_sequence
 
-from ktbench.component import Fraction, Size, Width
+from ktbench.component import Fraction, Range, SearchRanges, Size, Width
 from ktbench.core.run import Run
 from ktbench.evaluation.panels import Panel
 from ktbench.tracing.batches import Batch
@@ -45,6 +45,12 @@ class DKT(SequenceModel):
     lr = 0.01
     monitor = "log_loss"
     flat_share: Fraction = 0.01
+
+    search_ranges: ClassVar[SearchRanges] = {
+        "embedding_size": [16, 32, 64],
+        "hidden_size": [32, 64, 128],
+        "dropout": Range(0.0, 0.5, step=0.1),
+    }
 
     def fit(self, codes: Codes, train: Examples, valid: Examples | None, run: Run) -> None:
         self.skill_names_ = codes.skills.names

@@ -1,9 +1,11 @@
 """DKT with prediction-consistent regularisation (Yeung and Yeung 2018)."""
 
+from typing import ClassVar
+
 from torch import Tensor
 from torch.nn import functional as F
 
-from ktbench.component import Weight
+from ktbench.component import SearchRanges, Weight
 from ktbench.tracing.batches import Batch
 from ktbench.tracing.layers import states_seen
 from ktbench.tracing.models.dkt import DKT
@@ -16,6 +18,12 @@ class DKTPlus(DKT):
     reconstruction: Weight = 0.1
     waviness_l1: Weight = 0.003
     waviness_l2: Weight = 3.0
+
+    search_ranges: ClassVar[SearchRanges] = {
+        "reconstruction": [0.0, 0.05, 0.1, 0.2],
+        "waviness_l1": [0.0, 0.003, 0.03],
+        "waviness_l2": [0.0, 0.3, 3.0],
+    }
 
     def training_step(self, batch: Batch, batch_idx: int = 0) -> Tensor:
         states, real = self.states(batch), batch.real  # (B, T, H) and (B, T)

@@ -1,12 +1,13 @@
 """The dynamic key-value memory network (Zhang et al. 2017)."""
 
 import math
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ktbench.component import Fraction, Size, Width
+from ktbench.component import Fraction, Range, SearchRanges, Size, Width
 from ktbench.tracing.batches import Batch
 from ktbench.tracing.layers import SkillEmbedding, answer_vectors, dropout, rows_of
 from ktbench.tracing.sequence import SequenceModel
@@ -42,6 +43,13 @@ class DKVMN(SequenceModel):
     size: Width = 32
     dropout: Fraction = 0.1
     lr = 0.02
+
+    search_ranges: ClassVar[SearchRanges] = {
+        "slots": [8, 16, 32],
+        "size": [16, 32, 64],
+        "dropout": Range(0.0, 0.5, step=0.1),
+        "lr": Range(0.002, 0.05, log=True),
+    }
 
     def build_layers(self) -> None:
         self.keys = SkillEmbedding(self.skill_count_, self.size, scale=0.5)

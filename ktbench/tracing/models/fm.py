@@ -2,7 +2,7 @@
 
 from dataclasses import field
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from pydantic import PositiveInt
 from scipy.sparse import csr_array, triu, vstack
 from torch import Tensor, nn
 
-from ktbench.component import SizeOrZero, Weight
+from ktbench.component import Range, SearchRanges, SizeOrZero, Weight
 from ktbench.core.run import Run
 from ktbench.evaluation.panels import Panel
 from ktbench.tracing.examples import Codes, Examples, History, Questions, in_chunks
@@ -59,6 +59,19 @@ class FM(TracingModel, NeuralModel):
     batch_size: PositiveInt = 4096
     lr = 0.02
     average_decay = 0.97
+
+    search_ranges: ClassVar[SearchRanges] = {
+        "rank": [4, 8, 16, 32],
+        "l2": Range(0.3, 10.0, log=True),
+        "factor_l2": Range(3.0, 300.0, log=True),
+        "lr": Range(0.005, 0.05, log=True),
+        "weight_decay": None,
+    }
+
+    def all_search_ranges(self) -> SearchRanges:
+        """A logistic regression stays one."""
+        ranges = super().all_search_ranges()
+        return ranges if self.rank else ranges | {"rank": None, "factor_l2": None}
 
     def fit(self, codes: Codes, train: Examples, valid: Examples | None, run: Run) -> None:
         blocks = choose_blocks(self.features, self.default_features, codes, train.history)

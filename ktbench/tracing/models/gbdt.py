@@ -1,10 +1,13 @@
 """Gradient-boosted trees on history features (ours)."""
 
+from typing import ClassVar
+
 import numpy as np
 import pandas as pd
 from pydantic import PositiveInt
 from scipy.special import expit
 
+from ktbench.component import Range, SearchRanges
 from ktbench.core.run import Run
 from ktbench.evaluation.panels import Panel
 from ktbench.tracing.examples import Codes, Examples, History, Questions, in_chunks
@@ -23,6 +26,12 @@ class GBDT(TracingModel, Boosting):
     patience = 25
     leaves = 63
     l2 = 20.0
+
+    search_ranges: ClassVar[SearchRanges] = {
+        "leaves": [15, 31, 63, 127],
+        "leaf_answers": [50, 200, 800],
+        "feature_share": Range(0.2, 0.8),
+    }
 
     def fit(self, codes: Codes, train: Examples, valid: Examples | None, run: Run) -> None:
         self.features_ = features = DenseFeatures.fit(codes, train, self.summaries)

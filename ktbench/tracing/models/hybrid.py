@@ -1,7 +1,7 @@
 """A recurrent network that is also given history features (ours)."""
 
 from dataclasses import replace
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 import torch
@@ -9,7 +9,7 @@ from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ktbench.component import Fraction, Size, Weight, Width
+from ktbench.component import Fraction, Range, SearchRanges, Size, Weight, Width
 from ktbench.core.run import Run
 from ktbench.tracing.batches import Asked, Batch, Features
 from ktbench.tracing.examples import Codes, Examples, History, Questions
@@ -82,6 +82,13 @@ class Hybrid(SequenceModel, Network):
     lr = 0.015
     weight_decay = 0.1
     average_decay = 0.98
+
+    search_ranges: ClassVar[SearchRanges] = {
+        "hidden_size": [16, 32, 64],
+        "item_l2": Range(5.0, 500.0, log=True),
+        "dropout": Range(0.0, 0.5, step=0.1),
+        "lr": Range(0.003, 0.05, log=True),
+    }
 
     def fit(self, codes: Codes, train: Examples, valid: Examples | None, run: Run) -> None:
         if self.epochs and run.trainer.max_epochs is None:

@@ -1,13 +1,13 @@
 """`live` (ours): a filter, running summaries and a pretrained head, in one pass over the answers."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import PositiveInt
 from scipy.sparse import csr_array
 
-from ktbench.component import Rate, SizeOrZero, Weight
+from ktbench.component import Range, Rate, SearchRanges, SizeOrZero, Weight
 from ktbench.core.run import Run
 from ktbench.live.hash_table import HashTable, copy_of, used_rows
 from ktbench.live.head import BATCH, Head
@@ -37,6 +37,12 @@ class Live(TracingModel):
     weight_decay: Weight = 0.3
     fewest_answers: PositiveInt = 2000
     most_answers: PositiveInt = 400_000
+
+    search_ranges: ClassVar[SearchRanges] = {
+        "passes": [2, 5, 10],
+        "lr": Range(0.001, 0.03, log=True),
+        "weight_decay": Range(0.03, 3.0, log=True),
+    }
 
     def fit(self, codes: Codes, train: Examples, valid: Examples | None, run: Run) -> None:
         history, questions = train.history, train.questions

@@ -1,11 +1,13 @@
 """Learning process-consistent knowledge tracing (Shen et al. 2021)."""
 
+from typing import ClassVar
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ktbench.component import Fraction, Weight, Width
+from ktbench.component import Fraction, Range, SearchRanges, Weight, Width
 from ktbench.tracing.batches import Asked, Batch, Features
 from ktbench.tracing.examples import History, Questions
 from ktbench.tracing.layers import Chains, ItemEmbedding, SkillEmbedding, dropout, rows_of
@@ -59,6 +61,13 @@ class LPKT(SequenceModel):
     item_l2: Weight = 35.0
     batch_answers = 4096
     lr = 0.02
+
+    search_ranges: ClassVar[SearchRanges] = {
+        "size": [16, 32, 64],
+        "dropout": Range(0.0, 0.5, step=0.1),
+        "item_l2": Range(5.0, 500.0, log=True),
+        "lr": Range(0.002, 0.05, log=True),
+    }
 
     def features(self, history: History, questions: Questions) -> Features:
         """The bins of each answer's seconds spent and minutes since the last. A question has none."""

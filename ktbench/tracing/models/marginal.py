@@ -1,10 +1,12 @@
 """Models that know nothing of the learner: each skill's average, and each item's."""
 
+from typing import ClassVar
+
 import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from ktbench.component import Rate
+from ktbench.component import Range, Rate, SearchRanges
 from ktbench.core.run import Run
 from ktbench.evaluation.metrics import smoothed_mean
 from ktbench.evaluation.panels import Panel
@@ -24,6 +26,8 @@ class Marginal(TracingModel):
     """Predicts each skill's mean score in training, as in Piech et al. (2015)."""
 
     smoothing: Rate = 1.0
+
+    search_ranges: ClassVar[SearchRanges] = {"smoothing": Range(0.1, 100.0, log=True)}
 
     def fit(self, codes: Codes, train: Examples, valid: Examples | None, run: Run) -> None:
         self.names_ = codes.skills.names

@@ -1,10 +1,12 @@
 """Question-centric interpretable knowledge tracing (Chen et al. 2023)."""
 
+from typing import ClassVar
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ktbench.component import Fraction, Weight, Width
+from ktbench.component import Fraction, Range, SearchRanges, Weight, Width
 from ktbench.tracing.batches import Batch
 from ktbench.tracing.layers import ItemEmbedding, SkillEmbedding, dropout, rows_of, states_seen
 from ktbench.tracing.sequence import SequenceModel
@@ -28,6 +30,13 @@ class QIKT(SequenceModel):
     dropout: Fraction = 0.4
     item_l2: Weight = 40.0
     score_loss: Weight = 0.3  # the weight of each score's own loss
+
+    search_ranges: ClassVar[SearchRanges] = {
+        "size": [32, 64, 128],
+        "dropout": Range(0.0, 0.5, step=0.1),
+        "item_l2": Range(5.0, 500.0, log=True),
+        "score_loss": [0.0, 0.1, 0.3, 1.0],
+    }
 
     def build_layers(self) -> None:
         size, l2 = self.size, self.item_l2 / self.training_rows_

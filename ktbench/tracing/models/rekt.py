@@ -1,9 +1,11 @@
 """ReKT (Shen et al. 2024)."""
 
+from typing import ClassVar
+
 import torch
 from torch import Tensor, nn
 
-from ktbench.component import Fraction, Weight, Width
+from ktbench.component import Fraction, Range, SearchRanges, Weight, Width
 from ktbench.tracing.batches import Asked, Batch
 from ktbench.tracing.features.earlier import Scope
 from ktbench.tracing.layers import Chains, ItemEmbedding, SkillEmbedding, dropout, rows_of
@@ -56,6 +58,13 @@ class ReKT(SequenceModel):
     window = 100  # the states have no bound, and on longer chains the loss can blow up
     batch_answers = 3072
     lr = 0.02
+
+    search_ranges: ClassVar[SearchRanges] = {
+        "size": [16, 32, 64],
+        "dropout": Range(0.0, 0.5, step=0.1),
+        "item_l2": Range(5.0, 500.0, log=True),
+        "lr": Range(0.002, 0.05, log=True),
+    }
 
     def build_layers(self) -> None:
         size, l2 = self.size, self.item_l2 / self.training_rows_

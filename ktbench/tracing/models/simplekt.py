@@ -1,9 +1,11 @@
 """simpleKT (Liu et al. 2023)."""
 
+from typing import ClassVar
+
 import torch
 from torch import Tensor, nn
 
-from ktbench.component import Weight, Width
+from ktbench.component import Range, SearchRanges, Weight, Width
 from ktbench.tracing.attention import Attention, AttentionModel, Grid, sinusoids, steps_of
 from ktbench.tracing.batches import Asked, Batch
 from ktbench.tracing.layers import ItemEmbedding, SkillEmbedding, rows_of
@@ -17,6 +19,11 @@ class SimpleKT(AttentionModel):
 
     blocks: Width = 1
     item_l2: Weight = 500.0
+
+    search_ranges: ClassVar[SearchRanges] = {
+        "blocks": [1, 2],
+        "item_l2": Range(30.0, 3000.0, log=True),
+    }
 
     def build_layers(self) -> None:
         self.skills = SkillEmbedding(self.skill_count_, self.size, scale=0.5)

@@ -1,0 +1,262 @@
+"""`ktbench benchmark`: tune every model alike, run the folds, and write the paper's table."""
+
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import islice, product
+from pathlib import Path
+from typing import Annotated, Any
+
+import pandas as pd
+from hydra.core.global_hydra import GlobalHydra
+from omegaconf import DictConfig
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from ktbench.commands.console import say, show_table
+from ktbench.commands.jobs import job_folder, run_once
+from ktbench.commands.launch import as_typed, launch, output_folder, plain, protect
+from ktbench.commands.report import COMPARISON_FILES, allow_new_names, write_comparison
+from ktbench.commands.run_config import allow_new_settings, composed
+from ktbench.commands.search import pruner_after, score_of
+from ktbench.component import checked_arguments
+from ktbench.core.experiment import Experiment
+from ktbench.core.search import Pruner, SearchSpace
+from ktbench.data.folds import FoldGroups
+from ktbench.errors import InputError, RunError, listing, suggest
+from ktbench.io.writing import Outputs
+from ktbench.reports.document import document_files, write_document, write_figures
+from ktbench.reports.names import display_names
+from ktbench.reports.results import FinishedRun, results_frame
+from ktbench.reports.tuning import Trial, Tuning, appendix, how_tuned, progress_panels
+from ktbench.storage.folder import RunFolder, file_name
+
+_EXAMPLE = "ktbench benchmark models=[dkt,fm] datasets=[assist2009] out=DIR"
+_OF_EVERY_RUN = ("data.", "task.", "trainer.", "trainer=", "metrics=")
+_CHOSEN_HERE = {
+    "model": "Give models=[...]. To change a model's settings, give it a YAML of its own.",
+    "data=": "Give datasets=[...].",
+    "data.path=": "List the file in datasets=[...].",
+    "data.fold=": "Give folds=[...].",
+    "seed=": "Give seeds=[...].",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The keys of configs/benchmark.yaml."""
+
+    models: list[str]
+    datasets: list[str]
+    trials: Annotated[int, Field(gt=0, le=10_000)]
+    trial_runs: PositiveInt
+    prune: bool
+    folds: Annotated[list[NonNegativeInt], Field(min_length=1)] | None
+    seeds: Annotated[list[NonNegativeInt], Field(min_length=1)]
+    metric: str | None
+    against: str | None
+    resamples: PositiveInt
+    names: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """One model on the folds of a data set that share a test set, and so share one search."""
+
+    model: str
+    data: str
+    stem: str  # of its folders' names
+    overrides: list[str]
+    folds: list[int]
+    seeds: list[int]
+    space: SearchSpace
+
+    def jobs(self, settings: dict[str, Any], *more: str) -> Iterator[tuple[str, Experiment]]:
+        """A run for each seed and fold, with the end of its folder's name."""
+        tuned = [f"++{key}={as_typed(value)}" for key, value in settings.items()]
+        for seed, fold in product(self.seeds, self.folds):
+            job = composed(*self.overrides, *tuned, f"data.fold={fold}", f"seed={seed}", *more)
+            yield f"fold_{fold}-seed_{seed}", job
+
+
+def main(arguments: list[str]) -> None:
+    for argument, (start, advice) in product(arguments, _CHOSEN_HERE.items()):
+        key = argument.lstrip("+")
+        if key.startswith(start) and not key.startswith("models="):
+            raise InputError(f"{argument} is not allowed in a benchmark. {advice}")
+    shared = [each for each in arguments if each.lstrip("+").startswith(_OF_EVERY_RUN)]
+    own = allow_new_names([each for each in arguments if each not in shared])
+    launch("benchmark", partial(_benchmark, [protect(each) for each in shared]), own)
+
+
+def _benchmark(shared: list[str], config: DictConfig) -> None:
+    with output_folder() as folder:
+        settings = {key: value for key, value in plain(config).items() if key != "out"}
+        options = Options(**checked_arguments(Options, settings, ""))
+        outputs = Outputs(folder, "ktbench benchmark")
+        outputs.check([*COMPARISON_FILES, *document_files("settings")])
+        entries = _plan(options, shared)
+
+        tunings, runs, failed = [], [], []
+        try:
+            for entry in entries:
+                tunings.append(tuning := _tune(entry, options, folder / "trials"))
+                finished = _run_folds(entry, tuning, folder / "runs")
+                runs += finished
+                if len(finished) < len(entry.folds) * len(entry.seeds):
+                    failed.append(f"{entry.model} on {entry.data}")
+        except KeyboardInterrupt:
+            say("To go on, repeat the command.")
+            raise
+        if runs:
+            _write(results_frame(runs), tunings, options, outputs)
+        if failed:
+            raise RunError(f"These failed: {', '.join(dict.fromkeys(failed))}. See above for why.")
+
+
+def _plan(options: Options, shared: list[str]) -> list[_Entry]:
+    """Every search to make. Whatever is wrong with a model or a data set is refused here."""
+    for key in ("models", "datasets", "seeds"):
+        values = getattr(options, key)
+        if not values:
+            raise InputError(f"Give {key}=, as in: {_EXAMPLE}")
+        if len(set(values)) < len(values):
+            raise InputError(f"{key}= lists something twice: {listing(values)}.")
+    if options.against and options.against not in options.models:
+        advice = suggest(options.against, options.models)
+        raise InputError(f"against={options.against} is not among the models. {advice}")
+
+    entries = []
+    groups: dict[str, FoldGroups] = {}
+    for (data, name), model in product(_folder_names(options.datasets).items(), options.models):
+        layout = composed(f"model={model}").task().file_layout
+        overrides = [f"model={model}", *_data_overrides(data, layout), *shared]
+        job = composed(*(overrides := allow_new_settings(overrides)))
+        job.check()
+        if (key := repr((job.config["data"], job.config["task"]))) not in groups:
+            task = job.task()
+            groups[key] = task.divide(task.read(job.source())).fold_groups
+        space = SearchSpace.of(job.model())
+        for folds in _chosen_folds(groups[key], options.folds, data):
+            stem = file_name(f"{model}-{name}")
+            entries.append(_Entry(model, name, stem, overrides, folds, options.seeds, space))
+    return entries
+
+
+def _folder_names(datasets: list[str]) -> dict[str, str]:
+    """A short name for each data set."""
+    names = {each: Path(each).name for each in datasets}
+    if len(set(names.values())) < len(names):
+        raise InputError("Two of datasets= have the same file name, which a table must tell apart.")
+    return names
+
+
+def _data_overrides(data: str, layout: str) -> list[str]:
+    configs = GlobalHydra.instance().config_loader().get_group_options("data")
+    if data in configs:
+        return [f"data={data}"]
+    if not Path(data).expanduser().exists():
+        advice = suggest(data, [each for each in configs if not each.startswith("_")])
+        raise InputError(f"'{data}' in datasets= is neither a data set nor a file. {advice}")
+    return [f"data={layout}", protect(f"data.path={data}")]
+
+
+def _chosen_folds(groups: FoldGroups, wanted: list[int] | None, data: str) -> list[list[int]]:
+    """The folds, grouped by their test set.
+
+    Where the test set changes with the fold, one fold validates on learners whom another tests. So
+    settings that were chosen on one must not be used on another.
+    """
+    folds = [fold for group in groups for fold in group]
+    if missing := sorted(set(wanted or []) - set(folds)):
+        raise InputError(f"{data} has no fold {missing[0]} here. Its folds are {folds}.")
+    chosen = [[fold for fold in group if fold in (wanted or folds)] for group in groups]
+    return [group for group in chosen if group]
+
+
+def _tune(entry: _Entry, options: Options, root: Path) -> Tuning:
+    points = entry.space.trials(options.trials)
+    plain_job = composed(*entry.overrides)
+    task = plain_job.task()
+    metric = options.metric or task.scoring.headline
+    sign = plain_job.sign(metric)
+    tuning = Tuning(entry.model, entry.data, entry.folds, metric, sign, entry.space.ranges)
+    if len(points) == 1:
+        tuning.trials.append(Trial(points[0], "not searched"))
+        return tuning
+
+    # The audit finds leaks in a model's code, which the final runs will show as well.
+    cheaper = ["test=false", *(["++task.audit=0"] if hasattr(task, "audit") else [])]
+    earlier: list[RunFolder] = []
+    for number, point in enumerate(points, 1):
+        pruner = pruner_after(earlier, metric, tuning.sign) if options.prune else None
+        jobs = islice(entry.jobs(point, *cheaper), options.trial_runs)
+        label = f"{entry.model} on {entry.data}, trial {number} of {len(points)}"
+        status, folders = _run_trial(jobs, root / entry.stem / f"trial_{number}", label, pruner)
+        earlier += folders[:1]
+        if status == "finished" and metric not in (valid := folders[0].metrics()["valid"]):
+            raise InputError(f"metric={metric} is not a metric here. {suggest(metric, valid)}")
+        score = score_of(folders, metric) if status == "finished" else math.nan
+        seconds = sum(each.record()["timings"].get("train", 0) for each in folders)
+        tuning.trials.append(Trial(point, status, score, seconds))
+    return tuning
+
+
+def _run_trial(
+    jobs: Iterable[tuple[str, Experiment]], stem: Path, label: str, pruner: Pruner | None
+) -> tuple[str, list[RunFolder]]:
+    """How the trial ended, and its runs. Only the first can be pruned."""
+    folders: list[RunFolder] = []
+    for ending, job in jobs:
+        job.pruner = None if folders else pruner
+        if (folder := _run(job, stem, ending, label)) is None:
+            return "failed", folders
+        folders.append(folder)
+        folder.delete_weights()  # those of 20 trials can fill gigabytes
+        if not folder.is_finished():
+            return "pruned", folders
+    return "finished", folders
+
+
+def _run_folds(entry: _Entry, tuning: Tuning, root: Path) -> list[FinishedRun]:
+    runs = []
+    for ending, job in entry.jobs(tuning.best.settings) if tuning.best else []:
+        if folder := _run(job, root / entry.stem, ending, f"{entry.model} on {entry.data}"):
+            run = FinishedRun.read(folder, check_predictions=True)
+            # Each fold's search may choose other settings, and together they are one experiment.
+            config = {key: each for key, each in run.config.items() if not key.startswith("model.")}
+            runs.append(replace(run, config=config))
+    return runs
+
+
+def _run(job: Experiment, stem: Path, ending: str, label: str) -> RunFolder | None:
+    """None if the run failed. Its line has said why, and the others go on."""
+    with job_folder(job, stem.with_name(f"{stem.name}-{ending}")) as folder, suppress(Exception):
+        run_once(job, folder, f"{label}, {ending.replace('_', ' ').replace('-', ', ')}")
+        return folder
+    return None
+
+
+def _write(
+    results: pd.DataFrame, tunings: list[Tuning], options: Options, outputs: Outputs
+) -> None:
+    names = display_names(results, options.names)
+    models = [each for each in options.models if each in set(results["model"])]
+    against = options.against if options.against in models else models[0]
+    document = write_comparison(
+        results,
+        [],
+        outputs,
+        names=names,
+        against=against if len(models) > 1 else None,
+        metric=options.metric,
+        resamples=options.resamples,
+        method=how_tuned(tunings, options.trials),
+        panels=progress_panels(tunings, names),
+    )
+    settings, trials = appendix(tunings, names)
+    write_document(settings, trials, outputs, "settings")
+    write_figures(document, outputs, "figures")
+    show_table(settings.panels[0].frame, settings.panels[0].title)
+    say(f"Wrote paper.tex, paper.md, report.html, settings.tex and figures/ to {outputs.folder}")

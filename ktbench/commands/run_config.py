@@ -1,0 +1,57 @@
+"""From the overrides of `ktbench train`, or the config that Hydra makes of them, to an Experiment."""
+
+from typing import Any
+
+import hydra
+from omegaconf import DictConfig, OmegaConf
+
+from ktbench.commands.launch import known_keys, plain, plain_errors
+from ktbench.component import find_class
+from ktbench.config_files import COMMAND_KEYS, group_config, options, overridden
+from ktbench.core.experiment import Experiment
+from ktbench.core.model import Model
+
+_NOT_TYPED = ("+repeats.", "+named_by=", "search=_optuna")  # overrides that ktbench adds itself
+
+
+def composed(*overrides: str) -> Experiment:
+    """The experiment of `ktbench train` with these overrides, inside another command."""
+    with plain_errors(lambda: known_keys("train", list(overrides))):
+        config = hydra.compose("train", list(overrides), return_hydra_config=True)
+        return experiment_of(config, config.hydra)
+
+
+def allow_new_settings(arguments: list[str]) -> list[str]:
+    """A user's YAML may hold only `_target_`, and Hydra would refuse the settings that it lacks."""
+    named = [each.removeprefix("model=") for each in arguments if each.startswith("model=")]
+    if set(",".join(named).split(",")) <= {"", *options("model")}:
+        return arguments
+    return [f"++{each}" if each.startswith(("model.", "task.")) else each for each in arguments]
+
+
+def experiment_of(config: DictConfig, hydra: DictConfig) -> Experiment:
+    """The experiment that Hydra's config describes, in plain values."""
+    keys = [str(key) for key in config if key not in COMMAND_KEYS]
+    settings = plain(OmegaConf.masked_copy(config, keys))
+    names = {group: hydra.runtime.choices[group] for group in ("model", "data", "task")}
+    overrides = [each.removeprefix("++") for each in hydra.overrides.task]
+    overrides = [each for each in overrides if not each.startswith(_NOT_TYPED)]
+    typed = {each.lstrip("+").partition("=")[0] for each in overrides}
+    if names["model"] not in options("model"):
+        _add_class_defaults(settings, names, typed)
+    return Experiment(settings, names, overrides)
+
+
+def _add_class_defaults(settings: dict[str, Any], names: dict[str, str], typed: set[str]) -> None:
+    """Where a user's YAML chose no task and no trainer's settings, the model's class does."""
+    cls = find_class(str(settings["model"].get("_target_")), Model)
+    has_default_task = names["task"] == "tracing" and "task" not in typed
+    if has_default_task and cls.task_name != "tracing":
+        own = {key.split(".")[1] for key in typed if key.startswith("task.")}
+        given = {key: settings["task"][key] for key in own}
+        names["task"] = cls.task_name
+        settings["task"] = overridden(group_config("task", cls.task_name), given)
+    usual = group_config("trainer", "default")
+    for key, value in cls.trainer_defaults.items():
+        if f"trainer.{key}" not in typed and settings["trainer"][key] == usual[key]:
+            settings["trainer"][key] = value
