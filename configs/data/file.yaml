@@ -7,7 +7,7 @@ query: null  # for a database, a SELECT or a .sql file; null: its only table
 test_path: null  # a test set of your own
 valid_path: null  # a validation set of your own
 folds: []  # in place of path, a file for each fold
-items: null  # a table of each item's skills, key or points, or a Q-matrix
+items: null  # a table of each item's skills, key, points, text or other columns, or a Q-matrix
 question_columns: []  # of a table with a column for each question; empty: find them
 columns:  # null: find it by its name; false: do without; a list: join those columns
   learner: null

@@ -30,7 +30,14 @@ _PATHS = (
     *("run", "runs", "out", "raw", "resume", "repeat", "targets", "materials", "taken", "courses"),
     *("history", "learners", "need", "paths"),
     *("data.path", "data.test_path", "data.valid_path", "data.graph", "data.questions"),
-    *("data.items", "data.students", "data.courses", "data.teachers", "data.query"),
+    *(
+        "data.items",
+        "data.item_vectors",
+        "data.students",
+        "data.courses",
+        "data.teachers",
+        "data.query",
+    ),
     *("hydra.run.dir", "hydra.sweep.dir", "model.trained.*"),
 )
 # `targets` is a list of skills, or else a path.

@@ -26,7 +26,7 @@ from ktbench.storage.code import code_fingerprint
 from ktbench.storage.folder import RunFolder, as_stored
 from ktbench.storage.record import RunRecord, recorded
 
-_USERS_FILES = ("path", "graph", "folds")
+_USERS_FILES = ("path", "graph", "folds", "item_vectors")
 # torch and the C++ libraries raise no MemoryError, but an error with one of these words.
 _OUT_OF_MEMORY = (
     *("DefaultCPUAllocator", "Storage size calculation overflowed"),

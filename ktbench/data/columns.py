@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+import pandas as pd
+
 from ktbench.errors import InputError, listing, suggest
 from ktbench.io.table import Table
 
@@ -92,6 +94,10 @@ class Schema:
         if self.setting is None:
             return f"name the one to use '{role}', and rename any other"
         return f'say which to use, as in {self.setting}.{role}="{column}"'
+
+    def by_role(self, table: Table) -> pd.DataFrame:
+        """The text of the columns that `match` finds, named by their roles."""
+        return pd.DataFrame({role: table.text(name) for role, name in self.match(table).items()})
 
     def missing(self, table: Table, role: str) -> InputError:
         return InputError(

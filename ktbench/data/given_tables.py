@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from ktbench.data.answers import comparable
 from ktbench.data.columns import find_column, plain
+from ktbench.data.item_content import rows_of
 from ktbench.data.origin import Origin
 from ktbench.data.roles import LOG_COLUMNS
 from ktbench.errors import InputError, listing
@@ -39,7 +39,7 @@ def read_class_list(
     """A row for each learner listed: `id`, `name` or "", and `code` in `learners` or -1."""
     table = reader.read(source, _is_class_heading)
     headings = table.columns
-    if (_codes(pd.Series(headings), learners) >= 0).any() or all(map(str.isdigit, headings)):
+    if (rows_of(learners, pd.Index(headings)) >= 0).any() or all(map(str.isdigit, headings)):
         first = pd.DataFrame([headings], columns=headings, dtype="str")  # the list has no header
         table.frame = pd.concat([first, table.plain()], ignore_index=True)
     named = table.columns if id_column is None else [find_column(table, id_column, "id_column")]
@@ -57,7 +57,9 @@ def read_class_list(
             f'give them to different learners. Say which is the log\'s, as in id_column="{column}".'
         )
     ids = table.text(column)
-    listed = pd.DataFrame({"id": ids, "name": _names(table, column), "code": _codes(ids, learners)})
+    listed = pd.DataFrame(
+        {"id": ids, "name": _names(table, column), "code": rows_of(learners, pd.Index(ids))}
+    )
     is_total = _total_rows(table, column, listed["code"].to_numpy() >= 0)
     if is_total.any():
         origin.note(f"A row of totals in {table.name} is no learner, and is left out.")
@@ -79,7 +81,7 @@ def read_question_texts(
     ids = next(iter(_columns_of_ids(table, table.columns, items, "item")), None)
     column = _column_called(table, _TEXTS, other_than=ids)
     if ids is not None and column is not None:
-        codes, cells = _codes(table.text(ids), items), table.text(column).to_numpy()
+        codes, cells = rows_of(items, pd.Index(table.text(ids))), table.text(column).to_numpy()
         usable = (codes >= 0) & (cells != "")
         texts[codes[usable]] = cells[usable]
         origin.note(f"The texts of the questions are in the column '{column}'.")
@@ -104,18 +106,9 @@ def _is_class_heading(cell: str) -> bool:
     return LOG_COLUMNS.role_of(cell) == "learner" or plain(cell) == "id" or bool(is_name)
 
 
-def _codes(cells: pd.Series, names: pd.Index) -> np.ndarray:
-    """Each cell's place in `names`, or -1. Letter case counts only where it tells names apart."""
-    codes = names.get_indexer(cells)
-    loosely = pd.Index(comparable(names))
-    if loosely.is_unique:
-        codes = np.where(codes < 0, loosely.get_indexer(comparable(cells)), codes)
-    return codes
-
-
 def _matches(table: Table, column: str, names: pd.Index) -> int:
     """How many of `names` the column has."""
-    codes = _codes(table.text(column), names)
+    codes = rows_of(names, pd.Index(table.text(column)))
     return len(np.unique(codes[codes >= 0]))
 
 
@@ -144,7 +137,7 @@ def _columns_of_ids(table: Table, among: list[str], names: pd.Index, role: str) 
 
 def _disagree(table: Table, first: str, second: str, names: pd.Index) -> bool:
     """Whether the second column gives some row another of `names` than the first does."""
-    ours, theirs = (_codes(table.text(column), names) for column in (first, second))
+    ours, theirs = (rows_of(names, pd.Index(table.text(column))) for column in (first, second))
     return bool(((theirs >= 0) & (theirs != ours)).any())
 
 

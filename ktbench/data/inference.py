@@ -62,6 +62,8 @@ def infer_columns(
     is_given = settings.items is not None
     if is_given and "item" not in roles:
         raise LOG_COLUMNS.missing(table, "item")
+    if settings.items_fault and "skill" not in roles:
+        raise InputError(settings.items_fault)
     item_roles = [role for role in of_items if role not in (chosen if is_given else roles)]
     has_only_texts = is_given and not of_items  # its ids must still match
     if items is not None and "item" in roles and (item_roles or has_only_texts):

@@ -1,14 +1,15 @@
 """`data.items`: a table of each item's skills, key or points, or a Q-matrix."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from ktbench.data.answers import comparable
 from ktbench.data.columns import Choice, Schema, describe_mapping, has_columns, plain
+from ktbench.data.item_content import rows_of
 from ktbench.data.origin import Origin
 from ktbench.data.roles import KEY_NAMES, LOG_COLUMNS, MAX_SCORE_NAMES
 from ktbench.data.skills import without_brackets
@@ -74,20 +75,24 @@ def add_item_columns(
 
 
 def _rows_of(items: pd.DataFrame, ids: pd.Index) -> np.ndarray:
-    row = pd.Index(items["item"]).get_indexer(ids)
-    loosely = pd.Index(comparable(items["item"]))
-    if loosely.is_unique:
-        row = np.where(row < 0, loosely.get_indexer(comparable(ids)), row)
-    return row
+    return rows_of(pd.Index(items["item"]), ids)
+
+
+@dataclass(frozen=True)
+class ItemTable:
+    name: str
+    roles: pd.DataFrame  # a row for each `item`, with any `skill`, `key` and `max_score`, as text
+    further: pd.DataFrame  # the same rows of the other columns
+    notes: list[str]
+    # Why it is refused for a log that has no skills: their column may have a name of its own.
+    fault: str | None = None
 
 
 def read_items(
-    reader: Reader, source: TableLike, chosen: Mapping[str, Choice], origin: Origin
-) -> tuple[str, pd.DataFrame]:
-    """The table's name, and its text: a row for each `item`, with any `skill`, `key` and `max_score`.
-
-    `chosen` is `data.columns`, whose names count where this table has them.
-    """
+    reader: Reader, source: TableLike, chosen: Mapping[str, Choice], further: Sequence[str] = ()
+) -> ItemTable:
+    """`chosen` is `data.columns`, whose names count where this table has them. `further` is
+    `data.item_columns`, which are no skills of a Q-matrix."""
     table = reader.read(source, _ITEMS.recognises)
     table.frame = table.plain()
     if isinstance(source, pd.DataFrame):
@@ -101,7 +106,7 @@ def read_items(
         for role, name in chosen.items()
         if role in _ITEMS.usual and name and has_columns(table, name)
     }
-    flags = _flags(table)
+    flags = [name for name in _flags(table) if plain(name) not in map(plain, further)]
     others = replace(table, frame=table.frame.drop(columns=flags if len(flags) > 1 else []))
     headings = [plain(name) for name in table.columns]
     if headings[1:] == ["question"] and _ITEMS.role_of(table.columns[0]) == "item":
@@ -116,37 +121,53 @@ def read_items(
         {role: others.text(name) for role, name in mapping.items()}, table.frame.index
     )
     described = describe_mapping(mapping)
+    rest = table.frame.drop(columns=list(mapping.values()))
     if "skill" in mapping:
         cells["skill"] = without_brackets(cells["skill"])
     elif len(flags) > 1:
-        cells["skill"] = _skills_of_flags(table, flags)
+        cells["skill"], rest = _skills_of_flags(table, flags), rest.drop(columns=flags)
         described += f", and one for each skill: {listing(flags)}"
         if unused := [name for name in others.columns if name not in mapping.values()]:
             table.notes.append(f"In {table.name}, these are not skills: {listing(unused)}.")
+    rest = pd.DataFrame({name: table.text(name) for name in rest}, rest.index)
+    fault = None
     if not cells.columns.difference(["item"]).size:
-        _require_texts(table, mapping)
-    for note in [*table.notes, f"Columns of the items: {described.removeprefix(', and ')}"]:
-        origin.note(note)
+        fault = _without_roles(table, mapping, rest, are_named=bool(further))
+    notes = [*table.notes, f"Columns of the items: {described.removeprefix(', and ')}"]
     if "item" not in mapping:
-        origin.note(
+        notes.append(
             f"{table.name} names no items, so its rows are the questions in the log's order."
         )
-        return table.name, cells.assign(item="")
-    return table.name, _one_row_each(others, mapping, cells)
+        return ItemTable(table.name, cells.assign(item=""), rest, notes, fault)
+    roles = _one_row_each(others, mapping, cells)
+    rest = rest.groupby(cells["item"], sort=False).first().loc[roles["item"]]
+    return ItemTable(table.name, roles, rest, notes, fault)
 
 
-def _require_texts(table: Table, mapping: Mapping[str, str]) -> None:
-    """A table with neither skills nor a key still serves `ktbench advise`, if it has texts."""
+def _without_roles(
+    table: Table, mapping: Mapping[str, str], rest: pd.DataFrame, are_named: bool
+) -> str | None:
+    """A table with neither skills nor a key still describes the items. Returns its `fault`."""
     hint = (
         f"Its columns are {listing(table.columns, most=30)}: name one with data.columns.skill=NAME "
         "or data.columns.key=NAME, or give a column of 0 and 1 for each skill."
     )
-    unused = [name for name in table.columns if name not in mapping.values()]
-    if not (mapping and any(re.fullmatch(_TEXT_NAMES, plain(name)) for name in unused)):
-        raise InputError(f"{table.name} has neither skills nor a key (data.items). {hint}")
+    fault = f"{table.name} has neither skills nor a key (data.items). {hint}"
+    if not (mapping and rest.size):
+        raise InputError(fault)
     table.notes.append(
-        f"{table.name} gives only the questions' texts, which `ktbench advise` shows, and neither "
-        f"skills nor a key. {hint}"
+        f"{table.name} describes the items, and has neither skills nor a key. {hint}"
+    )
+    has_texts = any(re.fullmatch(_TEXT_NAMES, plain(name)) for name in rest)
+    if has_texts or are_named or any(map(_is_prose, (rest[name] for name in rest))):
+        return None
+    return f"{fault} If its columns only describe the items, list them in data.item_columns=[...]."
+
+
+def _is_prose(column: pd.Series) -> bool:
+    """Whether it is too varied and too long to hold the names of skills."""
+    return (
+        column.nunique() > 0.8 * len(column) and column.str.encode("utf-8").map(len).median() > 30
     )
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from ktbench.data.folds import given_parts, parts_of, seeded_folds
+from ktbench.data.item_content import ItemContent
 from ktbench.data.origin import Origin, fingerprint
 from ktbench.data.plan import ReadingPlan
 from ktbench.io.categories import without_unused
@@ -84,6 +85,7 @@ class ResponseLog:
     skill_ids: pd.Index  # the publisher's ids where it has names too, else the names again
     known: tuple[str, ...] = ()  # columns that the user declares known before the answer
     prerequisites: pd.DataFrame | None = None  # `from` and `to`, as data.graph has them
+    item_content: ItemContent | None = None
 
     # No model sees the rest.
     origin: Origin = field(default_factory=lambda: Origin("the log"))

@@ -7,6 +7,7 @@ answer, `infer` makes a reading plan, and `apply` makes the log.
 from collections.abc import Sequence
 from dataclasses import field, fields, replace
 from itertools import combinations
+from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -18,7 +19,7 @@ from ktbench.data.details import read_details
 from ktbench.data.folder import files_in, join_quizzes, saved_quiz
 from ktbench.data.frames import carry_origin
 from ktbench.data.inference import infer
-from ktbench.data.items import read_items
+from ktbench.data.items import ItemTable, read_items
 from ktbench.data.joining import File, join_files
 from ktbench.data.leaks import without_leaks
 from ktbench.data.log import ResponseLog
@@ -97,7 +98,7 @@ class LogFile(LogSource):
 
         path = self.required_path()
         if self.query is None and not is_database(path):
-            others = [self.items, self.graph, self.valid_path, self.test_path]
+            others = [self.items, self.item_vectors, self.graph, self.valid_path, self.test_path]
             if paths := files_in(path, others) or saved_quiz(path, settings):
                 return join_quizzes(str(path), paths, settings, read)
         return read(path, settings)
@@ -212,8 +213,27 @@ class LogFile(LogSource):
         )
         if self.items is None:
             return settings
-        name, items = read_items(self.reader(), self.items, self.columns, origin)
-        return replace(settings, items=items, items_name=name)
+        items = self._item_table(self.items)
+        for note in items.notes:
+            origin.note(note)
+        return replace(settings, items=items.roles, items_name=items.name, items_fault=items.fault)
+
+    def _item_table(self, items: TableLike) -> ItemTable:
+        return read_items(self.reader(), items, self.columns, self.item_columns or [])
+
+    def item_cells(self, log: ResponseLog) -> pd.DataFrame:
+        if self.items is None:
+            return pd.DataFrame()
+        table = self._item_table(self.items)
+        assert log.plan is not None and log.plan.items is not None
+        has_ids = (table.roles["item"] != "").all()
+        return table.further.set_axis(
+            pd.Index((table.roles if has_ids else log.plan.items)["item"])
+        )
+
+    def split_files(self) -> tuple[Path, Path] | None:
+        """The file of the folds and the test file, if `path` is a folder that has such."""
+        return pykt_files(self.path)
 
     def _files(self, settings: ReadingSettings, origin: Origin) -> list[File]:
         """The log's one file, or those of a given split."""
@@ -223,7 +243,7 @@ class LogFile(LogSource):
                 "data.columns.fold out."
             )
         paths: list[tuple[str | None, TableLike | None]] = []
-        if folder := pykt_files(self.path):
+        if folder := self.split_files():
             paths += [(None, folder[0]), ("test", folder[1])]
         elif not self.folds:
             paths.append((None, self.required_path()))

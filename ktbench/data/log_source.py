@@ -14,6 +14,8 @@ from ktbench.component import Size
 from ktbench.data.assembly import sorted_log, tidied
 from ktbench.data.folds import TEST, TRAIN, VALID, report_shared_learners
 from ktbench.data.graph import read_edges
+from ktbench.data.item_content import ItemContent, chosen_columns, read_vectors
+from ktbench.data.item_leaks import without_item_leaks
 from ktbench.data.log import GROUP_PREFIX, ResponseLog, one_hot
 from ktbench.data.origin import Account, Origin, fingerprint
 from ktbench.data.plan import REPEAT_RULES, ReadingPlan
@@ -29,6 +31,8 @@ class LogSource(Source):
     multi_skill: Literal["merge", "repeat", "distinct"]
     graph: TableLike | None
     graph_columns: list[str] = field(default_factory=list)
+    item_columns: list[str] | None = None
+    item_vectors: TableLike | None = None
 
     @abstractmethod
     def load(self, saved: ReadingPlan | None = None, groups: Sequence[str] = ()) -> ResponseLog:
@@ -85,6 +89,30 @@ class LogSource(Source):
         origin.fingerprint = fingerprint(origin.fingerprint, edges)
         return edges
 
+    def item_cells(self, log: ResponseLog) -> pd.DataFrame:
+        """The items' texts and further columns, as text, by their ids."""
+        return pd.DataFrame()
+
+    def with_item_content(self, log: ResponseLog, to_score: bool = True) -> ResponseLog:
+        """The log with what describes its items. If it is `to_score`, less what would leak."""
+        cells = chosen_columns(self.item_cells(log), self.item_columns)
+        content = ItemContent(cells.loc[:, (cells != "").any()])
+        if self.item_vectors is not None:
+            if "item" not in log.frame:
+                raise InputError(f"data.item_vectors needs items, and {log.origin.name} has none.")
+            items = log.frame["item"].cat.categories
+            content = replace(
+                content, vectors=read_vectors(self.reader(), self.item_vectors, items)
+            )
+        if to_score and len(content.items):
+            content = without_item_leaks(content, log, are_named=self.item_columns is not None)
+        if not len(content.items):
+            return log
+        log.origin.note(f"The items are described by {content.describe()}.")
+        frames = (each.reset_index() for each in (content.cells, content.vectors) if each.size)
+        log.origin.fingerprint = fingerprint(log.origin.fingerprint, *frames)
+        return replace(log, item_content=content)
+
     def true_school(self) -> TrueSchool | None:
         """The laws that made a simulated log, if they are known."""
         return None
@@ -100,6 +128,10 @@ class LogSource(Source):
             facts["answers in the given split"] = (
                 f"{counts[TRAIN]:,} train, {counts[VALID]:,} validate, {counts[TEST]:,} test"
             )
+        if not log.origin.is_ordered:
+            facts["order of a learner's answers"] = "unknown"
+        if content := self.with_item_content(log).item_content:
+            facts["items are described by"] = content.describe()
         if (edges := self.prerequisites(log.origin)) is not None:
             facts["prerequisite edges"] = len(edges)
         return facts

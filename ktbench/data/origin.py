@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ktbench.errors import warn
+from ktbench.errors import InputError, warn
 
 logger = logging.getLogger(__name__)
 
@@ -45,6 +45,7 @@ class Origin:
     rows: dict[str, Account] = field(default_factory=dict)  # by table
     notes: list[str] = field(default_factory=list)
     leaks: list[str] = field(default_factory=list)
+    is_ordered: bool = True  # whether a learner's rows are in the order of their answers
 
     def note(self, text: str) -> None:
         """Tell the user now, and keep it for run.json."""
@@ -54,6 +55,18 @@ class Origin:
     def warn(self, text: str) -> None:
         self.notes.append(text)
         warn(text)
+
+    def lacks_order(self, why: str) -> None:
+        self.is_ordered = False
+        self.note(
+            f"{why} So an answer is predicted from some of the learner's others, not earlier ones."
+        )
+
+    def require_order(self, what: str) -> None:
+        if not self.is_ordered:
+            raise InputError(
+                f"{what} needs answers in order, and those of {self.name} are in none."
+            )
 
     def record(self, table: str, account: Account) -> None:
         self.rows[table] = account

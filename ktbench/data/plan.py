@@ -199,6 +199,7 @@ class ReadingSettings(CellSettings):
     columns: dict[str, Choice] = field(default_factory=dict)  # the roles that the user names
     groups: Sequence[str] = ()  # columns to group the results by
     items: pd.DataFrame | None = None  # the table of `data.items`
+    items_fault: str | None = None  # as in `ItemTable`
     items_name: str = "the item table of training"
     missing_skill: Literal["keep", "drop"] = "keep"
     first_rows: int | None = None
@@ -215,7 +216,12 @@ class ReadingSettings(CellSettings):
 
     @property
     def item_table(self) -> pd.DataFrame | None:
-        return self.saved.items if self.items is None and self.saved else self.items
+        """The given table, and whatever only the saved one has."""
+        given, saved = self.items, self.saved.items if self.saved else None
+        if given is None or saved is None or (given["item"] == "").any():
+            return saved if given is None else given
+        both = pd.concat([given, saved]).groupby("item", sort=False).first()
+        return both.fillna("").astype("str").reset_index()
 
     def named_columns(self, table: Table) -> dict[str, Choice]:
         """The roles that the user names, and those of the saved plan that this table has."""

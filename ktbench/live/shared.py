@@ -192,6 +192,12 @@ def cells_from_averages(
     return table_of(np.concatenate(parts, dtype=CELL))
 
 
+def with_item_priors(cells: HashTable, items: np.ndarray, ease: np.ndarray) -> HashTable:
+    """A copy in which these items, which have no cells yet, start from this ease and not from 0."""
+    priors = _cells(ITEM, 2 * items, ease, np.zeros(len(items)))
+    return table_of(np.concatenate([used_rows(cells), priors], dtype=CELL))
+
+
 def _ease(share_right: np.ndarray) -> np.ndarray:
     return logit(np.clip(share_right, 0.01, 0.99))
 

@@ -15,7 +15,7 @@ from ktbench.storage.folder import RunFolder
 
 Settings = dict[str, str]  # by dotted key, with values as they would be typed
 
-_ABOUT_THE_DATA = ("data.about.", "data.download.", "data.limits.")  # facts, and not settings
+_ABOUT_THE_DATA = ("data.about.", "data.download", "data.limits.")  # facts, and not settings
 _DEFAULT_EPOCHS = 50  # of every run whose record does not say whether it was cut short
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from ktbench.data.graph import SkillGraph
 from ktbench.data.log import BEHAVIOUR, EXTRA_PREFIX, ResponseLog, one_hot
 from ktbench.data.origin import fingerprint
 from ktbench.data.vocabulary import UNKNOWN, Vocabulary, warn_of_unknown
+from ktbench.tracing.item_vectors import Described, ItemVectors
 
 _CHUNK = 500_000
 
@@ -29,6 +30,9 @@ class CodedRows:
     columns: pd.DataFrame  # `time`, behaviour and the user's columns, where the log has them
     # (rows,) 1, 2, ... tell apart the items that training did not see; 0 for any other.
     new_item: np.ndarray | None = field(default=None, kw_only=True)
+    # If the data describes its items: their table, and (rows,) the item's row of that.
+    described: Described | None = field(default=None, kw_only=True)
+    described_row: np.ndarray | None = field(default=None, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.sequence)
@@ -43,8 +47,25 @@ class CodedRows:
         shares = np.repeat(1 / counts.astype(np.float32), counts)
         return csr_array((shares, skills.indices, skills.indptr), skills.shape)
 
+    def item_vectors(self) -> np.ndarray:
+        """(rows, size) also for items that training did not see. Zeros for an item that has none."""
+        if self.described is None:
+            return np.empty((len(self), 0), np.float32)
+        return self.described.vectors[self.described_row]
+
+    def item_prior(self) -> np.ndarray:
+        """(rows,) in logits, how much easier than its skills each item's content says that it is."""
+        if self.described is None:
+            return np.zeros(len(self), np.float32)
+        return self.described.prior[self.described_row]
+
+    def without_items(self, count: int) -> dict[str, Any]:
+        """The fields for so many rows that have no item, and vectors of the same size as these."""
+        rows = None if self.described is None else np.zeros(count, np.int32)
+        return {"described": self.described, "described_row": rows}
+
     def _arrays(self) -> set[str]:
-        fields = self.__dataclass_fields__.keys() - {"columns"}
+        fields = self.__dataclass_fields__.keys() - {"columns", "described"}
         return {name for name in fields if getattr(self, name) is not None}
 
 
@@ -71,7 +92,14 @@ class History(CodedRows):
         """The question that each answer replied to, with those of the `known` columns that it has."""
         columns = self.columns[self.columns.columns.intersection(list(known), sort=False)]
         coded = (self.sequence, self.learner, self.item, self.skills)
-        return Questions(*coded, columns, self.position, new_item=self.new_item)
+        return Questions(
+            *coded,
+            columns,
+            self.position,
+            new_item=self.new_item,
+            described=self.described,
+            described_row=self.described_row,
+        )
 
     def of_sequences(self, first: int, last: int) -> "History":
         return self.take(np.arange(*self.start_of(np.array([first, last + 1])))).or_padding()
@@ -82,9 +110,8 @@ class History(CodedRows):
             return self
         zero = np.zeros(1, np.int32)
         skills = one_hot(zero, self.skills.shape[1])
-        return History(
-            zero - 1, zero, zero, skills, self.columns.reindex([0]), np.zeros(1, np.float32)
-        )
+        columns, correct = self.columns.reindex([0]), np.zeros(1, np.float32)
+        return History(zero - 1, zero, zero, skills, columns, correct, **self.without_items(1))
 
 
 @dataclass(frozen=True)
@@ -134,6 +161,7 @@ def examples_fingerprint(*parts: Examples | None) -> str:
         history, questions = each.history, each.questions
         content += [history.sequence, history.item, history.skills.indices, history.correct]
         content += [questions.seen, str([list(history.columns), list(questions.columns)])]
+        content += [history.described.vectors] if history.described else []
         content += [history.columns] if history.columns.size else []
     return fingerprint(*content)
 
@@ -145,6 +173,7 @@ class Codes(Stored):
     learners: Vocabulary
     items: Vocabulary
     skills: Vocabulary
+    item_vectors: ItemVectors | None = None
 
     @classmethod
     def of(cls, log: ResponseLog, learners: bool = False) -> Self:
@@ -154,6 +183,13 @@ class Codes(Stored):
             Vocabulary.of(log.frame.get("item")),
             Vocabulary.of_skills(log),
         )
+
+    def with_items_of(self, log: ResponseLog) -> Self:
+        """These codes, with vectors for any new items that a later log describes."""
+        if self.item_vectors is None or log.item_content is None:
+            return self
+        vectors = self.item_vectors.with_items(log.item_content, self.items.names)
+        return replace(self, item_vectors=vectors)
 
     def encode(self, log: ResponseLog) -> tuple[History, Questions]:
         """The answered rows as a history, and every row as a question about the answers before it."""
@@ -173,11 +209,21 @@ class Codes(Stored):
         answered = ~np.isnan(log.correct)
         before = np.cumsum(answered, dtype=np.int32) - answered
         seen = before - before[log.starts[log.learner]]
-        history = History(*coded, frame[time + further], log.correct, new_item=new_item)
-        questions = Questions(*coded, frame[time + list(log.known)], seen, new_item=new_item)
+        of_items: dict[str, Any] = {"new_item": new_item}
+        if self.item_vectors:
+            of_items["described"] = self.item_vectors.described
+            of_items["described_row"] = self._described_rows(log)
+        history = History(*coded, frame[time + further], log.correct, **of_items)
+        questions = Questions(*coded, frame[time + list(log.known)], seen, **of_items)
         if not answered.all():
             history = history.take(np.flatnonzero(answered)).or_padding()
         return history, questions
+
+    def _described_rows(self, log: ResponseLog) -> np.ndarray:
+        if self.item_vectors is None or "item" not in log.frame:
+            return np.zeros(len(log), np.int32)
+        items = log.frame["item"].array
+        return np.append(self.item_vectors.rows_of(items.categories), np.int32(0))[items.codes]
 
     def examples(
         self,
@@ -215,7 +261,8 @@ class Codes(Stored):
             columns["time"] = np.append(history.columns["time"], 0.0)[last]
         learner = np.append(history.learner, UNKNOWN)[last]
         skills = one_hot(skill, len(self.skills))
-        return Questions(sequence, learner, np.zeros_like(sequence), skills, columns, seen)
+        item, no_items = np.zeros_like(sequence), history.without_items(len(seen))
+        return Questions(sequence, learner, item, skills, columns, seen, **no_items)
 
     def warn_of_new_ids(self, log: ResponseLog) -> None:
         new = self.skills.skill_codes(log) == UNKNOWN
@@ -226,6 +273,9 @@ class Codes(Stored):
         warn_of_unknown("skills", log.skill_names[new], rows, fallback)
         if "item" in log.frame and len(self.items.names):
             items = log.frame["item"]
-            unknown = items[(self.items.encode(items) == UNKNOWN) & items.notna()]
+            is_new = (self.items.encode(items) == UNKNOWN) & items.notna().to_numpy()
+            unknown = items[is_new & (self._described_rows(log) == 0)]
             fallback = "They are scored from their skills alone."
+            if self.item_vectors:
+                fallback += " Describe them in data.items=FILE, as training's were."
             warn_of_unknown("items", pd.Index(unknown.unique()), len(unknown), fallback)

@@ -1,8 +1,8 @@
 """A fitted tracing model, ready for new answers and questions."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -61,8 +61,11 @@ class TracingPredictor(Predictor):
         history: TableLike | None = None,
     ) -> Iterator[tuple[str, pd.DataFrame]]:
         log, given = log_file(source).load_to_forecast(self.data.plan, history)
-        self.warn_of_differences(log)
-        probability = predicted(self.model, *self.codes.encode(log))
+        if self.codes.item_vectors:
+            log = log_file(source).with_item_content(log, to_score=False)
+        informed = self.for_log(log)
+        informed.warn_of_differences(log)
+        probability = predicted(self.model, *informed.codes.encode(log))
         given = given.rename(columns={"probability": "probability (input)"})
         # A row that was dropped has the index -1, and so gets the NaN at the end.
         of_row = np.append(probability, np.float32("nan"))[log.answer_of_row]
@@ -73,6 +76,10 @@ class TracingPredictor(Predictor):
     def output_names(self, options: Mapping[str, Any]) -> list[str]:
         skips_mastery = options.get("mastery") in ("none", False)
         return ["predictions"] if skips_mastery else ["predictions", "mastery"]
+
+    def for_log(self, log: ResponseLog) -> Self:
+        """A copy that knows the new items which this log describes."""
+        return replace(self, codes=self.codes.with_items_of(log))
 
     def _mastery(self, log: ResponseLog, only_met: bool) -> pd.DataFrame:
         cells = cells_for(self.model, self.baseline, self.codes, log)

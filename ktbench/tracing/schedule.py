@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_array, vstack
 
 from ktbench.data.log import ranges
+from ktbench.data.vocabulary import UNKNOWN
 from ktbench.live.hash_table import HashTable
+from ktbench.live.shared import with_item_priors
 from ktbench.live.tracker import STANDING, Tracker, mastery_columns, new_steps
 from ktbench.tracing.examples import CodedRows, History, Questions
 
@@ -96,8 +99,32 @@ def run_with_fixed_cells(
     cells: HashTable, history: History, questions: Questions, width: int
 ) -> Blocks:
     """The same with cells that no answer changes, so that no learner informs another."""
+    cells = with_new_items(cells, history, questions)
     for schedule in _learner_by_learner(history, questions):
         yield from run_schedule(Tracker(cells), schedule, width)
+
+
+def training_tracker(history: History) -> Tracker:
+    """A tracker that knows only the priors of the training items."""
+    return Tracker(_with_priors(Tracker().state.cells, [(history, history.item)]))
+
+
+def with_new_items(cells: HashTable, *coded: CodedRows) -> HashTable:
+    """The cells, or a copy with the priors of those items here that training did not see."""
+    new = [(rows, _item_codes(rows) * (rows.item == UNKNOWN)) for rows in coded if rows.described]
+    return _with_priors(cells, new)
+
+
+def _with_priors(cells: HashTable, coded: list[tuple[CodedRows, np.ndarray]]) -> HashTable:
+    """`coded` has rows, and for each the tracker's code of its item, or 0 to give it no prior."""
+    priors = [pd.Series(rows.item_prior(), items) for rows, items in coded if rows.described]
+    if not priors:
+        return cells
+    prior = pd.concat(priors)
+    prior = prior[(prior.index > 0) & (prior != 0) & ~prior.index.duplicated()]
+    return (
+        with_item_priors(cells, prior.index.to_numpy(), prior.to_numpy()) if len(prior) else cells
+    )
 
 
 def filtered_mastery(
@@ -110,10 +137,15 @@ def filtered_mastery(
     return mastery_columns(standing)
 
 
+def _item_codes(coded: CodedRows, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+    if coded.new_item is None:
+        return coded.item[rows]
+    new = coded.new_item[rows]
+    return np.where(new > 0, _FIRST_NEW_ITEM + new, coded.item[rows])
+
+
 def _steps(coded: CodedRows, rows: np.ndarray, learner: np.ndarray) -> tuple[np.ndarray, csr_array]:
-    item, skills = coded.item[rows], coded.skills[rows]
-    if coded.new_item is not None:
-        item = np.where(coded.new_item[rows] > 0, _FIRST_NEW_ITEM + coded.new_item[rows], item)
+    item, skills = _item_codes(coded, rows), coded.skills[rows]
     time = coded.columns["time"].to_numpy()[rows] if "time" in coded.columns else np.nan
     return new_steps(learner, item, skills, time), skills
 

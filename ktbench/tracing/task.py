@@ -30,6 +30,7 @@ from ktbench.evaluation.outcome import Outcome, Scores
 from ktbench.evaluation.panels import probability_panels
 from ktbench.tracing.audit import audit
 from ktbench.tracing.examples import Codes, Examples, examples_fingerprint
+from ktbench.tracing.item_prior import fit_item_vectors
 from ktbench.tracing.mastery import cells_for, check_mastery, mastery_panels
 from ktbench.tracing.model import TracingModel
 from ktbench.tracing.models.marginal import ItemAverage
@@ -74,13 +75,16 @@ class Tracing(Task[ResponseLog, LogPart, Cases, TracingPredictor]):
     def read(self, source: Source) -> ResponseLog:
         source = log_source(source)
         log = source.load_to_score(groups=self.groups)
-        if source.has_legacy_rules:  # a graph would change the fingerprint that the run has stored
+        if source.has_legacy_rules:  # these would change the fingerprint that the run has stored
             return log
+        log = source.with_item_content(log)
         return replace(log, prerequisites=source.prerequisites(log.origin))
 
     def divide(self, log: ResponseLog) -> LogSplit:
         test_from = None if self.test_from is None else str(self.test_from)
         splits.check_split_settings(log, self.split, test_from)
+        if self.horizon > 1:
+            log.origin.require_order("task.horizon")
         match self.split:
             case "learner":
                 split = LogSplit.of(log)
@@ -113,6 +117,9 @@ class Tracing(Task[ResponseLog, LogPart, Cases, TracingPredictor]):
             )
         codes = Codes.of(part.take(part.chosen).log, learners=split.scores_known_learners)
         train = codes.examples(part.log, part.chosen)
+        if content := part.log.item_content:
+            codes = replace(codes, item_vectors=fit_item_vectors(content, codes, train))
+            train = codes.examples(part.log, part.chosen)
         train = replace(train, by_time=part.start is not None, steps_ahead=self.horizon)
         if (edges := part.log.prerequisites) is not None:
             train = replace(train, graph=partial(self._graph, edges, part))
@@ -193,6 +200,8 @@ class Tracing(Task[ResponseLog, LogPart, Cases, TracingPredictor]):
         outcome.panels += probability_panels(examples.labels, probability)
         outcome.panels += slice_panels(outcome.tables["slices"])
 
+        if not cases.part.log.origin.is_ordered:  # so there is no course of mastery to show
+            return
         outcome.extra["mastery"] = check_mastery(model, predictor.baseline, codes, cases.part)
         cells = cells_for(model, predictor.baseline, codes, cases.part.log)
         outcome.panels += mastery_panels(cells, codes, cases.part.log)
@@ -206,10 +215,17 @@ class Tracing(Task[ResponseLog, LogPart, Cases, TracingPredictor]):
                 raise
             log = load()
             log.origin.note("The columns of task.groups are not all here, so they give no slices.")
+        if predictor.codes.item_vectors:
+            log = log_source(source).with_item_content(log)
         training = predictor.data
         if self.split == "item" and training.items is None and "item" in log.frame:
             seen = splits.items_seen_in_training(log, predictor.codes.items.names)
             training = replace(training, items=seen)
         part = splits.unseen_part(log, training)
-        predictor.warn_of_differences(part.log)
         return log.origin, part
+
+    def score_on(self, predictor: TracingPredictor, source: Source) -> tuple[Origin, Outcome]:
+        origin, part = self.held_out(predictor, source)
+        predictor = predictor.for_log(part.log)
+        predictor.warn_of_differences(part.log)
+        return origin, self._outcome(predictor, self.cases(predictor, part), seed=0)

@@ -55,7 +55,7 @@ class EdNet(LogFile):
                 "EdNet needs data.path= (the folder of u1.csv, u2.csv and so on) and "
                 "data.questions= (its questions.csv)."
             )
-        questions = _by_role(self.reader().read(self.questions, _QUESTIONS.recognises), _QUESTIONS)
+        questions = _QUESTIONS.by_role(self.reader().read(self.questions, _QUESTIONS.recognises))
         questions = questions.drop_duplicates("item").set_index("item")
         frames, count, empty = [], 0, 0
         for start in track(
@@ -99,7 +99,7 @@ class EdNet(LogFile):
                 bodies.append(body)
             else:
                 table = self.reader().read(path, _ANSWERS.recognises)
-                frame = _by_role(table, _ANSWERS).assign(learner=learner)
+                frame = _ANSWERS.by_role(table).assign(learner=learner)
                 yield frame.set_axis(frame.index + table.first_line), table.empty_rows
         if plain:
             table = self.reader().parse(
@@ -107,10 +107,6 @@ class EdNet(LogFile):
             )
             starts = np.cumsum([0, *(body.count(b"\n") + 1 for body in bodies)])
             file_of_row = np.searchsorted(starts, table.frame.index, side="right") - 1
-            frame = _by_role(table, _ANSWERS)
+            frame = _ANSWERS.by_role(table)
             frame["learner"] = pd.array(plain, dtype="str").take(file_of_row)
             yield frame.set_axis(frame.index - starts[file_of_row] + 2), table.empty_rows
-
-
-def _by_role(table: Table, schema: Schema) -> pd.DataFrame:
-    return pd.DataFrame({role: table.text(name) for role, name in schema.match(table).items()})

@@ -15,12 +15,17 @@ from ktbench.data.folds import FOLDS
 from ktbench.live.hash_table import HashTable
 from ktbench.live.shared import pack_cells, unpack_cells
 from ktbench.live.summaries import NAMES, SUMMARIES
-from ktbench.live.tracker import Tracker
 from ktbench.tracing.examples import Codes, Examples, History, Questions, in_chunks
 from ktbench.tracing.features.columns import Column
 from ktbench.tracing.features.earlier import Earlier, Scope
 from ktbench.tracing.features.item_effects import ItemEffects, Named
-from ktbench.tracing.schedule import Blocks, run_schedule, run_with_fixed_cells, shuffled_learners
+from ktbench.tracing.schedule import (
+    Blocks,
+    run_schedule,
+    run_with_fixed_cells,
+    shuffled_learners,
+    training_tracker,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +41,7 @@ _CLIP = 3  # of a scaled summary, which is at six standard deviations
 
 def _fitted_cells(train: Examples) -> np.ndarray:
     """The cells that all learners share, after one pass over the training answers."""
-    tracker = Tracker()
+    tracker = training_tracker(train.history)
     for schedule in shuffled_learners(train.history, train.questions, seed=0):
         schedule.steps["asked"] = False
         tracker.forget_learners()
@@ -75,7 +80,7 @@ class Summaries(Stored):
 
     def of_training(self, train: Examples, questions: Questions) -> Blocks:
         """The same for training learners, with cells from the learners before each in a random order."""
-        history, tracker = train.history, Tracker()
+        history, tracker = train.history, training_tracker(train.history)
         is_training = np.isin(history.row_of(questions), history.row_of(train.questions))
         for schedule in shuffled_learners(history, questions, seed=0):
             schedule.steps["teaches"][schedule.steps["asked"]] = is_training[schedule.asked]

@@ -45,18 +45,22 @@ def item_counts(questions: Questions, labels: np.ndarray, items: int) -> np.ndar
 
 @dataclass(frozen=True)
 class Rasch(Stored):
-    """logit = ability + base + the mean ease of the skills + the ease of the item."""
+    """logit = ability + base + the mean ease of the skills + the ease of the item.
+
+    An item's ease is its prior, if the data describes it, and what its answers add to that.
+    """
 
     base: float
     skill_ease: np.ndarray
-    item_ease: np.ndarray
+    item_ease: np.ndarray  # beyond the prior
+    uses_prior: bool = True
 
     @classmethod
-    def fit(cls, train: Examples, items: int) -> Self:
+    def fit(cls, train: Examples, items: int, uses_prior: bool = True) -> Self:
         """Newton steps on one kind of parameter at a time, under a standard normal prior."""
         rows, shares = train.questions, train.questions.skill_shares()
         base = float(np.log((train.labels.sum() + 1) / ((1 - train.labels).sum() + 1)))
-        logit = np.full(len(rows), base, dtype=np.float32)
+        logit = np.float32(base) + uses_prior * rows.item_prior()
         skill, item = np.zeros(shares.shape[1]), np.zeros(items)
         ability = np.zeros(rows.sequence.max() + 1)
 
@@ -76,11 +80,14 @@ class Rasch(Stored):
                     step[UNKNOWN] = 0
                 values += step
                 logit += step[code]
-        return cls(base, skill, item)
+        return cls(base, skill, item, uses_prior)
 
     def ease(self, rows: CodedRows) -> np.ndarray:
         """(rows,) the logit of a right answer from an average learner."""
-        return self.base + rows.skill_shares() @ self.skill_ease + self.item_ease[rows.item]
+        return self.base + rows.skill_shares() @ self.skill_ease + self.ease_of_item(rows)
+
+    def ease_of_item(self, rows: CodedRows) -> np.ndarray:
+        return self.item_ease[rows.item] + self.uses_prior * rows.item_prior()
 
     def ability(self, earlier: Earlier) -> np.ndarray:
         """(questions,) the posterior mean of the learner's ability, given the answers seen."""
@@ -203,7 +210,7 @@ class ItemEffects(Stored):
     def named(self, history: History, questions: Questions) -> Named:
         ease = self.rasch.ease(questions)
         yield "ease", ease
-        yield "ease of the item", self.rasch.item_ease[questions.item]
+        yield "ease of the item", self.rasch.ease_of_item(questions)
         yield from self.peers.named(questions)
         for effect, (name, keys) in zip(
             self.contexts, context_keys(history, questions), strict=True

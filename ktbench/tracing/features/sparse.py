@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Self
 
@@ -143,6 +143,8 @@ def _skill_windows(c: _Context) -> Iterator[Group]:
 
 def _columns(block: str, c: _Context) -> Iterator[Group]:
     everything, on_skill = c.earlier("all"), c.earlier("skill")
+    if block == "columns" and c.features.has_item_prior:
+        yield c.number("the item's prior", c.questions.item_prior())
     for column in c.features.columns:
         if _block_of(column.name) != block:
             continue
@@ -191,8 +193,10 @@ def choose_blocks(
     """The blocks asked for, all of which the data must supply, or else those of `default` that it can."""
     supplied = {_block_of(name) for name in history.columns}
     lacking = {block: f"no {block} column" for block in _COLUMN_BLOCKS if block not in supplied}
-    if "columns" in lacking:
-        lacking["columns"] = "no data.extra_columns or data.known_columns"
+    if codes.item_vectors:
+        lacking.pop("columns", None)
+    elif "columns" in lacking:
+        lacking["columns"] = "no data.extra_columns, data.known_columns or item columns"
     if not len(codes.items.names):
         lacking |= dict.fromkeys(("item", "item_counts"), "no item column")
     if "time" not in history.columns:
@@ -224,6 +228,7 @@ class SparseFeatures(Stored):
     codes: Codes
     columns: list[Column]
     rasch: Rasch | None
+    has_item_prior: bool = False
 
     @classmethod
     def fit(
@@ -252,8 +257,9 @@ class SparseFeatures(Stored):
             if _block_of(name) in blocks
         ]
         estimates_ability = "learner" in blocks and not len(codes.learners.names)
-        rasch = Rasch.fit(train, len(codes.items)) if estimates_ability else None
-        return cls(blocks, codes, columns, rasch)
+        has_prior = "columns" in blocks and codes.item_vectors is not None
+        rasch = Rasch.fit(train, len(codes.items), has_prior) if estimates_ability else None
+        return cls(blocks, replace(codes, item_vectors=None), columns, rasch, has_prior)
 
     def _groups(self, history: History, questions: Questions) -> Iterator[tuple[str, Group]]:
         context = _Context(self, history, questions, cache(partial(Earlier, history, questions)))

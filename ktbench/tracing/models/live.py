@@ -23,6 +23,8 @@ from ktbench.tracing.schedule import (
     run_schedule,
     run_with_fixed_cells,
     shuffled_learners,
+    training_tracker,
+    with_new_items,
 )
 
 
@@ -61,7 +63,7 @@ class Live(TracingModel):
         # The head learns from the last questions, whose cells are most like those it will meet.
         count = min(len(questions), self.most_answers)
         summaries, correct = np.empty((count, SUMMARIES), np.float32), np.empty(count, np.float32)
-        tracker, skipped, filled = Tracker(), len(questions) - count, 0
+        tracker, skipped, filled = training_tracker(history), len(questions) - count, 0
         for schedule in schedules:
             steps = schedule.steps
             early = np.flatnonzero(steps["asked"])[:skipped]
@@ -91,7 +93,8 @@ class Live(TracingModel):
             schedule = in_time_order(history, questions, self.ahead_)
             # The cells already hold the training period. A copy of them learns from later answers.
             schedule.steps["teaches"] = schedule.steps["time"] > self.trained_until_
-            blocks = run_schedule(Tracker(copy_of(self.cells_)), schedule, SUMMARIES)
+            cells = copy_of(with_new_items(self.cells_, history, questions))
+            blocks = run_schedule(Tracker(cells), schedule, SUMMARIES)
         else:
             blocks = run_with_fixed_cells(self.cells_, history, questions, SUMMARIES)
         for asked, summaries in blocks:
