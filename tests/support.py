@@ -77,6 +77,12 @@ def train(folder, *overrides):
     return read_json(Path(folder) / "metrics.json")
 
 
+def job(number, sweep="sweep"):
+    """The folder of a sweep's job, whose name goes on to say what it ran."""
+    (folder,) = Path(sweep).glob(f"{number}-*/")
+    return folder
+
+
 def typed(settings):
     return [f"{key}={value}" for key, value in settings.items()]
 

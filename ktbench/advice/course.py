@@ -223,6 +223,7 @@ def read_course(
     """
     log, details = load_details(source)
     origin = log.origin
+    origin.require_order("Advice on what to practise next")
     people = details.learners
     if learners is not None:
         listed = read_class_list(

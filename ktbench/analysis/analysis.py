@@ -132,6 +132,10 @@ def _learning(
     counted = curves.count_answers(history, codes.skills.names)
     tables = {"skills": curves.unjudged_skills(counted), "curves": counted}
     tables["prerequisites"] = pd.DataFrame(columns=prerequisites.COLUMNS)
+    if not log.origin.is_ordered:
+        tables["skills"]["flag"], tables["curves"] = curves.IN_NO_ORDER, counted[:0]
+        why = "Learning shows in the order of a learner's answers, and these are in none."
+        return tables, dict.fromkeys(["curves", "prerequisites"], why)
     left_out = {
         "curves": curves.why_not_fitted(counted),
         "prerequisites": prerequisites.why_not_sought(counted),

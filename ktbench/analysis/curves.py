@@ -18,6 +18,7 @@ KNOWN = "known from the start"
 UNCLEAR = "too little evidence of learning"
 SAME_ORDER = "learning cannot be told from harder questions, as they come in one order"
 TOO_FEW = "too little practice to judge"
+IN_NO_ORDER = "not judged: the answers are in no order"
 
 FEWEST_LEARNERS = 10  # at an opportunity, for a curve to reach so far
 _LAST_SHARE = 0.25  # a curve's end is the last opportunity that so many of its learners have

@@ -134,6 +134,8 @@ def _plan(options: Options, shared: list[str]) -> list[_Entry]:
         overrides = [f"model={model}", *_data_overrides(data, layout), *shared]
         job = composed(*(overrides := allow_new_settings(overrides)))
         job.check()
+        if options.trials > 1 and not job.config["task"].get("validation", True):
+            raise InputError("task.validation=false leaves no data to tune on. Add trials=1.")
         if (key := repr((job.config["data"], job.config["task"]))) not in groups:
             task = job.task()
             groups[key] = task.divide(task.read(job.source())).fold_groups

@@ -34,6 +34,7 @@ def job_path(path: Path, experiment: Experiment, swept: Iterable[str]) -> Path:
     for key in swept:
         if key in typed and key not in ("model", "data"):
             value = Path(typed[key]).name if key.endswith("path") else typed[key]
+            value = re.sub(r"\d\.\d{5,}", lambda long: f"{float(long[0]):.3g}", value)
             name += "-" + "_".join(re.findall(r"[\w.-]+", f"{key.rpartition('.')[2]} {value}"))
     return path.with_name(name[: max(_NAME_LETTERS, len(path.name))].rstrip("."))
 

@@ -149,7 +149,8 @@ class Experiment:
             self.cores,
             self.show_progress,
             inputs,
-            pruner=self.pruner,
+            # The reward of a policy is too noisy to judge it by its first epochs.
+            pruner=self.pruner if task.scoring.label else None,
         )
         with record.timing("train"), self._explaining_failures(settings):
             outcome = task.train(data, model, run)

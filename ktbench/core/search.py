@@ -12,6 +12,8 @@ from ktbench.errors import InputError, suggest
 
 Values = Range | list[Any]
 History = Sequence[Mapping[str, Any]]  # a row for each epoch
+_FEWEST_EPOCHS = 2  # the first says little but how high the learning rate is
+_TIE = 0.0005  # a lead of less is none
 _DRAWS_FOR_A_TRIAL = 8  # as draws from a few choices repeat
 
 
@@ -129,7 +131,12 @@ class Pruner:
         return cls(column, sign, [each for each in curves if len(each)])
 
     def is_hopeless(self, history: History) -> bool:
-        return False
+        """Whether it is behind where the best earlier trial was after as many epochs."""
+        curve = _curve(history, self.column, self.sign)
+        if len(curve) < _FEWEST_EPOCHS or not self.earlier:
+            return False
+        leader = max(self.earlier, key=lambda each: each[-1])
+        return bool(curve[-1] < leader[: len(curve)][-1] - _TIE)
 
 
 def _curve(history: History, column: str, sign: int) -> np.ndarray:

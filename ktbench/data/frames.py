@@ -54,15 +54,19 @@ def as_frame(log: ResponseLog) -> pd.DataFrame:
         "known_columns": [name.removeprefix(EXTRA_PREFIX) for name in log.known],
         "skill_separator": log.plan.skill_separator if log.plan else None,
         "simulated": log.origin.simulated,
+        "is_ordered": log.origin.is_ordered,
         "leaks": [leak for leak in log.origin.leaks if leak not in _FOUND_ANEW],
     }
     return frame
 
 
 def carry_origin(table: Table, origin: Origin) -> None:
-    """A frame that was simulated or leaky is still so when it is read again."""
+    """A frame that was simulated, leaky or in no order is still so when it is read again."""
     if attrs := table.attrs.get(_KEY):
         origin.simulated |= attrs["simulated"]
+        origin.is_ordered &= attrs.get(
+            "is_ordered", True
+        )  # a frame may come from an older Parquet file
         origin.leaks += [leak for leak in attrs["leaks"] if leak not in origin.leaks]
 
 

@@ -68,7 +68,8 @@ def infer_columns(
     has_only_texts = is_given and not of_items  # its ids must still match
     if items is not None and "item" in roles and (item_roles or has_only_texts):
         items = match_items(items, settings.items_name, table, roles["item"], is_given, origin)
-        roles |= add_item_columns(items, table, roles["item"], item_roles)
+        own_skills = None if settings.legacy_rules else roles.get("skill")
+        roles |= add_item_columns(items, table, roles["item"], item_roles, own_skills)
 
     settled = layout.roles | chosen
     saved = settings.saved or ReadingPlan()

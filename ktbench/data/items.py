@@ -62,15 +62,21 @@ def match_items(
 
 
 def add_item_columns(
-    items: pd.DataFrame, table: Table, column: str, roles: list[str]
+    items: pd.DataFrame, table: Table, column: str, roles: list[str], own_skills: str | None = None
 ) -> dict[str, str]:
-    """Look up each of `roles` for the table's rows, and return the names of the new columns."""
+    """Look up each of `roles` for the table's rows, and return the names of the new columns.
+
+    An item that has no skill in the item table keeps any in the log's column `own_skills`.
+    """
     added = {role: f"{role} of the item" for role in roles}
     if lacking := [role for role in roles if added[role] not in table.columns]:
         asked = table.categories(column)
         rows = np.append(_rows_of(items, asked.categories), -1)[asked.codes]
         for role in lacking:
             table.frame[added[role]] = items[role].array.take(rows, allow_fill=True, fill_value="")
+        if own_skills and "skill" in lacking:
+            skills = table.frame[added["skill"]]
+            table.frame[added["skill"]] = skills.mask(skills == "", table.text(own_skills))
     return added
 
 

@@ -89,6 +89,7 @@ _MEANINGS = {
     "data.columns.answer_id=NAME or data.multi_skill=distinct settles it",
     "shared_learners": "a learner is on both sides of the given split, not only with later answers",
     "copied_learners": "a learner is in the log under two ids, so one trains and the other is tested",
+    "answer_in_item_column": "a column or vector of the items was computed from the held-out answers",
     "answer_in_column": "a column that the model reads gives away the answer that it predicts",
     "row_split": "a learner's answers are divided between training and test",
     "window_split": "a learner's windows are divided between training and test",

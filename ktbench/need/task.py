@@ -84,6 +84,7 @@ class Need(Task[ResponseLog, LogPart, NeedCases, NeedPredictor]):
 
     def read(self, source: Source) -> ResponseLog:
         log = log_source(source).load_to_score()
+        log.origin.require_order("Finding who needs help")
         self._check_enough_cases(log)
         return log
 
@@ -261,6 +262,7 @@ class Need(Task[ResponseLog, LogPart, NeedCases, NeedPredictor]):
 
     def held_out(self, predictor: NeedPredictor, source: Source) -> tuple[Origin, LogPart]:
         log = log_source(source).load_to_score(predictor.data.plan)
+        log.origin.require_order("Finding who needs help")
         part = splits.unseen_part(log, predictor.data)
         return log.origin, replace(part, log=predictor.aligned(part.log))
 

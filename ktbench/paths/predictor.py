@@ -146,6 +146,7 @@ class PathsPredictor(Predictor):
             return kss.origin, kss.episodes(TEST)
         source = log_source(source)
         log = self.data.log_to_evaluate(source.load_to_score(self._plan))
+        log.origin.require_order("Planning study paths")
         warn_of_new_skills(log, self.graph)
         school = source.true_school()
         if school is not None and not self.graph.names.isin(school.skills).all():

@@ -96,6 +96,7 @@ class Paths(Task[PathData, Episodes, Environment, PathsPredictor]):
             return source.load()
         source = log_source(source)
         data = source.load_to_score()
+        data.origin.require_order("Planning study paths")
         log, origin = learners_of(data, TRAIN), data.origin
         if not len(log):
             raise InputError(

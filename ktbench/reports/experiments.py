@@ -233,7 +233,10 @@ def protocol_phrases(runs: pd.DataFrame) -> list[str]:
     if (horizon := int(settings["task.horizon"])) > 1:
         phrases.append(f"predicted {horizon} answers ahead")
     scored = "scored" if settings["task.score_first"] == "true" else "not scored"
-    return [*phrases, f"a learner's first answer {scored}", f"{count:,} test answers"]
+    first_answer = f"a learner's first answer {scored}"
+    if not first.record["data"].get("is_ordered", True):
+        first_answer = f"answers in no order, a learner's first row {scored}"
+    return [*phrases, first_answer, f"{count:,} test answers"]
 
 
 def _split_phrase(settings: Settings, unit: str) -> str:

@@ -164,7 +164,7 @@ def labels_and_probabilities(run: Any) -> tuple[np.ndarray, np.ndarray]:
 def simplest_rule(runs: pd.DataFrame, metric: str | None = None) -> tuple[str, pd.Series]:
     """The label of the baseline that these `resampled` runs scored, and its score on each fold."""
     first, folds = runs.iloc[0], runs.drop_duplicates("scored_rows")
-    scores = [each["baseline"].get(metric or first.metric) for each in folds["metrics"]]
+    scores = [each.get("baseline", {}).get(metric or first.metric) for each in folds["metrics"]]
     return f"Baseline: {first.scoring.baseline}", pd.Series(scores, dtype=float)
 
 

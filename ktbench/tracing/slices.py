@@ -50,12 +50,14 @@ def _keys(part: LogPart, examples: Examples) -> Iterator[tuple[str, np.ndarray, 
     log, chosen = part.log, part.chosen
     everyone = np.arange(len(examples.labels))
     band = np.digitize(part.position[chosen], list(_BANDS.values())) - 1
-    yield "position", everyone, pd.Categorical.from_codes(band, list(_BANDS))
+    by = "position" if log.origin.is_ordered else "answers seen"
+    yield by, everyone, pd.Categorical.from_codes(band, list(_BANDS))
     if "item" in log.frame:
         item = log.frame["item"].array.codes
         rows = np.flatnonzero(item[chosen] >= 0)
         is_retry = pd.Index(log.learner.astype(np.int64) << 32 | item + 1).duplicated()[chosen]
-        yield "try", rows, _either(is_retry[rows], "first", "retry")
+        if log.origin.is_ordered:
+            yield "try", rows, _either(is_retry[rows], "first", "retry")
         yield "item", rows, _either(examples.questions.item[rows] == UNKNOWN, "seen", "unseen")
     for name, column in part.log.groups.items():
         values = column.array[chosen]
@@ -73,8 +75,9 @@ def _either(is_second: np.ndarray, first: str, second: str) -> pd.Categorical:
 def slice_panels(table: pd.DataFrame) -> list[Panel]:
     size = table.groupby("by")["count"].rank(method="first", ascending=False)
     shown = table[size <= _MOST_SHOWN].rename(columns=lambda name: name.replace("_", " "))
-    caption = (
-        f"Position counts the learner's earlier answers. With under {FEWEST_ANSWERS} answers or "
+    caption = "Position counts the learner's earlier answers. " * ("position" in set(table["by"]))
+    caption += (
+        f"With under {FEWEST_ANSWERS} answers or "
         f"{FEWEST_LEARNERS} learners, a slice is too small to judge. The {_MOST_SHOWN} largest of "
         "each kind are shown; tables/slices.csv has them all."
     )

@@ -217,6 +217,8 @@ class Tracing(Task[ResponseLog, LogPart, Cases, TracingPredictor]):
             log.origin.note("The columns of task.groups are not all here, so they give no slices.")
         if predictor.codes.item_vectors:
             log = log_source(source).with_item_content(log)
+        if self.horizon > 1:
+            log.origin.require_order("task.horizon")
         training = predictor.data
         if self.split == "item" and training.items is None and "item" in log.frame:
             seen = splits.items_seen_in_training(log, predictor.codes.items.names)

@@ -45,10 +45,8 @@ def fit(
     else:
         _train_in_processes(module, loader, tracker)
     del loader.batches, tracker.validation  # the module keeps its Trainer, and so all the data
-    if run.is_hopeless(tracker.history):
-        raise Pruned(
-            f"After epoch {len(tracker.history)} it was too far behind the earlier trials."
-        )
+    if not tracker.done and run.is_hopeless(tracker.history):
+        raise Pruned(f"After epoch {len(tracker.history)} it was behind the best earlier trial.")
     module.load_state_dict(tracker.best_weights)
     run.choose(tracker.best_epoch)
     if validate is not None and _is_cut_short(tracker):

@@ -14,6 +14,7 @@ from scipy.sparse import csr_array
 
 from ktbench.core.predictor import frame_source
 from ktbench.data.ids import item_name, name_of
+from ktbench.data.item_content import rows_of
 from ktbench.data.log import ResponseLog
 from ktbench.data.log_file import log_file
 from ktbench.data.plan import ReadingPlan
@@ -22,6 +23,7 @@ from ktbench.io.reader import TableLike
 from ktbench.io.writing import Outputs
 from ktbench.live.hash_table import copy_of
 from ktbench.live.head import Head
+from ktbench.live.shared import with_item_priors
 from ktbench.live.summaries import SUMMARIES
 from ktbench.live.tracker import (
     ANSWERS,
@@ -224,10 +226,18 @@ class Roster:
         if not isinstance(model := predictor.model, Live):
             raise InputError(f"{run} is not a run of model=live, so a roster cannot open it.")
         self._head, self._plan = model.head_, predictor.data.plan
-        self._tracker = Tracker(copy_of(model.cells_))
         items, skills = predictor.codes.items.names.tolist(), predictor.codes.skills.names.tolist()
         lists = names_in_rows(model.item_skills_[1:, 1:], skills)
         item_skills = dict(zip(items, lists, strict=True))
+        cells = copy_of(model.cells_)
+        if (
+            vectors := predictor.codes.item_vectors
+        ):  # items that are described, but not yet answered
+            is_new = rows_of(predictor.codes.items.names, vectors.items) < 0
+            numbers = len(items) + 1 + np.arange(is_new.sum())
+            cells = with_item_priors(cells, numbers, vectors.described.prior[1:][is_new])
+            items += vectors.items[is_new].tolist()
+        self._tracker = Tracker(cells)
         self._register = Register(Numbers(), Numbers(items), Numbers(skills), item_skills)
 
     def _one_step(

@@ -30,7 +30,7 @@ def on_two_devices(tmp_path_factory: pytest.TempPathFactory) -> Any:
     arguments = ["-m", *launcher, "trainer=ddp", *SETTINGS, "data.fold=0,99"]
     sweep = Train(tmp_path_factory.mktemp("joblib"), *arguments)
     sweep.ended(2)
-    return read_json(sweep.folder / "sweep/0/metrics.json")
+    return read_json(next(sweep.folder.glob("sweep/0-*/metrics.json")))
 
 
 def test_ddp_runs_under_joblib(on_two_devices: Any) -> None:
@@ -114,7 +114,7 @@ def test_a_submitted_job_that_is_lost_fails_alone(tmp_path: Path) -> None:
     wait_for(lambda: "FAILED" in sweep.output() or sweep.process.poll(), "the first job")
     (tmp_path / "seen").touch()  # only now does the second end
     assert "Job 0 is failed. It ended with no result" in sweep.ended(1)
-    assert read_json(tmp_path / "sweep/1/run.json")["status"] == "finished"
+    assert read_json(next(tmp_path.glob("sweep/1-*/run.json")))["status"] == "finished"
 
 
 def test_ctrl_c_ends_parallel_jobs_and_the_same_command_goes_on(tmp_path: Path) -> None:

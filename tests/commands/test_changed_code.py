@@ -14,7 +14,7 @@ import pytest
 from ktbench.config_files import group_config
 from ktbench.storage import code
 from ktbench.storage.code import code_fingerprint
-from tests.support import ROOT, SMALL_SCHOOL, command, read_json, refuse, succeed
+from tests.support import ROOT, SMALL_SCHOOL, command, job, read_json, refuse, succeed
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -60,7 +60,7 @@ def test_a_sweep_runs_an_edited_model_again_and_keeps_the_old_run(edit):
     sweep = ["train", "-m", *OWN, "hydra.sweep.dir=sweep"]
     edit(0.1)
     succeed(*sweep)
-    old = read_json("sweep/0/metrics.json")["test"]["auc"]
+    old = read_json(job(0) / "metrics.json")["test"]["auc"]
     edit(-0.1)
     out = succeed(*sweep).out
     assert "code has changed" in out and "already done" not in out and f"{1 - old:.4f}" in out
@@ -74,9 +74,9 @@ def test_a_run_with_no_code_is_reused_and_says_so(edit):
     sweep = ["train", "-m", *OWN, "hydra.sweep.dir=sweep"]
     edit(0.1)
     succeed(*sweep)
-    record = read_json("sweep/0/run.json")
+    record = read_json(job(0) / "run.json")
     del record["code"]
-    Path("sweep/0/run.json").write_text(json.dumps(record))
+    (job(0) / "run.json").write_text(json.dumps(record))
     out = succeed(*sweep).out
     assert "already done" in out and "does not record its model's code" in out
 

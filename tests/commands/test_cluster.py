@@ -12,7 +12,7 @@ from omegaconf import OmegaConf
 from ktbench import cli
 from ktbench.commands.launchers import allow_requeues, share_of_cores
 from ktbench.commands.progress import Journal
-from tests.support import ROOT, SMALL_SCHOOL, command, read_json, refuse, succeed
+from tests.support import ROOT, SMALL_SCHOOL, command, job, read_json, refuse, succeed
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
@@ -33,7 +33,7 @@ def test_a_killed_worker_fails_its_own_run_while_the_sweep_goes_on_and_shows_pro
     launcher = ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2", "hydra.launcher.timeout=200"]
     with redirect_stdout(Terminal()) as terminal:
         assert cli.run([*SWEEP, *launcher, "+model.trouble=killed,waits"]) == 1
-    killed, other = (read_json(f"sweep/{job}/run.json") for job in (0, 1))
+    killed, other = (read_json(job(each) / "run.json") for each in (0, 1))
     assert killed["status"] == "failed" and "killed with SIGKILL" in killed["error"]
     assert other["status"] == "finished"
     assert "Jobs: 0 of 2 done" in terminal.getvalue() and "waits: done in" in terminal.getvalue()
@@ -70,7 +70,7 @@ def test_a_job_is_requeued_only_while_it_saves_something_new(monkeypatch):
     result = command(*SWEEP, *launcher, "+model.trouble=late")
     assert result.code == 1 and result.out.count("reached its time limit, and is requeued") == 1
     assert Path("turns").read_text() == "01"
-    assert "no new checkpoint" in read_json("sweep/0/run.json")["error"]
+    assert "no new checkpoint" in read_json(job(0) / "run.json")["error"]
 
 
 @posix_only

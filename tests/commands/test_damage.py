@@ -11,7 +11,7 @@ import ktbench
 from ktbench.core.run import Run
 from ktbench.storage.damage import set_aside_damaged_search
 from tests.commands.test_resume import interrupt
-from tests.support import command, demo_frame, read_json, refuse, succeed, train
+from tests.support import command, demo_frame, job, read_json, refuse, succeed, train
 
 SCHOOL = ["data.learners=30", "data.answers=15", "task.audit=0"]
 DKT = ["model=dkt", *SCHOOL, "trainer.max_epochs=3", "trainer.patience=null"]
@@ -108,12 +108,12 @@ def test_whatever_reads_a_run_names_the_damaged_file_or_does_without_it():
 def test_a_repeated_sweep_mends_its_damaged_jobs_and_leaves_the_rest():
     sweep = ["train", "-m", "model=marginal", *SCHOOL, "seed=0,1,2", "hydra.sweep.dir=sweep"]
     succeed(*sweep)
-    expected = read_json("sweep/0/metrics.json")
-    cut("sweep/0/metrics.json")
-    cut("sweep/1/run.json", 0.5)
+    expected = read_json(job(0) / "metrics.json")
+    cut(job(0) / "metrics.json")
+    cut(job(1) / "run.json", 0.5)
     said = succeed(*sweep)
     assert said.out.count("already done") == 2 and "metrics.json" in said.out + said.err
-    assert read_json("sweep/0/metrics.json") == expected
+    assert read_json(job(0) / "metrics.json") == expected
     assert len(list(Path("sweep").glob("*/run.json"))) == 3
 
 
@@ -122,13 +122,13 @@ def test_a_search_goes_on_without_its_damaged_files():
     succeed(*search, "hydra.sweep.dir=search")
     set_aside_damaged_search(Path("search"))
     assert not list(Path("search").glob("*.damaged"))
-    first = Path("search/0/run.json").read_bytes()
+    first = Path(job(0, "search") / "run.json").read_bytes()
     cut("search/search.json")
     cut("search/search.db", 0.6)
     said = succeed(*search, "hydra.sweep.dir=search")
     assert "search.json is damaged" in said.err and "search.db is damaged" in said.err
     assert "Best trial" in said.out and read_json("search/search.json")["model"] == "fm"
-    assert Path("search/0/run.json").read_bytes() == first
+    assert Path(job(0, "search") / "run.json").read_bytes() == first
 
 
 @pytest.mark.parametrize("name", ["config.yaml", "run.json"])

@@ -57,11 +57,11 @@ def rows_to_run(name):
 @pytest.mark.parametrize("table", options("table"))
 def test_quick_mode_accepts_every_row_of_a_table_and_runs_some(table, monkeypatch):
     def kept(*arguments):
-        jobs.append(experiment_of(*arguments))
+        jobs.append(composed(*arguments))
         return jobs[-1]
 
-    jobs, experiment_of, chosen = [], reproduce.experiment_of, rows_to_run(table)
-    monkeypatch.setattr(reproduce, "experiment_of", kept)
+    jobs, composed, chosen = [], reproduce.composed, rows_to_run(table)
+    monkeypatch.setattr(reproduce, "composed", kept)
     only = f"only=[{','.join(chosen)}]"
     assert "Quick mode" in succeed("reproduce", f"table={table}", "quick=true", only, "out=out").out
     for job in jobs:

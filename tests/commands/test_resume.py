@@ -14,7 +14,7 @@ from pytorch_lightning import Callback
 from ktbench import cli
 from ktbench.core.run import Run
 from ktbench.io import writing as files
-from tests.support import SMALL_SCHOOL, command, demo_frame, read_json, refuse, succeed, train
+from tests.support import SMALL_SCHOOL, command, demo_frame, job, read_json, refuse, succeed, train
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -136,5 +136,5 @@ def test_a_sweep_resumes_its_interrupted_job(unbroken, monkeypatch):
     arguments = ["-m", *DKT, "seed=1,0", "hydra.sweep.dir=sweep"]
     interrupt(monkeypatch, *arguments, at=7)
     assert succeed("train", *arguments).out.count("already done") == 1
-    assert Path("sweep/1/train.log").read_text().count("epoch 1 ") == 1
-    assert read_json("sweep/1/metrics.json") == unbroken
+    assert (job(1) / "train.log").read_text().count("epoch 1 ") == 1
+    assert read_json(job(1) / "metrics.json") == unbroken

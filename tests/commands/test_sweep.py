@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from ktbench.config_files import CONFIGS, compose, options
+from ktbench.config_files import compose
 from tests.contract.models import task_of
 from tests.support import (
     QUICKER,
@@ -14,6 +14,7 @@ from tests.support import (
     TINY,
     command,
     demo_frame,
+    job,
     read_json,
     refuse,
     succeed,
@@ -42,10 +43,13 @@ def test_a_failed_job_does_not_stop_the_others_and_none_is_repeated():
     done = records("sweep")
     assert first.code == 2 and first.out.count("FAILED") == 2 and "Ranked" in first.out
     assert [each["status"] for each in done.values()] == ["failed", "finished"] * 2
-    assert "data.fold=99 does not exist" in done["0"]["error"]
+    assert "data.fold=99 does not exist" in done["0-marginal-demo-fold_99"]["error"]
     second = command("train", *arguments)
     assert second.code == 2 and second.out.count("already done") == 2
-    assert all(records("sweep")[job] == done[job] for job in "13")
+    assert all(
+        records("sweep")[name] == done[name]
+        for name in ("1-marginal-demo-fold_1", "3-irt-demo-fold_1")
+    )
 
 
 def test_a_folder_with_another_config_is_left_alone():
@@ -54,7 +58,7 @@ def test_a_folder_with_another_config_is_left_alone():
     before = records("sweep")
     assert succeed(*common, "data.fold=0,1,2").out.count("already done") == 2
     after = records("sweep")
-    assert len(after) == 3 and all(after[job] == before[job] for job in before)
+    assert len(after) == 3 and all(after[name] == before[name] for name in before)
 
 
 def test_finished_jobs_do_not_stand_for_a_file_that_has_changed():
@@ -121,16 +125,52 @@ def test_a_search_never_scores_test_data_goes_on_later_and_prints_the_best_comma
     assert train("best", *best)["valid"]["auc"] == pytest.approx(study.best_value)
 
 
-@pytest.mark.parametrize(
-    "search", sorted(set(options("search")) - {"dkt", "fm"})
-)  # those ran above
-def test_every_search_space_runs(search):
-    config = yaml.safe_load((CONFIGS / "search" / f"{search}.yaml").read_bytes())
-    keys = set(pd.json_normalize(compose({"model": search}, {})[0]))
-    keys -= set(config["hydra"]["sweeper"]["params"])
-    short = TINY[task_of(search)] | {key: QUICKER[key] for key in keys & set(QUICKER)}
-    one_trial = ["trainer.max_epochs=1", "hydra.sweeper.n_trials=1", "hydra.sweeper.storage=null"]
-    assert "Best trial" in succeed("train", f"search={search}", *typed(short), *one_trial).out
+@pytest.mark.parametrize("model", ["cseal", "dgkt", "focor"])
+def test_a_search_of_each_task_begins_with_the_defaults(model):
+    defaults = pd.json_normalize(compose({"model": model}, {})[0]).iloc[0]
+    short = TINY[task_of(model)] | {key: QUICKER[key] for key in set(defaults.index) & set(QUICKER)}
+    few = ["trainer.max_epochs=1", "hydra.sweeper.n_trials=2", "hydra.sweep.dir=sweep"]
+    assert "Best trial" in succeed("train", f"search={model}", *typed(short), *few).out
+    first, second = (
+        pd.json_normalize(yaml.safe_load((job(each) / "config.yaml").read_bytes())).iloc[0]
+        for each in (0, 1)
+    )
+    searched = [key for key in defaults.index if key.startswith("model.") and key not in short]
+    searched = [key for key in searched if not key.startswith("model.new_courses.")]
+    assert first[searched].equals(defaults[searched]) and not second[searched].equals(
+        first[searched]
+    )
+    assert all(second[key] == value for key, value in short.items() if key.startswith("model."))
+
+
+def test_a_search_prunes_and_never_chooses_a_pruned_trial():
+    import optuna
+
+    slow = ["model.lr=interval(1e-6,2e-6)", "hydra.sweeper.n_trials=1"]
+    common = ["train", "search=irt", *SCHOOL, "trainer.max_epochs=4", "hydra.sweep.dir=sweep"]
+    succeed(*common, "model.lr=interval(0.05,0.06)", "hydra.sweeper.n_trials=1")
+    out = succeed(*common, *slow, "model.l2=2.0", "trainer.patience=null").out
+    (pruned,) = (name for name, each in records("sweep").items() if each["status"] == "pruned")
+    assert len(pd.read_csv(f"sweep/{pruned}/history.csv")) == 2 and "pruned" in out
+    assert optuna.load_study("search", "sqlite:///sweep/search.db").best_trial.number == 0
+    succeed(*common, *slow, "prune=false")
+    assert [each["status"] for each in records("sweep").values()].count("finished") == 2
+
+
+def test_a_search_needs_one_model_with_something_to_search():
+    assert "nothing to search" in refuse("train", "search=need_majority")
+    assert "ktbench benchmark" in refuse("train", "search=dkt", "model=dkt,fm")
+    assert "Did you mean 'dkt'" in refuse("train", "search=dkr")
+
+
+def test_a_jobs_folder_says_what_it_ran_unless_the_user_names_it():
+    demo_frame().to_csv("a b.csv", index=False)
+    sweep = ["train", "-m", "model=marginal", "model.smoothing=0.5,2", "task.audit=0", "data=file"]
+    succeed(*sweep, "data.path=./a b.csv,a b.csv", "hydra.sweep.dir=sweep")
+    assert job(3).name == "3-marginal-file-smoothing_2-path_a_b.csv"
+    numbered = ["hydra.sweep.dir=numbered", "hydra.sweep.subdir=${hydra.job.num}"]
+    succeed(*sweep, "data.path=a b.csv", *numbered)
+    assert list(records("numbered")) == ["0", "1"]
 
 
 def test_joblib_divides_the_cores_and_gives_the_scores_of_a_lone_run(monkeypatch):
@@ -139,7 +179,7 @@ def test_joblib_divides_the_cores_and_gives_the_scores_of_a_lone_run(monkeypatch
     monkeypatch.delenv("OMP_NUM_THREADS")
     launcher = ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"]
     assert_as_a_lone_run(*launcher, "data.fold=1,0")
-    assert records("sweep")["0"]["threads"] == max(1, cpu_count() // 2)
+    assert read_json(job(0) / "run.json")["threads"] == max(1, cpu_count() // 2)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="submitit does not run there")
@@ -150,7 +190,7 @@ def test_submitit_gives_the_scores_of_a_lone_run():
 def assert_as_a_lone_run(*sweep):
     marginal = ["model=marginal", *SCHOOL]
     assert "Ranked" in succeed("train", "-m", *marginal, *sweep, "hydra.sweep.dir=sweep").out
-    assert read_json("sweep/0/metrics.json") == train("alone", *marginal, "data.fold=1")
+    assert read_json(job(0) / "metrics.json") == train("alone", *marginal, "data.fold=1")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="names the loopback interface")

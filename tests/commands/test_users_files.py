@@ -12,7 +12,7 @@ from filelock import FileLock
 import ktbench
 from ktbench.commands.progress import Journal, journals_of, watching
 from ktbench.io.writing import Outputs
-from tests.support import SMALL_SCHOOL, command, demo_frame, read_json, refuse, succeed, train
+from tests.support import SMALL_SCHOOL, command, demo_frame, job, read_json, refuse, succeed, train
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="POSIX permissions and links")
@@ -210,12 +210,15 @@ def test_two_commands_on_one_sweep_each_hear_only_their_own_jobs(capsys):
 
 def test_a_repeated_sweep_waits_for_a_job_that_another_command_is_running():
     succeed(*COMMANDS["sweep"])
-    record = Path("out/0/run.json")
+    record = job(0, "out") / "run.json"
     finished = record.read_text()
     record.write_text(finished.replace('"finished"', '"running"'))
 
     def run_the_job():
-        with FileLock("out/.ktbench/0.lock"), FileLock("out/0/.lock"):
+        with (
+            FileLock(f"out/.ktbench/{record.parent.name}.lock"),
+            FileLock(record.with_name(".lock")),
+        ):
             begun.set()
             while "Waiting" not in getattr(sys.stdout, "getvalue", str)() and not ended.is_set():
                 time.sleep(0.02)

@@ -13,7 +13,7 @@ from ktbench.io.writing import Outputs
 from ktbench.reports.document import Document, write_document
 from ktbench.reports.figures import draw
 from tests.reports.runs import answers, write_run
-from tests.support import SMALL_SCHOOL, command, demo_frame, read_json, refuse, succeed, train
+from tests.support import SMALL_SCHOOL, command, demo_frame, job, read_json, refuse, succeed, train
 
 NAMES = [
     "<script>alert(1)</script>",
@@ -42,7 +42,7 @@ def test_groups_ranks_pairs_and_lists_what_is_broken():
     train("runs/elsewhere", "model=marginal", "model.smoothing=500", "data.fold=3", *SMALL_SCHOOL)
     train("runs/leaky", "model=bkt", "data.known_columns=[hints]", *SMALL_SCHOOL)
     for name in ("garbled", "cut", "killed"):
-        shutil.copytree("runs/0", f"runs/{name}")
+        shutil.copytree(job(0, "runs"), f"runs/{name}")
     Path("runs/garbled/run.json").write_text("}")
     Path("runs/cut/predictions.parquet").write_text("")
     Path("runs/killed/run.json").write_text('{"format": 1, "status": "running"}')
@@ -50,7 +50,7 @@ def test_groups_ranks_pairs_and_lists_what_is_broken():
 
     rows = pd.read_csv("out/report.csv")
     bkt, marginal = (
-        [read_json(f"runs/{job}/metrics.json")["test"]["auc"] for job in jobs]
+        [read_json(job(each, "runs") / "metrics.json")["test"]["auc"] for each in jobs]
         for jobs in ("34", "01")
     )
     best, second = rows.iloc[0], rows[rows["model"].str.contains("smoothing=1")].iloc[0]

@@ -7,6 +7,7 @@ import ktbench
 from ktbench.reports.compare import compare
 from ktbench.reports.document import render
 from ktbench.reports.experiments import ranked
+from ktbench.reports.names import Names
 from ktbench.reports.results import collect
 from tests.reports.runs import answers, write_run
 from tests.support import demo_frame, train
@@ -14,7 +15,7 @@ from tests.support import demo_frame, train
 
 def compared():
     """Every run that the test has written."""
-    document, rows = compare(ranked(collect(Path("runs"))[0], 200), [])
+    document, rows = compare(ranked(collect(Path("runs"))[0], 200), [], Names())
     return document, rows.set_index("model")
 
 

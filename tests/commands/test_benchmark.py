@@ -1,0 +1,210 @@
+"""`ktbench benchmark`, on a simulated school."""
+
+import re
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+
+from ktbench.core.run import Run
+from tests.support import SMALL_SCHOOL, command, demo_frame, read_json, refuse, succeed, train
+
+pytestmark = pytest.mark.usefixtures("no_figures")
+FEW = [*SMALL_SCHOOL, "datasets=[demo]", "task.audit=0", "resamples=50"]
+
+OWN_MODEL = """
+import numpy as np
+import ktbench
+from ktbench.tracing.model import TracingModel
+
+class Recent(TracingModel):
+    weight: float = -0.1
+    rule: str = "last answer"
+    search_ranges = {"weight": ktbench.Range(-0.2, 0.4), "rule": ["last answer", "a, b", "broken"]}
+
+    def fit(self, codes, train, valid, run):
+        if self.rule == "broken":
+            raise ValueError("a broken rule")
+
+    def predict(self, history, questions):
+        last = history.correct[(history.row_of(questions) - 1).clip(0)]
+        return 0.5 + self.weight * np.where(questions.seen > 0, last - 0.5, 0)
+"""
+
+
+@pytest.fixture
+def own_model(monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(tmp_path)
+    Path("mine/model").mkdir(parents=True)
+    Path("mine/model/recent.yaml").write_text("_target_: recent_model.Recent\n")
+    Path("recent_model.py").write_text(OWN_MODEL)
+    yield ["--config-dir", "mine"]
+    sys.modules.pop("recent_model", None)
+
+
+@pytest.fixture
+def no_files_of_figures(monkeypatch):
+    monkeypatch.setattr("ktbench.commands.benchmark.write_figures", lambda *_: None)
+
+
+def trials(out="out"):
+    return pd.read_csv(f"{out}/settings.csv").drop(columns="seconds")
+
+
+def config(folder):
+    return yaml.safe_load((Path(folder) / "config.yaml").read_bytes())
+
+
+def test_the_table_has_each_folds_run_with_the_settings_that_validated_best(own_model):
+    models = ["models=[marginal,recent]", "names.recent=My model", "folds=[0,1]", "trials=6"]
+    out = succeed("benchmark", *own_model, *models, *FEW, "out=out").out
+    found = trials().query("model == 'recent'")
+    assert found.query("trial == 1")["model.weight"].tolist() == [-0.1, -0.1]
+    assert (found["status"] == "failed").tolist() == (found["model.rule"] == "broken").tolist()
+    assert "a broken rule" in out and "a, b" in set(found["model.rule"])
+
+    scores = []
+    for fold, own in found.groupby("folds"):
+        best = own.loc[own["valid"].idxmax()]
+        assert best["chosen"] and own["chosen"].sum() == 1 and best["model.weight"] > 0
+        assert (
+            config(f"out/runs/recent-demo-fold_{fold}-seed_0")["model"]["weight"]
+            == best["model.weight"]
+        )
+        alone = ["model=recent", f"model.weight={best['model.weight']}", f"data.fold={fold}"]
+        metrics = train(f"alone{fold}", *own_model, *alone, *SMALL_SCHOOL)
+        assert metrics["valid"]["auc"] == pytest.approx(best["valid"])
+        scores.append((metrics["test"]["auc"], metrics["baseline"]["auc"]))
+    ours, baseline = pd.DataFrame(scores).mean()
+    table = Path("out/paper.md").read_text().replace("**", "")
+    assert f"| My model | {ours:.4f} ±" in table
+    assert f"| Baseline: each item's average | {baseline:.4f} ±" in table
+    assert "best of 6 trials on validation data, chosen anew for each test set" in table
+    assert r"weight & -0.2 to 0.4 & -0.1 & " in Path("out/settings.tex").read_text()
+
+
+def test_figures_are_files_in_which_a_model_keeps_its_colour():
+    succeed("benchmark", "models=[marginal,irt,live]", *FEW, "folds=[0]", "trials=2", "out=out")
+    figures = sorted(Path("out/figures").glob("*.svg"))
+    assert [each.name.partition("-")[0] for each in figures] == [
+        "calibration",
+        "scores",
+        "time",
+        "tuning",
+    ]
+    assert all(each.with_suffix(".pdf").read_bytes().startswith(b"%PDF") for each in figures)
+    # In a legend, a model's name follows a sample of its line.
+    entry = r"(?s)stroke: (#\w{6}); stroke-width: 1.5(?:(?!stroke-width: 1.5).)*?>(IRT|Live|Skill average)<"
+    by_rank, as_listed = (re.findall(entry, each.read_text()) for each in (figures[0], figures[-1]))
+    assert len(by_rank) == 3 and by_rank != as_listed and set(by_rank) == set(as_listed)
+
+
+@pytest.mark.usefixtures("no_files_of_figures")
+def test_no_trial_reads_test_data():
+    """One fold tests the learners that another trains on, so each must have a search of its own."""
+    frame = demo_frame()
+    arguments = ["benchmark", "models=[irt]", "datasets=[log.csv]", "trials=4", "folds=[0,1]"]
+    arguments += ["trainer.max_epochs=3", "task.audit=0", "resamples=20"]
+    frame.to_csv("log.csv", index=False)
+    succeed(*arguments, "out=out")
+    tested = pd.read_parquet("out/runs/irt-log.csv-fold_1-seed_0/predictions.parquet")["learner"]
+    frame.loc[frame["learner"].isin(tested), "correct"] ^= 1
+    frame.to_csv("log.csv", index=False)
+    succeed(*arguments, "out=flipped")
+
+    before, after = trials(), trials("flipped")
+    pd.testing.assert_frame_equal(before.query("folds == 1"), after.query("folds == 1"))
+    assert before["valid"][0] != after["valid"][0]  # fold 0 does learn from them
+    assert not any(read_json(each)["test"] for each in Path("out/trials").rglob("metrics.json"))
+    assert "fingerprint differs" in refuse(*arguments, "out=out")
+
+
+@pytest.mark.usefixtures("no_files_of_figures")
+def test_with_a_fixed_test_set_one_search_serves_all_folds_and_scores_their_mean():
+    frame = demo_frame()
+    is_test = frame["learner"].isin(frame["learner"].unique()[:10])
+    frame[~is_test].to_csv("log.csv", index=False)
+    frame[is_test].to_csv("test.csv", index=False)
+    given = ["datasets=[log.csv]", "data.test_path=test.csv", "task.audit=0", "metric=log_loss"]
+    succeed("benchmark", "models=[marginal]", *given, "trials=3", "trial_runs=2", "out=out")
+    found = trials()
+    assert found["folds"].tolist() == ["0 1 2 3 4"] * 3 and len([*Path("out/runs").glob("m*")]) == 5
+    losses = [
+        read_json(each)["valid"]["log_loss"]
+        for each in Path("out/trials").glob("*/trial_2-*/metrics.json")
+    ]
+    assert len(set(losses)) == 2 and found["valid"][1] == pytest.approx(sum(losses) / 2)
+    assert found["chosen"].idxmax() == found["valid"].idxmin()
+
+
+@pytest.mark.usefixtures("no_files_of_figures")
+def test_stopped_again_and_again_it_gives_the_same_table(monkeypatch):
+    arguments = ["benchmark", "models=[irt,marginal]", *FEW, "folds=[0]", "trials=6"]
+    arguments += ["trainer.max_epochs=5", "trainer.patience=null"]
+    succeed(*arguments, "out=unbroken")
+    assert {"pruned", "finished"} == set(trials("unbroken")["status"])
+    assert not [
+        *Path("unbroken/trials").rglob("model.ckpt"),
+        *Path("unbroken/trials").rglob("state.npz"),
+    ]
+
+    write, epochs = Run.write_history, []
+
+    def interrupted(run, rows):
+        epochs.append(write(run, rows))
+        if len(epochs) % 4 == 0:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Run, "write_history", interrupted)
+        stops = next(each for each in range(40) if command(*arguments, "out=out").code == 0)
+    assert stops > 4 and Path("out/paper.md").read_text() == Path("unbroken/paper.md").read_text()
+    pd.testing.assert_frame_equal(trials(), trials("unbroken"))
+    assert "done in" not in succeed(*arguments, "out=out").out
+
+
+@pytest.mark.usefixtures("no_files_of_figures")
+def test_a_model_that_fails_leaves_the_others_their_table(own_model):
+    Path("mine/model/recent.yaml").write_text("_target_: recent_model.Recent\nrule: broken\n")
+    said = command(
+        "benchmark",
+        *own_model,
+        "models=[recent,marginal]",
+        *FEW,
+        "folds=[0]",
+        "trials=1",
+        "out=out",
+    )
+    assert said.code == 1 and "These failed: recent on demo" in said.err
+    assert "| Skill average |" in Path("out/paper.md").read_text()
+
+
+def test_a_users_model_is_searched_by_optuna_too(own_model):
+    search = ["search=recent", "hydra.sweeper.n_trials=3", "hydra.sweep.dir=sweep"]
+    out = succeed("train", *own_model, *search, *SMALL_SCHOOL, "task.audit=0", "model.rule=x").out
+    weights = [config(each)["model"]["weight"] for each in sorted(Path("sweep").glob("[0-9]*"))]
+    assert weights[0] == -0.1 and len(set(weights)) == 3 and "Best trial" in out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["datasets=[demo]"], "Give models="),
+        (["models=[irt,dkr]", "datasets=[demo]"], "Did you mean 'dkt'"),
+        (["models=[irt,irt]", "datasets=[demo]"], "twice"),
+        (["models=irt", "datasets=[demo,assist209]"], "Did you mean 'assist2009'"),
+        (["models=irt", "datasets=[demo,university]"], "response log"),
+        (["models=irt", "datasets=demo", "model.lr=0.1"], "a YAML of its own"),
+        (["models=irt", "datasets=demo", "data.fold=1"], "folds="),
+        (["models=irt", "datasets=demo", "folds=[5]"], "no fold 5"),
+        (["models=irt", "datasets=demo", "trials=0"], "trials"),
+        (["models=irt", "datasets=demo", "against=dkt"], "not among the models"),
+        (["models=irt", "datasets=demo", "task.splt=item"], "task.split"),
+        (["models=irt", "datasets=demo", "task.validation=false"], "validation"),
+    ],
+)
+def test_a_wrong_command_is_refused_before_any_training(arguments, message):
+    assert message in refuse("benchmark", *arguments, "out=out")
+    assert not Path("out").exists()
