@@ -15,6 +15,7 @@ SECTIONS = {
     "reading": ["reading", "ednet"],
     "large_logs": ["scale", "mastery", "thirty_million"],
     "paths": ["cseal", "teaching", "rules"],
+    "items": ["pruning", "text"],
     "lead": ["lead"],
     "pykt": ["pykt"],
 }
