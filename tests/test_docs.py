@@ -87,6 +87,27 @@ def test_from_an_export_to_a_result():
     assert len(pd.read_csv("forecast/predictions.csv").dropna()) == len(frame)
 
 
+def test_the_pages_on_new_questions_and_on_benchmarks():
+    frame = demo_frame()
+    frame.to_csv("answers.csv", index=False)
+    (table,), (commands,) = (blocks("docs/items.md", each) for each in ("csv", "sh"))
+    items = frame.drop_duplicates("item")[["item", "skill"]]
+    items.assign(text="About " + items["item"], level=items.index % 3).to_csv(
+        "items.csv", index=False
+    )
+    Path("new_items.csv").write_text(table)
+    Path("asked.csv").write_text(
+        f"learner,item,correct\n{frame['learner'][0]},q1,\n{frame['learner'][0]},q2,\n"
+    )
+    for line in commands.splitlines():
+        succeed(*arguments(line))
+    assert pd.read_csv("forecast/predictions.csv")["probability"].nunique() == 2
+
+    typed = blocks("docs/benchmark.md", "sh")[0].replace("assist2009,", "").replace("=20", "=2")
+    succeed(*arguments(typed), "folds=[0]", "trainer.max_epochs=1", "task.audit=0")
+    assert "| DKT |" in Path("paper/paper.md").read_text(encoding="utf-8")
+
+
 def test_a_table_of_your_own():
     Path("my_configs/table").mkdir(parents=True)
     Path("my_configs/table/mine.yaml").write_text(blocks("docs/reproduce.md", "yaml")[0])

@@ -192,8 +192,8 @@ rows:
     label: ensemble
     train: [model=ensemble, data=assist2009]
     uses: {+model.trained.hybrid: a09_hybrid, +model.trained.gbdt: a09_gbdt}
-    published: {auc: 0.7878}
-    source: QIKT
+    published: {auc: 0.7911}
+    source: AKT, in pyedmine's rerun
     quoted: true
     differs: Other folds of the learners.
   a09_rekt: {<<: *a09, label: ReKT, train: [model=rekt, data=assist2009], folds: [0]}
@@ -277,10 +277,10 @@ rows:
     label: ensemble
     train: [model=ensemble, data=assist2017]
     uses: {+model.trained.hybrid: a17_hybrid, +model.trained.gbdt: a17_gbdt}
-    published: {auc: 0.812}
-    source: LPKT, in an independent rerun
+    published: {auc: 0.8361}
+    source: LBKT, in pyedmine's rerun
     quoted: true
-    differs: Other folds of the learners.
+    differs: Other folds of the learners, and a log with times, hints and attempts.
   a17_dkt:
     <<: *a17
     label: DKT

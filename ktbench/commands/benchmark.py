@@ -28,7 +28,7 @@ from ktbench.errors import InputError, RunError, listing, suggest
 from ktbench.io.writing import Outputs
 from ktbench.reports.document import document_files, write_document, write_figures
 from ktbench.reports.names import display_names
-from ktbench.reports.results import FinishedRun, results_frame
+from ktbench.reports.results import FinishedRun, data_title, results_frame
 from ktbench.reports.tuning import Trial, Tuning, appendix, how_tuned, progress_panels
 from ktbench.storage.folder import RunFolder, file_name
 
@@ -65,7 +65,8 @@ class _Entry:
     """One model on the folds of a data set that share a test set, and so share one search."""
 
     model: str
-    data: str
+    data: str  # as in datasets=
+    title: str  # of the data, as reports have it
     stem: str  # of its folders' names
     overrides: list[str]
     folds: list[int]
@@ -128,7 +129,7 @@ def _plan(options: Options, shared: list[str]) -> list[_Entry]:
         raise InputError(f"against={options.against} is not among the models. {advice}")
 
     entries = []
-    groups: dict[str, FoldGroups] = {}
+    known: dict[str, tuple[str, FoldGroups]] = {}
     for (data, name), model in product(_folder_names(options.datasets).items(), options.models):
         layout = composed(f"model={model}").task().file_layout
         overrides = [f"model={model}", *_data_overrides(data, layout), *shared]
@@ -136,14 +137,20 @@ def _plan(options: Options, shared: list[str]) -> list[_Entry]:
         job.check()
         if options.trials > 1 and not job.config["task"].get("validation", True):
             raise InputError("task.validation=false leaves no data to tune on. Add trials=1.")
-        if (key := repr((job.config["data"], job.config["task"]))) not in groups:
-            task = job.task()
-            groups[key] = task.divide(task.read(job.source())).fold_groups
+        if (key := repr((job.config["data"], job.config["task"]))) not in known:
+            known[key] = _title_and_folds(job)
+        title, groups = known[key]
         space = SearchSpace.of(job.model())
-        for folds in _chosen_folds(groups[key], options.folds, data):
+        for folds in _chosen_folds(groups, options.folds, data):
             stem = file_name(f"{model}-{name}")
-            entries.append(_Entry(model, name, stem, overrides, folds, options.seeds, space))
+            entries.append(_Entry(model, name, title, stem, overrides, folds, options.seeds, space))
     return entries
+
+
+def _title_and_folds(job: Experiment) -> tuple[str, FoldGroups]:
+    task = job.task()
+    data = task.read(job.source())
+    return data_title(data.origin.as_json()), task.divide(data).fold_groups
 
 
 def _folder_names(datasets: list[str]) -> dict[str, str]:
@@ -183,7 +190,7 @@ def _tune(entry: _Entry, options: Options, root: Path) -> Tuning:
     task = plain_job.task()
     metric = options.metric or task.scoring.headline
     sign = plain_job.sign(metric)
-    tuning = Tuning(entry.model, entry.data, entry.folds, metric, sign, entry.space.ranges)
+    tuning = Tuning(entry.model, entry.title, entry.folds, metric, sign, entry.space.ranges)
     if len(points) == 1:
         tuning.trials.append(Trial(points[0], "not searched"))
         return tuning
@@ -243,7 +250,7 @@ def _run(job: Experiment, stem: Path, ending: str, label: str) -> RunFolder | No
 def _write(
     results: pd.DataFrame, tunings: list[Tuning], options: Options, outputs: Outputs
 ) -> None:
-    names = display_names(results, options.names)
+    names = display_names(options.models, options.names)
     models = [each for each in options.models if each in set(results["model"])]
     against = options.against if options.against in models else models[0]
     document = write_comparison(

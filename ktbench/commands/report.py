@@ -53,7 +53,7 @@ def _report(hydra_config: DictConfig) -> None:
             results,
             problems,
             outputs,
-            names=display_names(results, config["names"]),
+            names=display_names(results["model"], config["names"]),
             against=_name(config, "against"),
             metric=_name(config, "metric"),
             resamples=config["resamples"],

@@ -40,7 +40,7 @@ def compare(
         title, experiments = pool["title"].iloc[0], split(pool, "experiment")
         lines = [_line(rank, runs, experiments[0]) for rank, runs in enumerate(experiments, 1)]
         tables.append(pd.DataFrame(lines).astype({"rank": "Int64"}))
-        title, experiments = names.of(title), [_named(runs, names) for runs in experiments]
+        experiments = [_named(runs, names) for runs in experiments]
         rows = tables[-1].assign(model=tables[-1]["model"].map(names.of))
         shown = _shown(pd.concat([rows, _baseline_line(experiments[0])], ignore_index=True))
         document.panels.append(Panel("table", title, shown, _CAPTION))
@@ -206,7 +206,7 @@ def _effects(results: pd.DataFrame, names: Names) -> Panel:
     columns = ["model", "setting", "value", "runs", f"mean {first.headline}", "best", "effect"]
     return Panel(
         "table",
-        f"Effect of each setting: {names.of(first.data)}, {first.task}, {first.part} rows",
+        f"Effect of each setting: {first.data}, {first.task}, {first.part} rows",
         pd.DataFrame(rows, columns=columns),
         "The effect is the mean gain over the honest runs on the same rows that differ in this setting "
         "alone, or, if there are none, over all of them.",

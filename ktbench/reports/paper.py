@@ -132,7 +132,7 @@ def _table(
     p_values = cells["difference"].dropna().map(lambda each: each.p_value).astype(float)
     cells["corrected_p"] = pd.Series(holm(p_values.to_numpy()), p_values.index)
     cells["marks"] = [_marks(cell) for cell in cells.itertuples()]
-    for column in ("title", "label", "baseline"):
+    for column in ("label", "baseline"):
         cells[column] = cells[column].map(names.of)
     results = pd.concat(columns)
     results["label"] = results["label"].map(names.of)
@@ -229,7 +229,7 @@ def _differences(cells: pd.DataFrame, first: pd.Series) -> Panel:
         f"Paired differences in {first.metric}, each with its own 95% interval. "
         "The p-values are corrected by Holm's method for the number of rows here."
     )
-    return Panel("table", f"Differences from the baseline: {first.task}", frame, caption)
+    return Panel("table", f"Paired differences: {first.task}", frame, caption)
 
 
 def _runs(count: int) -> str:

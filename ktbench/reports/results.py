@@ -57,7 +57,7 @@ class FinishedRun:
             model=record["names"]["model"],
             code=record.get("code") or "",
             task=record["names"]["task"],
-            data=f"{data['name']} (simulated)" if data["simulated"] else data["name"],
+            data=data_title(data),
             fingerprint=data["fingerprint"],
             fold=config.get("data.fold", ""),
             part=part,
@@ -72,6 +72,10 @@ class FinishedRun:
     @property
     def score(self) -> float | None:
         return self.scores.get(self.headline)
+
+
+def data_title(origin: dict[str, Any]) -> str:
+    return f"{origin['name']} (simulated)" if origin["simulated"] else origin["name"]
 
 
 def _flattened(config: dict[str, Any]) -> Settings:

@@ -86,7 +86,7 @@ def _searches(tunings: list[Tuning], names: Names) -> Panel:
     rows = [
         {
             "model": names.of(each.model),
-            "data": names.of(each.data),
+            "data": each.data,
             "folds": _folds(each),
             "trials": len(each.trials),
             "pruned": each.count("pruned"),
@@ -98,7 +98,7 @@ def _searches(tunings: list[Tuning], names: Names) -> Panel:
     ]
     caption = (
         f"The validation {tunings[0].metric} of the defaults and of the chosen settings, which were "
-        "then run on the folds listed. A pruned trial was stopped early, as it was far behind."
+        "then run on the folds listed. A pruned trial was stopped early, as it was behind the best so far."
     )
     return Panel("table", "Searches", pd.DataFrame(rows), caption)
 
@@ -116,7 +116,7 @@ def _settings(tunings: list[Tuning], names: Names) -> Panel:
     data_sets = dict.fromkeys(each.data for each in tunings)
     for data in data_sets:
         chosen = [each.best for each in tunings if each.data == data]
-        frame[f"chosen on {names.of(data)}"] = [
+        frame[f"chosen on {data}"] = [
             ", ".join(_text(best.settings[key]) if best else "failed" for best in chosen)
             for key in first.ranges
         ]
@@ -140,7 +140,7 @@ def _range_text(values: Range | list[Any]) -> str:
 def progress_panels(tunings: list[Tuning], names: Names) -> list[Panel]:
     """For each data set, each model's best validation score after each trial."""
     rows = [
-        (names.of(each.data), names.of(each.model), trial, each.sign * best)
+        (each.data, names.of(each.model), trial, each.sign * best)
         for each in tunings
         if len(each.trials) > 1
         for trial, best in enumerate(

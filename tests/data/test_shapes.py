@@ -117,7 +117,7 @@ def test_a_table_of_items(table):
 def test_a_table_of_items_may_hold_only_their_texts(headings):
     log = load(MATRIX, f"{headings}\nQ1,One?\nQ2,Two?\n")
     assert told(log) == "a:Q1=1 a:Q2=0"
-    assert "only the questions' texts" in " ".join(log.origin.notes)
+    assert "has neither skills nor a key" in " ".join(log.origin.notes)
 
 
 def test_a_table_of_items_may_hold_the_key_or_the_points():
