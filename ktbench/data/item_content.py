@@ -93,7 +93,13 @@ def read_vectors(reader: Reader, source: TableLike, items: pd.Index) -> pd.DataF
     others = [name for name in table.columns if name != id_column and not _is_index(table, name)]
     if not others:
         raise InputError(f"{table.name} has no numbers beside its ids (data.item_vectors).")
-    return pd.DataFrame(np.hstack([_numbers(table, name) for name in others]), ids, dtype="float32")
+    parts = {name: _numbers(table, name) for name in others}
+    names = [
+        f"{name}[{place}]" if part.shape[1] > 1 else name
+        for name, part in parts.items()
+        for place in range(part.shape[1])
+    ]
+    return pd.DataFrame(np.hstack(list(parts.values())), ids, names, dtype="float32")
 
 
 def _is_index(table: Table, column: str) -> bool:

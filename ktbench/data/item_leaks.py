@@ -28,10 +28,10 @@ def without_item_leaks(content: ItemContent, log: ResponseLog, are_named: bool) 
     if not (columns or numbers):
         return content
     found = [listing(columns)] if columns else []
-    found += [f"number {number + 1} of data.item_vectors" for number in numbers]
+    found += [f"{listing(numbers)} of data.item_vectors"] if numbers else []
     finding = (
         "These follow the items' answers in the log so closely that they seem computed from them, "
-        f"the held-out answers included: {', '.join(found[:5])}."
+        f"the held-out answers included: {', '.join(found)}."
     )
     if numbers or are_named:
         log.origin.leaks.append("answer_in_item_column")
@@ -41,7 +41,7 @@ def without_item_leaks(content: ItemContent, log: ResponseLog, are_named: bool) 
     return content if are_named else replace(content, cells=content.cells.drop(columns=columns))
 
 
-def _computed(frame: pd.DataFrame, totals: pd.DataFrame) -> list:
+def _computed(frame: pd.DataFrame, totals: pd.DataFrame) -> list[str]:
     """The names of the columns that follow the items' shares right, or their counts of answers."""
     if not frame.size:
         return []
@@ -68,7 +68,7 @@ def _computed(frame: pd.DataFrame, totals: pd.DataFrame) -> list:
         else:
             continue
         if is_computed:
-            found.append(name)
+            found.append(str(name))
     return found
 
 

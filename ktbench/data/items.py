@@ -13,6 +13,7 @@ from ktbench.data.item_content import rows_of
 from ktbench.data.origin import Origin
 from ktbench.data.roles import KEY_NAMES, LOG_COLUMNS, MAX_SCORE_NAMES
 from ktbench.data.skills import without_brackets
+from ktbench.data.times import holds_times
 from ktbench.data.values import MISSING_WORDS, to_numbers
 from ktbench.errors import InputError, listing
 from ktbench.io.reader import Reader, TableLike
@@ -139,6 +140,8 @@ def read_items(
     fault = None
     if not cells.columns.difference(["item"]).size:
         fault = _without_roles(table, mapping, rest, are_named=bool(further))
+    # When an item was written or last changed says nothing of a new one.
+    rest = rest.drop(columns=[name for name in rest if holds_times(table, name)])
     notes = [*table.notes, f"Columns of the items: {described.removeprefix(', and ')}"]
     if "item" not in mapping:
         notes.append(

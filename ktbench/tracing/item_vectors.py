@@ -42,7 +42,8 @@ class Vectoriser(Stored):
     length: tuple[float, float]  # the mean and spread of the log of a text's length
     numbers: dict[str, tuple[float, float]]  # the same, by column
     categories: dict[str, pd.Index]
-    own_centre: np.ndarray  # of the user's vectors
+    own_columns: list[str]  # of the user's vectors
+    own_centre: np.ndarray
     own_scale: float
 
     @classmethod
@@ -70,6 +71,7 @@ class Vectoriser(Stored):
                 for each in kinds
                 if kinds[each] == "category"
             },
+            list(own.columns),
             own.mean().fillna(0).to_numpy(np.float32),
             float(np.sqrt(own.var(ddof=0).sum())) or 1.0,
         )
@@ -136,13 +138,16 @@ class Vectoriser(Stored):
 
     def _own(self, content: ItemContent, items: pd.Index) -> np.ndarray:
         """(items, size) the user's vectors, with NaN for an item that has none."""
-        size, given = len(self.own_centre), content.vectors.shape[1]
+        vectors = content.vectors
+        if set(vectors.columns) == set(self.own_columns):
+            vectors = vectors[self.own_columns]
+        size, given = len(self.own_columns), vectors.shape[1]
         if size and given and size != given:
             raise InputError(
                 f"data.item_vectors has {given} numbers for an item, and training had {size}."
             )
         if size and given:
-            return _rows(content.vectors, items, np.nan).to_numpy(np.float32)
+            return _rows(vectors, items, np.nan).to_numpy(np.float32)
         if size:
             warn(
                 "Training had vectors of the items. Give the new items' as data.item_vectors=FILE."
@@ -194,9 +199,7 @@ class Described(Stored):
     """A row for each item that has any content, after row 0, which is zeros and serves the others."""
 
     vectors: np.ndarray  # (1 + items, size)
-    prior: (
-        np.ndarray
-    )  # (1 + items,) in logits, how much easier than its skills it is expected to be
+    prior: np.ndarray  # (1 + items,) in logits, its expected ease beyond that of its skills
 
 
 @dataclass(frozen=True)

@@ -81,6 +81,13 @@ def test_any_script_or_kind_of_column_helps_and_shuffled_text_does_not():
     assert abs(auc(log, shuffled) - plain) < 0.015
 
 
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%d.%m.%Y", "%d %b %Y"])
+def test_a_column_of_dates_changes_nothing(spelling):
+    log, table = school()
+    dated = table.assign(written=pd.date_range("2024-01-01", periods=100).strftime(spelling))
+    assert auc(log, dated) == auc(log, table)
+
+
 def test_held_out_answers_do_not_reach_the_prior():
     log, table = school()
     first = fit(log, table)
@@ -201,9 +208,9 @@ def test_a_users_model_gets_the_vectors_of_unseen_items():
     new = pd.DataFrame({"item": ["n1", "n2"], "a": [0.0, 0.5], "b": 7.0})
     logits = result.predictor.model.linear(torch.tensor([[0, 7], [0.5, 7], [0, 0]]))
     expected = logits.sigmoid().detach().numpy().ravel()
-    np.testing.assert_allclose(
-        forecasts(result, log, ["n1", "n2", "n3"], item_vectors=new), expected, 1e-5
-    )
+    for given in (new, new[["b", "item", "a"]]):
+        found = forecasts(result, log, ["n1", "n2", "n3"], item_vectors=given)
+        np.testing.assert_allclose(found, expected, 1e-5)
     with pytest.raises(ktbench.InputError, match="has 1 numbers for an item, and training had 2"):
         forecasts(result, log, ["n1"], item_vectors=new[["item", "b"]])
 
