@@ -105,9 +105,8 @@ class Search:
                     f"optimize={metric} is not a metric here. {suggest(metric, valid)}"
                 )
         if not stored.exists():
-            own = stored.with_name(
-                f".{stored.name}.{path.name}"
-            )  # other trials may be writing it too
+            # Other trials may be writing it too.
+            own = stored.with_name(f".{stored.name}.{path.name}")
             write_json(own, subject)
             replace_file(own, stored)
         return score_of(runs, metric) * (-sign if self.minimising else sign)

@@ -64,9 +64,7 @@ def carry_origin(table: Table, origin: Origin) -> None:
     """A frame that was simulated, leaky or in no order is still so when it is read again."""
     if attrs := table.attrs.get(_KEY):
         origin.simulated |= attrs["simulated"]
-        origin.is_ordered &= attrs.get(
-            "is_ordered", True
-        )  # a frame may come from an older Parquet file
+        origin.is_ordered &= attrs.get("is_ordered", True)  # an older Parquet file lacks it
         origin.leaks += [leak for leak in attrs["leaks"] if leak not in origin.leaks]
 
 

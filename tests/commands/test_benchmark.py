@@ -115,6 +115,7 @@ def test_no_trial_reads_test_data():
     succeed(*arguments, "out=flipped")
 
     before, after = trials(), trials("flipped")
+    assert before["folds"].tolist() == [0] * 4 + [1] * 4
     pd.testing.assert_frame_equal(before.query("folds == 1"), after.query("folds == 1"))
     assert before["valid"][0] != after["valid"][0]  # fold 0 does learn from them
     assert not any(read_json(each)["test"] for each in Path("out/trials").rglob("metrics.json"))

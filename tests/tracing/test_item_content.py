@@ -161,6 +161,13 @@ def test_a_new_table_with_skills_leaves_the_history_its_own():
     assert forecasts(result, log, ["q4", "n1"], items=new)[0] == forecasts(result, log, ["q4"])[0]
 
 
+def test_a_new_text_does_not_move_an_item_that_was_trained_on():
+    log, table = school()
+    result = fit(log, table, "fm", **{"task.split": "learner"})
+    reworded = table.assign(text=table["text"].str.replace("count", "prove"))
+    assert forecasts(result, log, ["q4"], items=reworded) == forecasts(result, log, ["q4"])
+
+
 def test_evaluate_and_a_roster_know_new_items_too():
     log, table = school()
     is_old = log["item"].isin(table["item"][:70])
