@@ -7,7 +7,7 @@ models: []
 datasets: []  # names as for data=, or files
 out: outputs/benchmark  # the same command goes on with what is here
 trials: 20  # of each search; 1: the defaults, untuned
-trial_runs: 1  # a trial's score is the mean over so many of its folds and seeds
+trial_runs: 1  # a trial's score is the mean over so many runs, on other folds or seeds
 prune: true  # stop hopeless trials early
 folds: null  # null: all that the data has
 seeds: [0]

@@ -15,12 +15,13 @@ from omegaconf import DictConfig
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from ktbench.commands.console import say, show_table
-from ktbench.commands.jobs import job_folder, run_once
+from ktbench.commands.jobs import job_folder, make_way, run_once
 from ktbench.commands.launch import as_typed, launch, output_folder, plain, protect
 from ktbench.commands.report import COMPARISON_FILES, allow_new_names, write_comparison
 from ktbench.commands.run_config import allow_new_settings, composed
 from ktbench.commands.search import pruner_after, score_of
 from ktbench.component import checked_arguments
+from ktbench.config_files import options as config_options
 from ktbench.core.experiment import Experiment
 from ktbench.core.search import Pruner, SearchSpace
 from ktbench.data.folds import FoldGroups
@@ -28,7 +29,7 @@ from ktbench.errors import InputError, RunError, listing, suggest
 from ktbench.io.writing import Outputs
 from ktbench.reports.document import document_files, write_document, write_figures
 from ktbench.reports.names import display_names
-from ktbench.reports.results import FinishedRun, data_title, results_frame
+from ktbench.reports.results import FinishedRun, Problem, data_title, results_frame
 from ktbench.reports.tuning import Trial, Tuning, appendix, how_tuned, progress_panels
 from ktbench.storage.folder import RunFolder, file_name
 
@@ -80,6 +81,13 @@ class _Entry:
             job = composed(*self.overrides, *tuned, f"data.fold={fold}", f"seed={seed}", *more)
             yield f"fold_{fold}-seed_{seed}", job
 
+    def trial_jobs(
+        self, settings: dict[str, Any], count: int, *more: str
+    ) -> Iterator[tuple[str, Experiment]]:
+        """The first `count` runs, with further seeds if the folds and seeds are too few."""
+        seeds = [*self.seeds, *range(max(self.seeds) + 1, max(self.seeds) + count)]
+        return islice(replace(self, seeds=seeds).jobs(settings, *more), count)
+
 
 def main(arguments: list[str]) -> None:
     for argument, (start, advice) in product(arguments, _CHOSEN_HERE.items()):
@@ -99,21 +107,24 @@ def _benchmark(shared: list[str], config: DictConfig) -> None:
         outputs.check([*COMPARISON_FILES, *document_files("settings")])
         entries = _plan(options, shared)
 
-        tunings, runs, failed = [], [], []
+        tunings, runs, problems = [], [], []
         try:
             for entry in entries:
                 tunings.append(tuning := _tune(entry, options, folder / "trials"))
-                finished = _run_folds(entry, tuning, folder / "runs")
+                finished, failed = _run_folds(entry, tuning, folder)
                 runs += finished
-                if len(finished) < len(entry.folds) * len(entry.seeds):
-                    failed.append(f"{entry.model} on {entry.data}")
+                problems += failed
         except KeyboardInterrupt:
             say("To go on, repeat the command.")
             raise
         if runs:
-            _write(results_frame(runs), tunings, options, outputs)
-        if failed:
-            raise RunError(f"These failed: {', '.join(dict.fromkeys(failed))}. See above for why.")
+            _write(results_frame(runs), problems, tunings, options, outputs)
+        if problems:
+            raise RunError(f"{_failures(problems)} See above for why.")
+
+
+def _failures(problems: list[Problem]) -> str:
+    return f"These runs failed: {', '.join(each.folder.name for each in problems)}."
 
 
 def _plan(options: Options, shared: list[str]) -> list[_Entry]:
@@ -127,14 +138,26 @@ def _plan(options: Options, shared: list[str]) -> list[_Entry]:
     if options.against and options.against not in options.models:
         advice = suggest(options.against, options.models)
         raise InputError(f"against={options.against} is not among the models. {advice}")
+    if unknown := set(options.names) - {*options.models, *config_options("model")}:
+        name = min(unknown)
+        raise InputError(f"names.{name} is for no model. {suggest(name, options.models)}")
+    tasks = {model: composed(f"model={model}").names["task"] for model in options.models}
+    if len(set(tasks.values())) > 1:
+        listed = ", ".join(f"{model} ({task})" for model, task in tasks.items())
+        raise InputError(
+            f"A benchmark compares models of one task, and these are of several: {listed}."
+        )
 
     entries = []
     known: dict[str, tuple[str, FoldGroups]] = {}
     for (data, name), model in product(_folder_names(options.datasets).items(), options.models):
         layout = composed(f"model={model}").task().file_layout
         overrides = [f"model={model}", *_data_overrides(data, layout), *shared]
-        job = composed(*(overrides := allow_new_settings(overrides)))
-        job.check()
+        try:
+            job = composed(*(overrides := allow_new_settings(overrides)))
+            job.check()
+        except InputError as error:
+            raise InputError(f"For {model} on {name}: {error}") from error
         if options.trials > 1 and not job.config["task"].get("validation", True):
             raise InputError("task.validation=false leaves no data to tune on. Add trials=1.")
         if (key := repr((job.config["data"], job.config["task"]))) not in known:
@@ -197,19 +220,26 @@ def _tune(entry: _Entry, options: Options, root: Path) -> Tuning:
 
     # The audit finds leaks in a model's code, which the final runs will show as well.
     cheaper = ["test=false", *(["++task.audit=0"] if hasattr(task, "audit") else [])]
+    root /= f"{entry.stem}-{file_name(metric)}"  # which trials are pruned depends on the metric
     earlier: list[RunFolder] = []
     for number, point in enumerate(points, 1):
         pruner = pruner_after(earlier, metric, tuning.sign) if options.prune else None
-        jobs = islice(entry.jobs(point, *cheaper), options.trial_runs)
+        jobs = entry.trial_jobs(point, options.trial_runs, *cheaper)
         label = f"{entry.model} on {entry.data}, trial {number} of {len(points)}"
-        status, folders = _run_trial(jobs, root / entry.stem / f"trial_{number}", label, pruner)
+        status, folders = _run_trial(jobs, root / f"trial_{number}", label, pruner)
         earlier += folders[:1]
-        if status == "finished" and metric not in (valid := folders[0].metrics()["valid"]):
-            raise InputError(f"metric={metric} is not a metric here. {suggest(metric, valid)}")
+        if status == "finished":
+            _check_metric(metric, folders[0].metrics()["valid"])
         score = score_of(folders, metric) if status == "finished" else math.nan
         seconds = sum(each.record()["timings"].get("train", 0) for each in folders)
         tuning.trials.append(Trial(point, status, score, seconds))
     return tuning
+
+
+def _check_metric(metric: str, scores: Iterable[str]) -> None:
+    """Only a run shows which metrics a task has."""
+    if metric not in scores:
+        raise InputError(f"metric={metric} is not a metric here. {suggest(metric, scores)}")
 
 
 def _run_trial(
@@ -219,7 +249,8 @@ def _run_trial(
     folders: list[RunFolder] = []
     for ending, job in jobs:
         job.pruner = None if folders else pruner
-        if (folder := _run(job, stem, ending, label)) is None:
+        folder = _run(job, stem, ending, label)
+        if folder.status() not in ("finished", "pruned"):
             return "failed", folders
         folders.append(folder)
         folder.delete_weights()  # those of 20 trials can fill gigabytes
@@ -228,40 +259,49 @@ def _run_trial(
     return "finished", folders
 
 
-def _run_folds(entry: _Entry, tuning: Tuning, root: Path) -> list[FinishedRun]:
-    runs = []
-    for ending, job in entry.jobs(tuning.best.settings) if tuning.best else []:
-        if folder := _run(job, root / entry.stem, ending, f"{entry.model} on {entry.data}"):
-            run = FinishedRun.read(folder, check_predictions=True)
-            # Each fold's search may choose other settings, and together they are one experiment.
-            config = {key: each for key, each in run.config.items() if not key.startswith("model.")}
-            runs.append(replace(run, config=config))
-    return runs
+def _run_folds(entry: _Entry, tuning: Tuning, out: Path) -> tuple[list[FinishedRun], list[Problem]]:
+    runs, problems, stem = [], [], out / "runs" / entry.stem
+    for ending, job in entry.jobs(tuning.best.settings):
+        make_way(job, stem.with_name(f"{stem.name}-{ending}"), out / "replaced")
+        folder = _run(job, stem, ending, f"{entry.model} on {entry.data}")
+        if not folder.is_finished():
+            problems.append(Problem.of(folder))
+            continue
+        run = FinishedRun.read(folder, check_predictions=True)
+        _check_metric(tuning.metric, run.scores)
+        # Each fold's search may choose other settings, and together they are one experiment.
+        config = {key: each for key, each in run.config.items() if not key.startswith("model.")}
+        runs.append(replace(run, config=config))
+    return runs, problems
 
 
-def _run(job: Experiment, stem: Path, ending: str, label: str) -> RunFolder | None:
-    """None if the run failed. Its line has said why, and the others go on."""
+def _run(job: Experiment, stem: Path, ending: str, label: str) -> RunFolder:
+    """If the run fails, its line says why, and the others go on."""
     with job_folder(job, stem.with_name(f"{stem.name}-{ending}")) as folder, suppress(Exception):
         run_once(job, folder, f"{label}, {ending.replace('_', ' ').replace('-', ', ')}")
-        return folder
-    return None
+    return folder
 
 
 def _write(
-    results: pd.DataFrame, tunings: list[Tuning], options: Options, outputs: Outputs
+    results: pd.DataFrame,
+    problems: list[Problem],
+    tunings: list[Tuning],
+    options: Options,
+    outputs: Outputs,
 ) -> None:
+    method = how_tuned(tunings, options.trials, options.trial_runs)
     names = display_names(options.models, options.names)
     models = [each for each in options.models if each in set(results["model"])]
     against = options.against if options.against in models else models[0]
     document = write_comparison(
         results,
-        [],
+        problems,
         outputs,
         names=names,
         against=against if len(models) > 1 else None,
         metric=options.metric,
         resamples=options.resamples,
-        method=how_tuned(tunings, options.trials),
+        method=f"{method} {_failures(problems)}" if problems else method,
         panels=progress_panels(tunings, names),
     )
     settings, trials = appendix(tunings, names)

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 from filelock import AcquireReturnProxy, FileLock, Timeout
@@ -65,6 +66,16 @@ def job_folder(
             with logging_to_console(logging.ERROR):
                 experiment.check_data(folder)
         yield folder
+
+
+def make_way(experiment: Experiment, path: Path, aside: Path) -> None:
+    """If `path` holds a run with other settings or code, move that into the folder `aside`."""
+    with _job_lock(path, say):
+        if path.exists() and place(experiment, path, []).path != path:
+            aside.mkdir(exist_ok=True)
+            names = (aside / f"{path.name}-{number}" for number in count(1))
+            moved = path.rename(next(each for each in names if not each.exists()))
+            say(f"An earlier run of {path.name} had other settings or code. It is now {moved}.")
 
 
 def _job_lock(job: Path, tell: Callable[[str], None]) -> AcquireReturnProxy:

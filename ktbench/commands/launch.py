@@ -249,6 +249,6 @@ def known_keys(command: str, overrides: list[str]) -> list[str]:
     groups = GROUPS if command == "train" else command_config(command, {})[1]
     chosen = {group: typed[group] for group in groups if typed.get(group) in options(group)}
     config, _ = command_config(command, chosen)
-    keys = [key for key in pd.json_normalize(config) if not key.endswith("_target_")]
+    keys = [key for key in pd.json_normalize(config) if not re.search(r"_target_$|^names\.", key)]
     keys += [path.name for path in CONFIGS.iterdir() if path.is_dir()]
     return [*keys, "hydra.run.dir", "hydra.sweep.dir"]

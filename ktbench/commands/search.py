@@ -7,6 +7,7 @@ from itertools import product
 from pathlib import Path
 from statistics import fmean
 from typing import Any
+from warnings import catch_warnings
 
 from omegaconf import DictConfig, open_dict, read_write
 
@@ -41,7 +42,8 @@ def use_model_ranges(config: DictConfig, experiment: Experiment) -> None:
         sweeper.storage, study_name=sweeper.study_name, direction=direction, load_if_exists=True
     )
     if not study.trials:
-        study.enqueue_trial({keys[key]: value for key, value in space.defaults.items()})
+        with catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+            study.enqueue_trial({keys[key]: value for key, value in space.defaults.items()})
 
 
 def _is_in(config: Any, key: str) -> bool:

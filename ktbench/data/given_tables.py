@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ktbench.data.columns import find_column, plain
-from ktbench.data.item_content import rows_of
+from ktbench.data.ids import places_in
 from ktbench.data.origin import Origin
 from ktbench.data.roles import LOG_COLUMNS
 from ktbench.errors import InputError, listing
@@ -39,7 +39,7 @@ def read_class_list(
     """A row for each learner listed: `id`, `name` or "", and `code` in `learners` or -1."""
     table = reader.read(source, _is_class_heading)
     headings = table.columns
-    if (rows_of(learners, pd.Index(headings)) >= 0).any() or all(map(str.isdigit, headings)):
+    if (places_in(learners, pd.Index(headings)) >= 0).any() or all(map(str.isdigit, headings)):
         first = pd.DataFrame([headings], columns=headings, dtype="str")  # the list has no header
         table.frame = pd.concat([first, table.plain()], ignore_index=True)
     named = table.columns if id_column is None else [find_column(table, id_column, "id_column")]
@@ -58,7 +58,7 @@ def read_class_list(
         )
     ids = table.text(column)
     listed = pd.DataFrame(
-        {"id": ids, "name": _names(table, column), "code": rows_of(learners, pd.Index(ids))}
+        {"id": ids, "name": _names(table, column), "code": places_in(learners, pd.Index(ids))}
     )
     is_total = _total_rows(table, column, listed["code"].to_numpy() >= 0)
     if is_total.any():
@@ -81,7 +81,7 @@ def read_question_texts(
     ids = next(iter(_columns_of_ids(table, table.columns, items, "item")), None)
     column = _column_called(table, _TEXTS, other_than=ids)
     if ids is not None and column is not None:
-        codes, cells = rows_of(items, pd.Index(table.text(ids))), table.text(column).to_numpy()
+        codes, cells = places_in(items, pd.Index(table.text(ids))), table.text(column).to_numpy()
         usable = (codes >= 0) & (cells != "")
         texts[codes[usable]] = cells[usable]
         origin.note(f"The texts of the questions are in the column '{column}'.")
@@ -108,7 +108,7 @@ def _is_class_heading(cell: str) -> bool:
 
 def _matches(table: Table, column: str, names: pd.Index) -> int:
     """How many of `names` the column has."""
-    codes = rows_of(names, pd.Index(table.text(column)))
+    codes = places_in(names, pd.Index(table.text(column)))
     return len(np.unique(codes[codes >= 0]))
 
 
@@ -137,7 +137,7 @@ def _columns_of_ids(table: Table, among: list[str], names: pd.Index, role: str) 
 
 def _disagree(table: Table, first: str, second: str, names: pd.Index) -> bool:
     """Whether the second column gives some row another of `names` than the first does."""
-    ours, theirs = (rows_of(names, pd.Index(table.text(column))) for column in (first, second))
+    ours, theirs = (places_in(names, pd.Index(table.text(column))) for column in (first, second))
     return bool(((theirs >= 0) & (theirs != ours)).any())
 
 

@@ -1,10 +1,11 @@
-"""Ids that a program passes one at a time, read as a log's cells would be."""
+"""Ids from a program or from another table, read and matched as a log's cells would be."""
 
 from numbers import Real
 
 import numpy as np
 import pandas as pd
 
+from ktbench.data.answers import comparable
 from ktbench.errors import InputError
 
 
@@ -25,3 +26,11 @@ def name_of(value: object, role: str) -> str:
 
 def item_name(item: object) -> str | None:
     return None if is_missing(item) else name_of(item, "question")
+
+
+def places_in(known: pd.Index, ids: pd.Index) -> np.ndarray:
+    """Each id's place in `known`, or -1. Letter case counts only where it tells ids apart."""
+    rows = known.get_indexer(ids)
+    if (rows < 0).any() and (loosely := pd.Index(comparable(known))).is_unique:
+        rows = np.where(rows < 0, loosely.get_indexer(comparable(ids)), rows)
+    return rows

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ktbench.data.answers import comparable
 from ktbench.data.columns import plain
+from ktbench.data.ids import places_in
 from ktbench.data.roles import LOG_COLUMNS
 from ktbench.data.values import MISSING_WORDS, to_numbers
 from ktbench.errors import InputError, listing, suggest
@@ -35,14 +36,6 @@ class ItemContent:
         if self.vectors.size:
             parts.append(f"your vectors of {self.vectors.shape[1]} numbers")
         return ", ".join(parts)
-
-
-def rows_of(known: pd.Index, ids: pd.Index) -> np.ndarray:
-    """Each id's place in `known`, or -1. Letter case counts only where it tells ids apart."""
-    rows = known.get_indexer(ids)
-    if (rows < 0).any() and (loosely := pd.Index(comparable(known))).is_unique:
-        rows = np.where(rows < 0, loosely.get_indexer(comparable(ids)), rows)
-    return rows
 
 
 def kind_of(column: pd.Series) -> Kind:
@@ -83,10 +76,11 @@ def read_vectors(reader: Reader, source: TableLike, items: pd.Index) -> pd.DataF
     named = [name for name in table.columns if LOG_COLUMNS.role_of(name) == "item"]
     id_column = (named or table.columns)[0]
     ids = pd.Index(table.text(id_column))
-    if len(items) and (rows_of(ids.unique(), items) < 0).all():
+    if len(items) and (places_in(ids.unique(), items) < 0).all():
         raise InputError(
             f"{table.name} has none of the log's items. Its column '{id_column}' has "
-            f"{listing(ids, 3)}, and the log has {listing(items, 3)}. Give it a column 'item'."
+            f"{listing(ids, 3)}, and the log has {listing(items, 3)}. Spell them alike, in a column "
+            "called 'item'."
         )
     if ids.has_duplicates:
         table.reject(id_column, ids.duplicated(), "has a vector in an earlier row.")

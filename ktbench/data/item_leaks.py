@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ktbench.data.answers import comparable
-from ktbench.data.item_content import ItemContent, kind_of, numbers_in, rows_of
+from ktbench.data.ids import places_in
+from ktbench.data.item_content import ItemContent, kind_of, numbers_in
 from ktbench.data.log import ResponseLog
 from ktbench.errors import listing
 
@@ -27,17 +28,17 @@ def without_item_leaks(content: ItemContent, log: ResponseLog, are_named: bool) 
     columns, numbers = (_computed(each, totals) for each in (content.cells, content.vectors))
     if not (columns or numbers):
         return content
-    found = [listing(columns)] if columns else []
-    found += [f"{listing(numbers)} of data.item_vectors"] if numbers else []
     finding = (
         "These follow the items' answers in the log so closely that they seem computed from them, "
-        f"the held-out answers included: {', '.join(found)}."
+        "the held-out answers included:"
     )
+    if numbers:
+        log.origin.warn(f"{finding} {listing(numbers)} of data.item_vectors. Leave them out.")
+    if columns:
+        advice = "Leave them out." if are_named else "They are left out."
+        log.origin.warn(f"{finding} {listing(columns)}. {advice}")
     if numbers or are_named:
         log.origin.leaks.append("answer_in_item_column")
-        log.origin.warn(f"{finding} Leave them out.")
-    else:
-        log.origin.warn(f"{finding} They are left out.")
     return content if are_named else replace(content, cells=content.cells.drop(columns=columns))
 
 
@@ -45,7 +46,7 @@ def _computed(frame: pd.DataFrame, totals: pd.DataFrame) -> list[str]:
     """The names of the columns that follow the items' shares right, or their counts of answers."""
     if not frame.size:
         return []
-    rows = rows_of(frame.index, totals.index)
+    rows = places_in(frame.index, totals.index)
     frame, totals = frame.iloc[rows[rows >= 0]], totals[rows >= 0]
     right, answers = totals["sum"].to_numpy(), totals["size"].to_numpy()
     # An item with few answers has an uncertain share, which a model's estimate would not follow.
@@ -53,23 +54,26 @@ def _computed(frame: pd.DataFrame, totals: pd.DataFrame) -> list[str]:
     share = pd.Series(right / answers).rank().to_numpy()
     found = []
     for name, column in frame.items():
-        kind = "number" if column.dtype.kind == "f" else kind_of(column)
-        if kind == "category":
-            is_computed = _follows(
-                share, pd.factorize(comparable(column))[0], weights, _MOST_WITH_SHARE
-            )
-        elif kind == "number":
-            values = column.to_numpy(float) if column.dtype.kind == "f" else numbers_in(column)
-            is_computed = _follows(
-                share, pd.Series(values).rank().to_numpy(), weights, _MOST_WITH_SHARE
-            )
-            counts = (right, answers - right, answers)
-            is_computed |= any(_follows(each, values, weights, _MOST_WITH_COUNT) for each in counts)
-        else:
-            continue
+        is_text = column.dtype.kind != "f"
+        values = _figures_in(column) if is_text else column.to_numpy(float)
+        ranks, counts = pd.Series(values).rank().to_numpy(), (right, answers - right, answers)
+        is_computed = _follows(share, ranks, weights, _MOST_WITH_SHARE)
+        is_computed |= any(_follows(each, values, weights, _MOST_WITH_COUNT) for each in counts)
+        if is_text and kind_of(column) == "category":
+            codes = pd.factorize(comparable(column))[0]
+            is_computed |= _follows(share, codes, weights, _MOST_WITH_SHARE)
         if is_computed:
             found.append(str(name))
     return found
+
+
+def _figures_in(column: pd.Series) -> np.ndarray:
+    """Each cell's number, or its share as in "31/58" or "53% right". NaN where it has neither."""
+    fraction = column.str.extract(r"^([0-9]+) ?(?:/|of) ?([1-9][0-9]*)\D{0,10}$").astype(float)
+    percent = column.str.extract(r"([0-9]+)(?:[.,][0-9]+)? ?%")[0].astype(float)
+    shares = (fraction[0] / fraction[1]).fillna(percent / 100).to_numpy()
+    numbers = numbers_in(column)
+    return numbers if np.isnan(numbers).sum() <= np.isnan(shares).sum() else shares
 
 
 def _follows(target: np.ndarray, values: np.ndarray, weights: np.ndarray, most: float) -> bool:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ktbench.data.answers import comparable
 from ktbench.data.columns import Choice, Schema, describe_mapping, has_columns, plain
-from ktbench.data.item_content import rows_of
+from ktbench.data.ids import places_in
 from ktbench.data.origin import Origin
 from ktbench.data.roles import KEY_NAMES, LOG_COLUMNS, MAX_SCORE_NAMES
 from ktbench.data.skills import without_brackets
@@ -82,7 +82,7 @@ def add_item_columns(
 
 
 def _rows_of(items: pd.DataFrame, ids: pd.Index) -> np.ndarray:
-    return rows_of(pd.Index(items["item"]), ids)
+    return places_in(pd.Index(items["item"]), ids)
 
 
 @dataclass(frozen=True)
@@ -115,9 +115,7 @@ def read_items(
     }
     flags = [name for name in _flags(table) if plain(name) not in map(plain, further)]
     others = replace(table, frame=table.frame.drop(columns=flags if len(flags) > 1 else []))
-    headings = [plain(name) for name in table.columns]
-    if headings[1:] == ["question"] and _ITEMS.role_of(table.columns[0]) == "item":
-        # Beside the ids, "question" holds the texts.
+    if _ITEMS.role_of(table.columns[0]) == "item" and _question_holds_texts(table):
         named.setdefault("item", table.columns[0])
     mapping = _ITEMS.match(
         others, {role: name for role, name in named.items() if has_columns(others, name)}
@@ -151,6 +149,14 @@ def read_items(
     roles = _one_row_each(others, mapping, cells)
     rest = rest.groupby(cells["item"], sort=False).first().loc[roles["item"]]
     return ItemTable(table.name, roles, rest, notes, fault)
+
+
+def _question_holds_texts(table: Table) -> bool:
+    """Whether a later column "question" has the texts, and so is no rival to the ids in the first."""
+    cells = [table.text(name) for name in table.columns[1:] if plain(name) == "question"]
+    if not cells:
+        return False
+    return len(table.columns) == 2 or cells[0].str.contains(r"\s|[^ -~]").mean() > 0.5
 
 
 def _without_roles(

@@ -100,10 +100,10 @@ class LogSource(Source):
         if self.item_vectors is not None:
             if "item" not in log.frame:
                 raise InputError(f"data.item_vectors needs items, and {log.origin.name} has none.")
-            items = log.frame["item"].cat.categories
-            content = replace(
-                content, vectors=read_vectors(self.reader(), self.item_vectors, items)
-            )
+            # A table for a forecast may hold only items that are not asked about yet.
+            items = log.frame["item"].cat.categories if to_score else pd.Index([])
+            vectors = read_vectors(self.reader(), self.item_vectors, items)
+            content = replace(content, vectors=vectors)
         if to_score and len(content.items):
             content = without_item_leaks(content, log, are_named=self.item_columns is not None)
         if not len(content.items):

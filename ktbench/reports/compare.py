@@ -42,8 +42,8 @@ def compare(
         tables.append(pd.DataFrame(lines).astype({"rank": "Int64"}))
         experiments = [_named(runs, names) for runs in experiments]
         rows = tables[-1].assign(model=tables[-1]["model"].map(names.of))
-        shown = _shown(pd.concat([rows, _baseline_line(experiments[0])], ignore_index=True))
-        document.panels.append(Panel("table", title, shown, _CAPTION))
+        rows = pd.concat([rows, _baseline_line(experiments[0])], ignore_index=True)
+        document.panels.append(Panel("table", title, _shown(rows), _CAPTION))
         document.panels += _scores(title, rows[rows["leaks"] == ""])
         document.panels += _learning_curves(title, experiments) + _calibration(title, experiments)
     document.panels += [_effects(runs, names) for runs in split(results, ["data", "task", "part"])]
@@ -119,14 +119,15 @@ def _baseline_line(best: pd.DataFrame) -> pd.DataFrame:
 def _scores(title: str, rows: pd.DataFrame) -> list[Panel]:
     """Figures of the honest lines of one pool, if there are several."""
     rows = rows.dropna(subset="mean")
-    if not 1 < len(rows) <= _MOST_DRAWN:
+    if not 1 < rows["runs"].count() <= _MOST_DRAWN:
         return []
     metric = rows["metric"].iloc[0]
     rows = rows.assign(**{metric: rows["mean"]}, seconds=rows["seconds"].clip(lower=0.1))
+    timed = rows.dropna(subset="runs")[["model", "seconds", metric]]  # not the baseline
     caption = "The intervals overlap more than the paired differences do, so judge by those."
     return [
         Panel("intervals", f"Scores: {title}", rows[["model", metric, "low", "high"]], caption),
-        Panel("points", f"Time: {title}", rows[["model", "seconds", metric]], "To fit and score."),
+        Panel("points", f"Time: {title}", timed, "To fit and score."),
     ]
 
 

@@ -169,16 +169,18 @@ def _column(title: str, results: pd.DataFrame, against: str | None) -> pd.DataFr
         other_folds=[set(runs["scored_rows"]) != usual_folds for runs in experiments],
     )
     comparable = cells[~cells["other_folds"]]
-    shown = (comparable["sign"] * comparable["score"]).round(_DIGITS)
-    has_a_best = len(comparable) > 1 or len(cells) == 1
-    cells["best"] = cells.index.isin(shown.index[shown == shown.max()]) & has_a_best
     runs = results[results["experiment"].isin(comparable["experiment"])]
     cells["is_rule"] = False
     label, scores = simplest_rule(runs[runs["experiment"] == runs["experiment"].iloc[0]])
     if scores.notna().all():
         rule = {"label": label, "score": scores.mean(), "spread": scores.std(), "is_rule": True}
-        flags = dict.fromkeys(["cut_short", "other_folds", "best"], False)
-        cells = pd.concat([cells, cells[:1].assign(**rule, **flags, difference=None)])
+        flags = dict.fromkeys(["cut_short", "other_folds"], False)
+        cells = pd.concat(
+            [cells, cells[:1].assign(**rule, **flags, difference=None)], ignore_index=True
+        )
+    shown = (cells["sign"] * cells["score"]).round(_DIGITS).mask(cells["other_folds"])
+    has_a_best = len(comparable) > 1 or len(experiments) == 1
+    cells["best"] = (shown == shown.max()) & has_a_best
     return cells.assign(protocol=[(*protocol_phrases(runs), _repeats(runs))] * len(cells))
 
 

@@ -107,6 +107,13 @@ class Problem:
     reason: str
     users_fault: bool = False
 
+    @classmethod
+    def of(cls, folder: RunFolder) -> Self:
+        record = folder.record()
+        if record["status"] in ("failed", "pruned"):
+            return cls(folder.path, record["status"], record["error"], record["input_fault"])
+        return cls(folder.path, "unfinished", "It is running, or was killed.")
+
 
 def collect(root: Path, check_predictions: bool = False) -> tuple[pd.DataFrame, list[Problem]]:
     """The results of the finished runs under a folder, and what is wrong with each other run."""
@@ -114,15 +121,10 @@ def collect(root: Path, check_predictions: bool = False) -> tuple[pd.DataFrame, 
     for path in sorted(root.rglob("run.json")):
         folder = RunFolder(path.parent)
         try:
-            record = folder.record()
-            if record["status"] == "finished":
+            if folder.record()["status"] == "finished":
                 runs.append(FinishedRun.read(folder, check_predictions))
-            elif record["status"] in ("failed", "pruned"):
-                problems.append(
-                    Problem(folder.path, record["status"], record["error"], record["input_fault"])
-                )
             else:
-                problems.append(Problem(folder.path, "unfinished", "It is running, or was killed."))
+                problems.append(Problem.of(folder))
         except Exception as error:  # whatever is wrong with one folder, the others still count
             problems.append(Problem(folder.path, "unreadable", reason(error)))
     return results_frame(runs), problems

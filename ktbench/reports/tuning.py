@@ -36,17 +36,16 @@ class Tuning:
     trials: list[Trial] = field(default_factory=list)
 
     @property
-    def best(self) -> Trial | None:
-        """The earliest with the best score. With no score to go by, the defaults, unless they failed."""
+    def best(self) -> Trial:
+        """The earliest with the best score. With no score to go by, the defaults."""
         scored = [each for each in self.trials if not math.isnan(each.score)]
-        defaults = None if self.trials[0].status == "failed" else self.trials[0]
-        return max(scored, key=lambda each: self.sign * each.score, default=defaults)
+        return max(scored, key=lambda each: self.sign * each.score, default=self.trials[0])
 
     def count(self, status: str) -> int:
         return sum(each.status == status for each in self.trials)
 
 
-def how_tuned(tunings: list[Tuning], trials: int) -> str:
+def how_tuned(tunings: list[Tuning], trials: int, trial_runs: int) -> str:
     """For the caption of the paper's table."""
     if all(len(each.trials) == 1 for each in tunings):
         return "Every model has its default settings."
@@ -55,6 +54,8 @@ def how_tuned(tunings: list[Tuning], trials: int) -> str:
         sentence += ", chosen anew for each test set"
     if any(len(each.trials) < trials for each in tunings):
         sentence += ", or of as many as its ranges allow"
+    if trial_runs > 1:
+        sentence += f". A trial's score is the mean of {trial_runs} runs"
     return f"{sentence}."
 
 
@@ -92,7 +93,7 @@ def _searches(tunings: list[Tuning], names: Names) -> Panel:
             "pruned": each.count("pruned"),
             "failed": each.count("failed"),
             "defaults": each.trials[0].score,
-            "chosen": each.best.score if each.best else math.nan,
+            "chosen": each.best.score,
         }
         for each in tunings
     ]
@@ -117,8 +118,7 @@ def _settings(tunings: list[Tuning], names: Names) -> Panel:
     for data in data_sets:
         chosen = [each.best for each in tunings if each.data == data]
         frame[f"chosen on {data}"] = [
-            ", ".join(_text(best.settings[key]) if best else "failed" for best in chosen)
-            for key in first.ranges
+            ", ".join(_text(best.settings[key]) for best in chosen) for key in first.ranges
         ]
     caption = "Any other setting is at its default."
     if len(tunings) > len(data_sets):

@@ -14,6 +14,7 @@ from ktbench.data.graph import SkillGraph
 from ktbench.data.log import BEHAVIOUR, EXTRA_PREFIX, ResponseLog, one_hot
 from ktbench.data.origin import fingerprint
 from ktbench.data.vocabulary import UNKNOWN, Vocabulary, warn_of_unknown
+from ktbench.errors import warn
 from ktbench.tracing.item_vectors import Described, ItemVectors
 
 _CHUNK = 500_000
@@ -186,9 +187,13 @@ class Codes(Stored):
 
     def with_items_of(self, log: ResponseLog) -> Self:
         """These codes, with vectors for any new items that a later log describes."""
-        if self.item_vectors is None or log.item_content is None:
+        content, known = log.item_content, self.item_vectors
+        if content and content.vectors.size and not (known and known.vectoriser.own_columns):
+            warn("data.item_vectors is not used, as the model was trained without any.")
+            content = replace(content, vectors=pd.DataFrame())
+        if known is None or content is None:
             return self
-        vectors = self.item_vectors.with_items(log.item_content, self.items.names)
+        vectors = known.with_items(content, self.items.names)
         return replace(self, item_vectors=vectors)
 
     def encode(self, log: ResponseLog) -> tuple[History, Questions]:
@@ -277,5 +282,6 @@ class Codes(Stored):
             unknown = items[is_new & (self._described_rows(log) == 0)]
             fallback = "They are scored from their skills alone."
             if self.item_vectors:
-                fallback += " Describe them in data.items=FILE, as training's were."
+                key = "item_vectors" if self.item_vectors.vectoriser.own_columns else "items"
+                fallback += f" Describe them in data.{key}=FILE, as training's were."
             warn_of_unknown("items", pd.Index(unknown.unique()), len(unknown), fallback)

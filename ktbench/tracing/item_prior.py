@@ -11,7 +11,8 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
 
-from ktbench.data.item_content import ItemContent, rows_of
+from ktbench.data.ids import places_in
+from ktbench.data.item_content import ItemContent
 from ktbench.data.log import one_hot
 from ktbench.errors import warn
 from ktbench.tracing.examples import Codes, Examples
@@ -29,7 +30,7 @@ _TOO_GOOD = 0.9  # a correlation; text reaches about 0.6
 def fit_item_vectors(content: ItemContent, codes: Codes, train: Examples) -> ItemVectors | None:
     """None if the content tells no two training items apart."""
     items = content.items
-    row = rows_of(items, codes.items.names)  # by item code, less 1
+    row = places_in(items, codes.items.names)  # by item code, less 1
     vectoriser = Vectoriser.fit(content, items[row[row >= 0]])
     blocks, vectors = vectoriser.encode(content, items)
     if not blocks:

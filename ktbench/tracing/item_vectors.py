@@ -11,7 +11,8 @@ from scipy.sparse import csr_array, hstack
 from ktbench.component import Stored
 from ktbench.data.answers import comparable
 from ktbench.data.columns import plain
-from ktbench.data.item_content import ItemContent, kind_of, numbers_in, rows_of
+from ktbench.data.ids import places_in
+from ktbench.data.item_content import ItemContent, kind_of, numbers_in
 from ktbench.data.log import one_hot
 from ktbench.errors import InputError, listing, warn
 
@@ -156,7 +157,7 @@ class Vectoriser(Stored):
 
 
 def _rows(frame: pd.DataFrame, items: pd.Index, blank: object) -> pd.DataFrame:
-    rows = rows_of(frame.index.astype("str"), items)
+    rows = places_in(frame.index.astype("str"), items)
     return frame.reset_index(drop=True).reindex(rows, fill_value=blank).reset_index(drop=True)
 
 
@@ -213,16 +214,16 @@ class ItemVectors(Stored):
     described: Described
 
     def rows_of(self, items: pd.Index) -> np.ndarray:
-        return (1 + rows_of(self.items, items)).astype(np.int32)
+        return (1 + places_in(self.items, items)).astype(np.int32)
 
     def with_items(self, content: ItemContent, answered: pd.Index) -> Self:
         """With these items too. Those that were `answered` in training stay as the model knows them."""
-        items = content.items[rows_of(answered, content.items) < 0]
+        items = content.items[places_in(answered, content.items) < 0]
         if not len(items):
             return self
         blocks, vectors = self.vectoriser.encode(content, items)
         prior = predicted_ease(blocks, self.weights, self.offsets)
-        is_kept = rows_of(items, self.items) < 0
+        is_kept = places_in(items, self.items) < 0
         rows, old = np.append(True, is_kept), self.described
         described = Described(
             np.vstack([old.vectors[rows], vectors]), np.append(old.prior[rows], prior)

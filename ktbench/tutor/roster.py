@@ -13,8 +13,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from ktbench.core.predictor import frame_source
-from ktbench.data.ids import item_name, name_of
-from ktbench.data.item_content import rows_of
+from ktbench.data.ids import item_name, name_of, places_in
 from ktbench.data.log import ResponseLog
 from ktbench.data.log_file import log_file
 from ktbench.data.plan import ReadingPlan
@@ -233,7 +232,7 @@ class Roster:
         if (
             vectors := predictor.codes.item_vectors
         ):  # items that are described, but not yet answered
-            is_new = rows_of(predictor.codes.items.names, vectors.items) < 0
+            is_new = places_in(predictor.codes.items.names, vectors.items) < 0
             numbers = len(items) + 1 + np.arange(is_new.sum())
             cells = with_item_priors(cells, numbers, vectors.described.prior[1:][is_new])
             items += vectors.items[is_new].tolist()

@@ -1,6 +1,7 @@
 """`ktbench benchmark`, on a simulated school."""
 
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -178,10 +179,69 @@ def test_a_model_that_fails_leaves_the_others_their_table(own_model):
         "trials=1",
         "out=out",
     )
-    assert said.code == 1 and "These failed: recent on demo" in said.err
-    assert "| Skill average |" in Path("out/paper.md").read_text()
+    assert said.code == 1 and "These runs failed: recent-demo-fold_0-seed_0." in said.err
+    paper = Path("out/paper.md").read_text()
+    assert "| Skill average |" in paper and "These runs failed: recent" in paper
+    assert "a broken rule" in Path("out/report.md").read_text()
 
 
+@pytest.mark.usefixtures("no_files_of_figures")
+def test_after_a_repeat_with_more_trials_the_runs_are_those_of_the_table(own_model):
+    arguments = ["benchmark", *own_model, "models=[recent]", *FEW, "folds=[0]", "out=out"]
+    succeed(*arguments, "trials=1")
+    succeed(*arguments, "trials=2", "trial_runs=2")
+    [run], [replaced] = Path("out/runs").glob("r*"), Path("out/replaced").iterdir()
+    assert run.name == "recent-demo-fold_0-seed_0" and config(run)["model"]["weight"] == 0.1
+    assert read_json(replaced / "metrics.json")["test"]["auc"] < 0.5
+    assert [config(each)["seed"] for each in sorted(Path("out/trials").glob("*/trial_2*"))] == [
+        0,
+        1,
+    ]
+    assert "mean of 2 runs" in Path("out/paper.md").read_text()
+    # The rule beats this model, and another metric gets trials of its own.
+    assert "already" not in succeed(*arguments, "trials=2", "metric=rmse").out.split("seed 0")[1]
+    assert re.search(r"Baseline.*\| \*\*0", Path("out/paper.md").read_text())
+    assert "Did you mean 'auc'" in refuse(*arguments, "trials=1", "metric=auk")
+
+
+@pytest.mark.usefixtures("no_files_of_figures")
+def test_killed_in_a_trial_and_in_a_final_run_it_gives_the_same_table(own_model):
+    dying = """
+        fits = Path("fits")
+        fits.write_text(fits.read_text() + "x")
+        if len(fits.read_text()) in (2, 5):
+            os._exit(9)
+        if self.rule =="""
+    code = "import os\nfrom pathlib import Path" + OWN_MODEL.replace(
+        "\n        if self.rule ==", dying
+    )
+    Path("recent_model.py").write_text(code)
+    Path("fits").touch()
+    arguments = ["benchmark", *own_model, "models=[recent]", *FEW, "folds=[0]", "trials=3"]
+    for _ in range(2):
+        killed = subprocess.run(
+            [sys.executable, "-m", "ktbench", *arguments, "out=out"], check=False
+        )
+        assert killed.returncode == 9
+    succeed(*arguments, "out=out")
+    succeed(*arguments, "out=unbroken")
+    assert Path("out/paper.md").read_text() == Path("unbroken/paper.md").read_text()
+    pd.testing.assert_frame_equal(trials(), trials("unbroken"))
+
+
+@pytest.mark.usefixtures("no_files_of_figures")
+def test_a_file_with_its_own_settings_stands_beside_another_data_set():
+    demo_frame().drop(columns="skill").to_csv("answers.csv", index=False)
+    demo_frame()[["item", "skill"]].drop_duplicates().to_csv("items.csv", index=False)
+    Path("mine/data").mkdir(parents=True)
+    page = (Path(__file__).parents[2] / "docs/benchmark.md").read_text(encoding="utf-8")
+    Path("mine/data/school.yaml").write_text(re.search(r"(?s)```yaml\n(.*?)```", page)[1])
+    arguments = ["--config-dir", "mine", "models=[marginal]", "datasets=[school,demo]", "trials=1"]
+    succeed("benchmark", *arguments, "folds=[0]", "resamples=20", "out=out")
+    assert "| model | Demo school (simulated) | answers.csv |" in Path("out/paper.md").read_text()
+
+
+@pytest.mark.filterwarnings("error::optuna.exceptions.ExperimentalWarning")
 def test_a_users_model_is_searched_by_optuna_too(own_model):
     search = ["search=recent", "hydra.sweeper.n_trials=3", "hydra.sweep.dir=sweep"]
     out = succeed("train", *own_model, *search, *SMALL_SCHOOL, "task.audit=0", "model.rule=x").out
@@ -200,6 +260,9 @@ def test_a_users_model_is_searched_by_optuna_too(own_model):
         (["models=irt", "datasets=demo", "model.lr=0.1"], "a YAML of its own"),
         (["models=irt", "datasets=demo", "data.fold=1"], "folds="),
         (["models=irt", "datasets=demo", "folds=[5]"], "no fold 5"),
+        (["models=[irt,need_rule]", "datasets=demo"], "of one task"),
+        (["models=irt", "datasets=demo", "names.itr=A"], "Did you mean 'irt'"),
+        (["models=irt", "datasets=demo", "data.items=a.csv"], "For irt on demo"),
         (["models=irt", "datasets=demo", "trials=0"], "trials"),
         (["models=irt", "datasets=demo", "against=dkt"], "not among the models"),
         (["models=irt", "datasets=demo", "task.splt=item"], "task.split"),

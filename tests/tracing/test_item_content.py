@@ -88,6 +88,22 @@ def test_a_column_of_dates_changes_nothing(spelling):
     assert auc(log, dated) == auc(log, table)
 
 
+def test_the_texts_may_be_called_question():
+    log, table = school()
+    table["level"] = np.arange(100) % 3
+    assert auc(log, table.rename(columns={"text": "question"})) == auc(log, table)
+
+
+def test_a_forecast_says_which_vectors_it_lacks_or_cannot_use(caplog):
+    log, table = school()
+    vectors = table[["item"]].assign(a=np.arange(100) % 2 * 0.5)
+    new = pd.DataFrame({"item": ["n1"], "a": 0.5})
+    forecasts(fit(log, **{"data.item_vectors": vectors}), log, ["n2"], item_vectors=new)
+    assert "Describe them in data.item_vectors=" in caplog.text
+    forecasts(fit(log, table), log, ["n1"], item_vectors=new)
+    assert "data.item_vectors is not used" in caplog.text
+
+
 def test_held_out_answers_do_not_reach_the_prior():
     log, table = school()
     first = fit(log, table)
@@ -227,6 +243,9 @@ COMPUTED = {
     "percent wrong": lambda by_item: (100 - 100 * by_item.mean()).round().map("{:.0f}%".format),
     "logit": lambda by_item: np.log((by_item.sum() + 1) / (by_item.size() - by_item.sum() + 1)),
     "band": lambda by_item: pd.qcut(by_item.mean(), 2, ["hard", "easy"]),
+    "with words": lambda by_item: by_item.mean().astype(str).mask(by_item.size() < 28, "too few"),
+    "fraction": lambda by_item: by_item.sum().astype(str) + "/" + by_item.size().astype(str),
+    "remark": lambda by_item: (100 * by_item.mean()).map("About {:.1f}% right".format),
     "answers": lambda by_item: by_item.size(),
 }
 
