@@ -198,9 +198,13 @@ def output_folder() -> Iterator[Path]:
     try:
         yield folder
     finally:
-        if folder != Path.cwd():
-            with suppress(OSError):
-                folder.rmdir()
+        remove_if_empty(folder)
+
+
+def remove_if_empty(folder: Path) -> None:
+    if folder != Path.cwd():
+        with suppress(OSError):
+            folder.rmdir()
 
 
 @contextmanager

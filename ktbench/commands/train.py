@@ -15,7 +15,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from ktbench.commands.console import say, show_results
 from ktbench.commands.jobs import SweepRefused, job_label, job_path, run_in_sweep
-from ktbench.commands.launch import launch, output_folder, split_arguments
+from ktbench.commands.launch import launch, output_folder, remove_if_empty, split_arguments
 from ktbench.commands.launchers import share_of_cores, under_submitit, uses_joblib, uses_submitit
 from ktbench.commands.progress import Journal, journals_of
 from ktbench.commands.ranking import REPEAT_KEYS
@@ -78,6 +78,8 @@ def _run_job(
     """One job of a sweep. A search wants its validation score back."""
     if node_count(experiment.config["trainer"].get("lightning")) > 1:
         raise InputError("A sweep's jobs cannot span nodes. Leave trainer.lightning.num_nodes out.")
+    # The run's folder may get a longer name, and a job that is killed would leave this one behind.
+    remove_if_empty(path)
     experiment.cores = share_of_cores(hydra)
     journal = None
     if uses_joblib(hydra) or uses_submitit(hydra):

@@ -18,7 +18,7 @@ from ktbench.io import database as databases
 from ktbench.reports.experiments import settings_of
 from ktbench.storage.folder import mean_the_same
 from tests.postgres import Database, free_port
-from tests.support import read_json, refuse, succeed, train
+from tests.support import job, read_json, refuse, succeed, train
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -109,9 +109,13 @@ def test_a_query_works_as_typed_also_in_a_sweep_or_a_file(database, answers):
     Path("b.sql").write_text(f"{ALL} order by time limit 300")
     given = ["train", "-m", *QUICK, f"data.path={database}"]
     succeed(*given, f"data.query={AS_TYPED}", "hydra.sweep.dir=typed")
-    assert yaml.safe_load(Path("typed/0/config.yaml").read_bytes())["data"]["query"] == AS_TYPED
+    assert (
+        yaml.safe_load((job(0, "typed") / "config.yaml").read_bytes())["data"]["query"] == AS_TYPED
+    )
     succeed(*given, "data.query=a.sql,b.sql", "hydra.sweep.dir=files")
-    runs = [read_json(f"{run}/run.json") for run in ("typed/0", "files/0", "files/1")]
+    runs = [
+        read_json(job(*each) / "run.json") for each in [(0, "typed"), (0, "files"), (1, "files")]
+    ]
     assert [run["data"]["rows"]["answers"]["read"] for run in runs] == [*[len(answers)] * 2, 300]
 
 

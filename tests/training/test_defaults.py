@@ -18,7 +18,7 @@ from ktbench.tracing.layers import dropout
 from ktbench.tracing.models.dkt import DKT
 from ktbench.tracing.models.lpkt import LPKT
 from ktbench.tracing.models.marginal import Marginal
-from tests.support import ROOT, SMALL_SCHOOL, demo_frame, read_json, refuse, succeed, train
+from tests.support import ROOT, SMALL_SCHOOL, demo_frame, job, read_json, refuse, succeed, train
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 SMALL = {"data.learners": 30, "data.answers": 20, "task.audit": 0}
@@ -42,7 +42,9 @@ def test_the_best_trial_of_a_grid_has_the_best_mean_over_its_seeds():
     said = succeed(
         "train", "-m", *grid, "task.audit=0", "optimize=log_loss", "hydra.sweep.dir=out"
     ).out
-    losses = [read_json(f"out/{job}/metrics.json")["valid"]["log_loss"] for job in range(4)]
+    losses = [
+        read_json(job(each, "out") / "metrics.json")["valid"]["log_loss"] for each in range(4)
+    ]
     best = said.partition("Best trial: ")[2].splitlines()[0].split()
     assert f"model.lr={[0.001, 0.05][np.reshape(losses, (2, 2)).mean(1).argmin()]}" in best
     assert not any(each.startswith("seed") for each in best)
@@ -54,7 +56,7 @@ def test_the_papers_table_marks_the_runs_that_a_limit_cut_short():
     train("runs/whole", "model=dkt", *SMALL_SCHOOL)
     succeed("report", "runs=runs", "out=out", "resamples=2")
     lines = Path("out/paper.md").read_text("utf-8").splitlines()
-    assert {line.split()[1] for line in lines if line[:1] == "|" and "§" in line} == {"irt", "gbdt"}
+    assert {line.split()[1] for line in lines if line[:1] == "|" and "§" in line} == {"IRT", "GBDT"}
     latex = Path("out/paper.tex").read_text("utf-8")
     assert latex.count(r"^{\S}") == 2 and r"$\S$ Cut short" in latex
 
