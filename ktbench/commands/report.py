@@ -16,7 +16,8 @@ from ktbench.reports.compare import compare
 from ktbench.reports.document import Document, document_files, write_document
 from ktbench.reports.experiments import ranked
 from ktbench.reports.names import Names, display_names
-from ktbench.reports.paper import check_choices, paper_tables, write_paper
+from ktbench.reports.paper import check_choices, paper_tables
+from ktbench.reports.paper_files import write_paper
 from ktbench.reports.results import Problem, collect
 
 COMPARISON_FILES = ["paper.tex", "paper.md", *document_files("report")]

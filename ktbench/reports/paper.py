@@ -1,6 +1,5 @@
 """The table for a paper: a row for each model, and a column for each data set and protocol."""
 
-import textwrap
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any
@@ -11,8 +10,6 @@ import pandas as pd
 from ktbench.errors import InputError, suggest
 from ktbench.evaluation.comparison import Difference, difference, holm
 from ktbench.evaluation.panels import Panel
-from ktbench.io.writing import Outputs
-from ktbench.reports.document import latex_text, markdown_row, markdown_text
 from ktbench.reports.experiments import (
     SHARED,
     data_names,
@@ -27,15 +24,10 @@ from ktbench.reports.experiments import (
 from ktbench.reports.names import Names
 from ktbench.reports.results import code_warnings, leaks_of, resampled, simplest_rule, split, values
 
-_BETTER, _WORSE, _OTHER_FOLDS, _CUT_SHORT = "*", "†", "‡", "§"
-_LATEX_MARKS = {_WORSE: r"\dagger", _OTHER_FOLDS: r"\ddagger", _CUT_SHORT: r"\S"}
-_DIGITS = 4
+BETTER, WORSE, OTHER_FOLDS, CUT_SHORT = "*", "†", "‡", "§"
+DIGITS = 4
 _SIGNIFICANCE = 0.05
 _METRIC_NAMES = {"auc": "AUC", "rmse": "RMSE", "acc": "accuracy", "f1": "F1"}
-# These keep a table inside the text of a one-column article.
-_COLUMNS_ACROSS = 3
-_HEADING_LETTERS = 17
-_LABEL_LETTERS = 20
 
 
 @dataclass(frozen=True)
@@ -178,7 +170,7 @@ def _column(title: str, results: pd.DataFrame, against: str | None) -> pd.DataFr
         cells = pd.concat(
             [cells, cells[:1].assign(**rule, **flags, difference=None)], ignore_index=True
         )
-    shown = (cells["sign"] * cells["score"]).round(_DIGITS).mask(cells["other_folds"])
+    shown = (cells["sign"] * cells["score"]).round(DIGITS).mask(cells["other_folds"])
     has_a_best = len(comparable) > 1 or len(experiments) == 1
     cells["best"] = (shown == shown.max()) & has_a_best
     return cells.assign(protocol=[(*protocol_phrases(runs), _repeats(runs))] * len(cells))
@@ -213,11 +205,11 @@ def _tested_difference(runs: pd.DataFrame, baseline: pd.DataFrame | None) -> Dif
 def _marks(cell: Any) -> str:
     marks = ""
     if cell.corrected_p < _SIGNIFICANCE:
-        marks += _BETTER if cell.difference.gain > 0 else _WORSE
+        marks += BETTER if cell.difference.gain > 0 else WORSE
     if cell.other_folds:
-        marks += _OTHER_FOLDS
+        marks += OTHER_FOLDS
     if cell.cut_short:
-        marks += _CUT_SHORT
+        marks += CUT_SHORT
     return marks
 
 
@@ -268,12 +260,12 @@ def _caption(cells: pd.DataFrame, results: pd.DataFrame, against: str | None, me
         sentences += _about_the_baseline(cells, against, first.scoring.unit)
     if cells["other_folds"].any():
         sentences.append(
-            f"{_OTHER_FOLDS} Run on other folds than the rest of the column, and compared only on "
+            f"{OTHER_FOLDS} Run on other folds than the rest of the column, and compared only on "
             "any that are shared."
         )
     if cells["cut_short"].any():
         sentences.append(
-            f"{_CUT_SHORT} Cut short: a run reached its limit of epochs or trees before its validation "
+            f"{CUT_SHORT} Cut short: a run reached its limit of epochs or trees before its validation "
             "score had stopped improving."
         )
     for label, row in first_runs(results).groupby("label", sort=False):
@@ -288,7 +280,7 @@ def _about_the_baseline(cells: pd.DataFrame, against: str, unit: str) -> list[st
     if count := cells["difference"].count():
         correction = f" after Holm's correction for {count} comparisons" if count > 1 else ""
         sentences.append(
-            f"{_BETTER} Better and {_WORSE} worse than {' or '.join(baselines)} on the same test "
+            f"{BETTER} Better and {WORSE} worse than {' or '.join(baselines)} on the same test "
             f"rows, by a paired bootstrap over {unit}s, at the 5% level{correction}."
         )
     elif baselines:
@@ -296,72 +288,3 @@ def _about_the_baseline(cells: pd.DataFrame, against: str, unit: str) -> list[st
     if missing := columns.loc[columns["baseline"] == "", "title"].tolist():
         sentences.append(f"There is no run of {against} to compare with on {'; '.join(missing)}.")
     return sentences
-
-
-def write_paper(tables: list[PaperTable], left_out: list[str], outputs: Outputs) -> None:
-    notes = left_out if tables else ["No run is fit for a paper.", *left_out]
-    latex = [r"% To \input into a document that has \usepackage{booktabs}."]
-    latex += [f"% {latex_text(note)}" for note in notes] + [_latex(each) for each in tables]
-    outputs.save_text("paper.tex", "\n".join(latex) + "\n")
-    markdown = [_markdown(each) for each in tables] + [markdown_text(each) for each in notes]
-    outputs.save_text("paper.md", "\n\n".join(markdown) + "\n")
-
-
-def _figures(cell: Any) -> str:
-    text = f"{cell.score:.{_DIGITS}f}"
-    return text if np.isnan(cell.spread) else f"{text} ± {cell.spread:.{_DIGITS}f}"
-
-
-def _markdown(table: PaperTable) -> str:
-    titles, columns = zip(*table.columns(), strict=True)
-    lines = [["model", *map(markdown_text, titles)], ["---"] * (1 + len(titles))]
-    for label in table.rows():
-        lines.append([markdown_text(label), *(_markdown_cell(each.get(label)) for each in columns)])
-    return "\n".join([*map(markdown_row, lines), "", markdown_text(table.caption)])
-
-
-def _markdown_cell(cell: Any) -> str:
-    if cell is None:
-        return ""
-    text = f"**{_figures(cell)}**" if cell.best else _figures(cell)
-    return f"{text} {markdown_text(cell.marks)}".rstrip()
-
-
-def _latex(table: PaperTable) -> str:
-    caption, all_columns, rows = latex_text(table.caption), table.columns(), table.rows()
-    for mark, command in _LATEX_MARKS.items():
-        caption = caption.replace(mark, f"${command}$")
-    lines = [r"\begin{table}", r"\centering\footnotesize", rf"\caption{{{caption}}}", r"\smallskip"]
-    for start in range(0, len(all_columns), _COLUMNS_ACROSS):
-        titles, columns = zip(*all_columns[start : start + _COLUMNS_ACROSS], strict=True)
-        headings = [_wrapped(title, _HEADING_LETTERS, "b") for title in titles]
-        if start:
-            lines.append(r"\par\medskip")
-        lines += [rf"\begin{{tabular}}{{l{'l' * len(columns)}}}", r"\toprule"]
-        lines += [" & ".join(["Model", *headings]) + r" \\", r"\midrule"]
-        for label in rows:
-            if any(label in column for column in columns):
-                cells = [_latex_cell(column.get(label)) for column in columns]
-                lines.append(" & ".join([_wrapped(label, _LABEL_LETTERS, "t"), *cells]) + r" \\")
-        lines += [r"\bottomrule", r"\end{tabular}"]
-    return "\n".join([*lines, r"\end{table}"])
-
-
-def _wrapped(text: str, letters: int, aligned: str) -> str:
-    """A name on as many lines as it needs, aligned by its top ("t") or bottom ("b") one."""
-    lines = textwrap.wrap(text, letters, break_long_words=False)
-    if len(lines) < 2:
-        return latex_text(text)
-    stacked = r" \\ ".join(map(latex_text, lines))
-    return rf"\begin{{tabular}}[{aligned}]{{@{{}}l@{{}}}}{stacked}\end{{tabular}}"
-
-
-def _latex_cell(cell: Any) -> str:
-    if cell is None:
-        return "--"
-    figures = _figures(cell).replace("±", r"\pm")
-    if cell.best:
-        figures = rf"\mathbf{{{figures}}}"
-    if cell.marks:
-        figures += "^{" + cell.marks.translate(str.maketrans(_LATEX_MARKS)) + "}"
-    return f"${figures}$"

@@ -12,7 +12,7 @@ from ktbench.core.model import Model
 from ktbench.core.search import Pruner, SearchSpace
 
 # These have only a budget, or choose their one setting themselves.
-WITHOUT_RANGES = {"mcs10", "mcs50", "one_skill", "random_path", "need_logistic", "practice"}
+WITHOUT_RANGES = {"mcs10", "mcs50", "one_skill", "random_path", "need_logistic"}
 
 
 class Part(Component):

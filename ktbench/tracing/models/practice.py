@@ -1,11 +1,12 @@
 """The practice model: a learner's levels, which only practice changes, behind gates of prerequisites."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from ktbench.component import SearchRanges
 from ktbench.core.run import Run
 from ktbench.evaluation.panels import Panel
 from ktbench.tracing.examples import Codes, Examples, History, Questions
@@ -22,6 +23,8 @@ class Practice(TracingModel):
 
     # "given" takes data.graph, and learns the edges if there is none.
     graph: Literal["given", "learnt", "none"] = "given"
+
+    search_ranges: ClassVar[SearchRanges] = {"graph": ["given", "learnt", "none"]}
 
     def fit(self, codes: Codes, train: Examples, valid: Examples | None, run: Run) -> None:
         graph = train.graph() if self.graph == "given" and train.graph else None
