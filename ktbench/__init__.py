@@ -4,7 +4,7 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ktbench.errors import InputError
+from ktbench.errors import InputError, Unavailable
 from ktbench.version import __version__
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ __all__ = [
     "Range",
     "Result",
     "Roster",
+    "Unavailable",
     "__version__",
     "analyse",
     "load",

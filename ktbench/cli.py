@@ -61,6 +61,7 @@ Settings:
 
 Settings:
 {_FILE}
+  history=FILE                for tracing, earlier answers, which inform the forecasts and are not scored
   out=DIR                     where metrics.json, predictions.parquet and report.html go""",
         ("data",),
     ),
@@ -114,6 +115,19 @@ Settings:
 {_FILE}
   data.graph=FILE             your own prerequisites, to set beside those that are found
   skill_models=[A,B]          columns of the log or of data.items that each give skills, to be ranked""",
+        (),
+    ),
+    "serve": (
+        "Run a tutor's back end: it stores answers, and chooses the next question.",
+        """\
+  ktbench serve store=sqlite:///tutor.db port=8000 workers=2
+
+It needs ktbench's extra 'serve'. /openapi.json lists the calls, and /class is the teacher's page.
+
+Settings:
+  store=ADDRESS               an SQLite file, or postgresql://USER@HOST/DB
+  host=127.0.0.1              any other needs a token, in the environment variable KTBENCH_TOKEN
+  port=8000 workers=1         each worker is a process, with the whole roster in memory""",
         (),
     ),
     "report": (

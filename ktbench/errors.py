@@ -24,6 +24,14 @@ class InputError(RunError):
         self.trial = trial
 
 
+class NotFound(InputError):
+    """No stored answer has this id."""
+
+
+class Unavailable(RunError):
+    """A roster's database is away or busy. The same call may work later."""
+
+
 class Pruned(RunError):
     """A search has stopped a trial that could not hope to win."""
 

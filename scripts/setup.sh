@@ -29,7 +29,7 @@ install() {
   rm -f "$venv/.ready"
   touch "$venv/.installing"
   (cd "$root" && "$venv/bin/python" -m pip install --quiet --constraint scripts/constraints.txt \
-    --editable ".[joblib,optuna,postgres,slurm,tensorboard,xgboost,dev]") || exit 1
+    --editable ".[joblib,optuna,postgres,serve,slurm,tensorboard,xgboost,dev]") || exit 1
   echo "$wanted" >"$venv/.ready"
   rm "$venv/.installing"
 }

@@ -9,18 +9,19 @@ import pandas as pd
 from ktbench.advice.course import Course
 from ktbench.advice.diagnosis import (
     DISAGREEMENTS,
-    LEVEL_NAMES,
     Trust,
     judge_trust,
     standings,
 )
 from ktbench.advice.options import Options, find_options
-from ktbench.advice.practice import ON_PATH, SOME_WRONG, next_steps, prioritised
+from ktbench.advice.practice import ON_PATH, next_steps, prioritised
 from ktbench.advice.questions import question_table
 from ktbench.advice.week import Week, plan_week
 from ktbench.analysis.items import analyse_items
 from ktbench.data.frames import as_frame
 from ktbench.errors import InputError, listing
+from ktbench.live.levels import LEVEL_NAMES
+from ktbench.tutor.priority import SOME_WRONG
 from ktbench.tutor.roster import Roster
 
 if TYPE_CHECKING:

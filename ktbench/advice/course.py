@@ -20,10 +20,10 @@ from ktbench.data.log_file import LogFile
 from ktbench.data.log_source import LogSource
 from ktbench.errors import InputError
 from ktbench.io.reader import TableLike
+from ktbench.live.levels import LATEST
 
 ALL_QUESTIONS = "All questions"  # the one skill of a quiz that names none
 CURRENT_WEEKS = 8  # a learner who has not answered for longer may have left
-LATEST = 10  # only so many answers on a skill count, so that a learner can recover
 _YEAR_2000 = 946_684_800  # earlier times count from some other start, and are no dates
 
 

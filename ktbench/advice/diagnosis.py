@@ -2,35 +2,20 @@
 estimates. The last functions put counts into a teacher's words."""
 
 from dataclasses import dataclass
-from enum import IntEnum
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ktbench.advice.course import LATEST, Course
+from ktbench.advice.course import Course
+from ktbench.live.levels import LATEST, WEAK_BELOW, Level, levels
 from ktbench.reports.pages import counted, percent
-
-ENOUGH_ANSWERS = 4
-ENOUGH_QUESTIONS = 3  # retries of one question are thin evidence; a smaller skill needs all it has
-WEAK_BELOW, SECURE_FROM = 0.5, 0.7  # the estimated chance of a right answer
-SECURE_SHARE = 0.75
-PLAINLY_WEAK, PLAINLY_SECURE = 0.2, 0.9  # shares right that decide a level, whatever the estimate
 
 _ENOUGH_FORECASTS = 15  # of right answers, and of wrong ones, to test the estimates
 _LONG_HISTORY = 20  # answers a learner
 _WIDE_GAP = 0.25  # between the shares wrong of the answers forecast wrong and forecast right
 
 
-class Level(IntEnum):
-    WEAK = 0
-    MIXED = 1
-    TOO_FEW = 2
-    SECURE = 3
-    NO_ANSWERS = 4
-
-
-LEVEL_NAMES = ["weak", "mixed", "too few answers", "secure", "no answers"]
 # Shown beside a level that the estimated chance goes against.
 DISAGREEMENTS = {
     level: f"The chance is {side} than these answers suggest. It is only an estimate, from all of "
@@ -70,8 +55,18 @@ def standings(course: Course, mastery: pd.DataFrame) -> pd.DataFrame:
     table["blank"] = _counted_blanks(course).reindex(everything, fill_value=0)
     table["is_attempt"] = bool(course.quizzes)
     table = table.join(counts.reindex(everything, fill_value=0)).reset_index()
-    questions_of_skill = np.bincount(course.item_skills["skill"], minlength=len(course.skills))
-    table["level"] = _levels(table, questions_of_skill[table["skill"]])
+    counts = table[["probability", "latest", "latest_right", "last_three_right", "questions"]]
+    chance, answers, right, last_three_right, questions = counts.to_numpy().T
+    table["level"] = levels(
+        chance,
+        answers,
+        right,
+        last_three_right,
+        questions,
+        course.log.questions_of_skills()[table["skill"]],
+        table["blank"].to_numpy(),
+        is_quiz=bool(course.quizzes),
+    ).astype(np.int64)
     is_likely = table["probability"] >= WEAK_BELOW
     table["disagrees"] = table["level"] == np.where(is_likely, Level.WEAK, Level.SECURE)
     return table.drop(columns="last_three_right")
@@ -100,30 +95,6 @@ def recent_blanks(
 
 def _numbers(names: pd.Series, among: pd.Index) -> np.ndarray:
     return among.get_indexer(names.cat.categories)[names.cat.codes]
-
-
-def _levels(table: pd.DataFrame, questions_of_skill: np.ndarray) -> np.ndarray:
-    """Weak and secure need the answers and the estimate to agree, unless the share right is extreme.
-
-    A quiz goes by the mark alone, as the estimate moves with every retake in the class.
-    A blank is no sign of being secure. But it may only mean that time ran out, so it makes nobody weak.
-    """
-    answers, right, chance = table["latest"], table["latest_right"], table["probability"]
-    is_too_few = (answers < ENOUGH_ANSWERS) | (
-        table["questions"] < np.minimum(questions_of_skill, ENOUGH_QUESTIONS)
-    )
-    is_attempt = table["is_attempt"]
-    share = right / answers
-    is_weak = (share <= PLAINLY_WEAK) | ((share < 0.5) & (is_attempt | (chance < WEAK_BELOW)))
-    has_recovered = (table["last_three_right"] == 3) & ~is_attempt
-    share = right / (answers + table["blank"])
-    is_secure = (share >= SECURE_SHARE) & (is_attempt | (chance >= SECURE_FROM))
-    is_secure |= share >= PLAINLY_SECURE
-    return np.select(
-        [answers == 0, is_too_few, is_weak & ~has_recovered, is_secure],
-        [Level.NO_ANSWERS, Level.TOO_FEW, Level.WEAK, Level.SECURE],
-        Level.MIXED,
-    )
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ from urllib.parse import urlencode
 import numpy as np
 import pandas as pd
 
-from ktbench.advice import diagnosis
 from ktbench.advice.advice import Advice
-from ktbench.advice.course import CURRENT_WEEKS, LATEST, Course
-from ktbench.advice.diagnosis import Level
+from ktbench.advice.course import CURRENT_WEEKS, Course
 from ktbench.advice.script_data import MARKS, PREVIEW, SYMBOLS, day, script_data
 from ktbench.data.details import BLANK, UNMARKED
+from ktbench.live import levels as rules
+from ktbench.live.levels import LATEST, Level
 from ktbench.reports.pages import template
 
 _REPEATS = {"repeated_rows", "duplicated_rows", "suspected_repeats"}
@@ -50,7 +50,7 @@ def render(advice: Advice) -> str:
         share_too_few=levels[Level.TOO_FEW] / max(levels.sum() - levels[Level.NO_ANSWERS], 1),
         current_weeks=CURRENT_WEEKS,
         latest=LATEST,
-        rules=diagnosis,
+        rules=rules,
         symbols=SYMBOLS,
         mark_names=MARKS,
         preview=PREVIEW,

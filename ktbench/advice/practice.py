@@ -7,24 +7,23 @@ import numpy as np
 import pandas as pd
 
 from ktbench.advice.course import Course
-from ktbench.advice.diagnosis import LEVEL_NAMES, Level, tally_of
+from ktbench.advice.diagnosis import tally_of
 from ktbench.analysis.items import KEY_FLAGS
-from ktbench.paths.questions import AIM, QUESTIONS_TRIED
+from ktbench.live.levels import LEVEL_NAMES, Level
+from ktbench.paths.questions import QUESTIONS_TRIED
 from ktbench.reports.pages import counted
+from ktbench.tutor.priority import (
+    EASIEST,
+    HARDEST,
+    SOME_WRONG,
+    WEAK,
+    penalty_of_questions,
+    urgency_of_skills,
+)
 from ktbench.tutor.roster import Roster
 
-# A skill's urgency is its tier, plus a fraction that orders the skills within a tier.
-ON_PATH = 6  # a trained paths model chose it
-WEAK = 5
-SOME_WRONG = 4
-MOST_HAVE_BEGUN = 3  # half of the current learners have begun it, and this one has not
-FEW_ANSWERS = 2  # all right so far, but too few to judge by
-SECURE = 1
-SOME_HAVE_BEGUN = 0
-NOT_TAUGHT = -1
+ON_PATH = WEAK + 1  # the urgency of a skill that a trained paths model chose
 _JUST_AHEAD = 1e-6
-
-EASIEST, HARDEST = 0.85, 0.3  # the limits of a question's chance, on either side of AIM
 _SKILLS_TRIED = 12  # for each learner, beyond the number of steps
 
 
@@ -36,32 +35,24 @@ def prioritised(course: Course, standing: pd.DataFrame) -> pd.DataFrame:
     """
     level = standing["level"].to_numpy()
     wrong = (standing["latest"] - standing["latest_right"]).to_numpy()
-    has_blanks = standing["blank"].to_numpy() > 0
-    begun_by = course.begun_by[standing["skill"]] / course.is_current.sum()
-    tier = np.select(
-        [
-            level == Level.WEAK,
-            level == Level.SECURE,
-            (wrong > 0) | has_blanks,
-            level == Level.TOO_FEW,
-            begun_by >= 0.5,
-            begun_by > 0,
-        ],
-        [WEAK, SECURE, SOME_WRONG, FEW_ANSWERS, MOST_HAVE_BEGUN, SOME_HAVE_BEGUN],
-        NOT_TAUGHT,
+    answers = course.answers_by_skill
+    last = answers[answers.index.isin(course.answers.groupby("learner").tail(1).index)]
+    is_current = np.zeros(len(standing), bool)
+    is_current[last["learner"] * len(course.skills) + last["skill"]] = not course.quizzes
+    urgency = urgency_of_skills(
+        level,
+        standing["probability"].to_numpy(dtype=float),
+        standing["latest"].to_numpy(),
+        wrong,
+        is_current,
+        course.begun_by[standing["skill"]] / course.is_current.sum(),
+        has_blanks=standing["blank"].to_numpy() > 0,
     )
-    # The estimate alone would put the same hard skills first for everybody. Their own share of
-    # wrong answers is diluted with four right ones, so that a single slip counts for little.
-    own_share_wrong = wrong / (standing["latest"].to_numpy() + 4)
-    chance_wrong = 1 - standing["probability"].to_numpy(dtype=float)
-    urgency = tier + 0.25 * chance_wrong + 0.75 * own_share_wrong
-    # Of the skills not begun, those that most of the class has reached come first.
-    urgency = np.where(level == Level.NO_ANSWERS, tier + 0.99 * begun_by, urgency)
 
     shape = (len(course.members), len(course.skills))
-    urgency, tier, leads_to = urgency.reshape(shape), tier.reshape(shape), np.full(shape, -1)
-    in_trouble = (tier >= SOME_WRONG) & (wrong.reshape(shape) > 1)
-    may_be_a_gap = (tier >= SOME_WRONG) | (level.reshape(shape) == Level.NO_ANSWERS)
+    urgency, leads_to = urgency.reshape(shape), np.full(shape, -1)
+    in_trouble = (urgency >= SOME_WRONG) & (wrong.reshape(shape) > 1)
+    may_be_a_gap = (urgency >= SOME_WRONG) | (level.reshape(shape) == Level.NO_ANSWERS)
     graph = course.prerequisites
     for skill in reversed(list(nx.topological_sort(graph))):
         for before in graph.pred[skill]:
@@ -125,14 +116,10 @@ def _candidates(
     needs_the_later_skill = pd.MultiIndex.from_frame(pairs[["item", "leads_to"]]).isin(
         pd.MultiIndex.from_frame(course.item_skills)
     )
-    penalty = (
-        np.abs(chance - AIM)
-        + np.where(pairs["tries"] > 0, 0.15, 0)  # they may remember the answer
-        + np.where(in_class[pairs["item"]] == 0, 0.3, 0)  # it may be from a later week
-        + 0.05 * skills_of_item[pairs["item"]]
-        + np.where(needs_the_later_skill, 0.5, 0)
-        + np.where(chance < HARDEST, 1, 0)
-    )
+    skills_asked = skills_of_item[pairs["item"]]
+    tries = pairs["tries"].to_numpy()
+    penalty = penalty_of_questions(chance, tries, skills_asked, needs_the_later_skill)
+    penalty += 0.3 * (in_class[pairs["item"]] == 0)  # it may be from a later week
     # A question that they got wrong has something to teach, however easy it is for others.
     fits = (chance <= EASIEST) | (pairs["tries"] > 0)
     return pairs.assign(chance=chance, penalty=penalty)[fits]

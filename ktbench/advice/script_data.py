@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 
 from ktbench.advice.advice import Advice
-from ktbench.advice.course import LATEST
-from ktbench.advice.diagnosis import ENOUGH_ANSWERS, LEVEL_NAMES, SECURE_FROM, SECURE_SHARE
 from ktbench.advice.questions import halves
 from ktbench.advice.quiz import Quiz
 from ktbench.analysis.items import KEY_FLAGS, TOO_FEW
 from ktbench.io.writing import as_json
+from ktbench.live.levels import ENOUGH_ANSWERS, LATEST, LEVEL_NAMES, SECURE_FROM, SECURE_SHARE
 
 # So that colour is never the only sign: the symbol of each Level, and the name and symbol of each Mark.
 SYMBOLS = ["▼", "◆", "?", "●", ""]

@@ -5,15 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ktbench.advice.course import LATEST, Course
+from ktbench.advice.course import Course
 from ktbench.advice.diagnosis import (
-    ENOUGH_ANSWERS,
-    Level,
     recent_blanks,
     tally,
     tally_of,
 )
 from ktbench.analysis.items import KEY_FLAGS, ONE_SIDED_95
+from ktbench.live.levels import ENOUGH_ANSWERS, LATEST, Level
 from ktbench.reports.pages import counted, percent
 
 _MAX_SKILLS = 3

@@ -21,6 +21,8 @@ def _evaluate(hydra_config: DictConfig) -> None:
         run = required(given, "run", "ktbench evaluate run=RUN data=file data.path=other.csv")
         about, folder = read_about(run), RunFolder(path)
         config = {"run": run, "data": given["data"]}
+        if given["history"] is not None:
+            config["history"] = given["history"]
         record = RunRecord.begun(
             "evaluate", about["names"] | {"data": hydra.runtime.choices["data"]}
         )

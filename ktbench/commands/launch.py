@@ -28,7 +28,7 @@ from ktbench.io.database import is_query
 # The keys whose values are a user's own text, by kind.
 _PATHS = (
     *("run", "runs", "out", "raw", "resume", "repeat", "targets", "materials", "taken", "courses"),
-    *("history", "learners", "need", "paths"),
+    *("history", "learners", "need", "paths", "store", "host"),
     *("data.path", "data.test_path", "data.valid_path", "data.graph", "data.questions"),
     *(
         "data.items",

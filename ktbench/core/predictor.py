@@ -30,7 +30,9 @@ class Evaluator(Protocol):
     scoring: ClassVar[Scoring]
     file_layout: ClassVar[str]
 
-    def score_on(self, predictor: Any, source: Source) -> tuple[Origin, Outcome]: ...
+    def score_on(
+        self, predictor: Any, source: Source, history: TableLike | None
+    ) -> tuple[Origin, Outcome]: ...
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -63,11 +65,16 @@ class Predictor(Stored, ABC):
 
     @takes_addresses
     def evaluate(
-        self, source: TableLike, data: Settings | None = None, metrics: Sequence[Metric] = ()
+        self,
+        source: TableLike,
+        data: Settings | None = None,
+        metrics: Sequence[Metric] = (),
+        history: TableLike | None = None,
     ) -> Result[Self]:
         """Score the model on a frame, a file or a catalogue data set, as `ktbench evaluate` does.
 
-        `data` holds any `data.*` settings, and `metrics` any of your own.
+        `data` holds any `data.*` settings, and `metrics` any of your own. For tracing, `history` has
+        earlier answers, which inform the forecasts and are not scored.
         """
         name, config = self.task.file_layout, {"path": source, **as_settings(data, "data")}
         if is_catalogue_name(source):
@@ -77,16 +84,17 @@ class Predictor(Stored, ABC):
         record = RunRecord.begun(
             "evaluate", {"model": name_of(self.model), "data": name, "task": task}
         )
-        return self.evaluate_config(
-            {"data": config}, record, checked_metrics(metrics, self.task.scoring)
-        )
+        given = {"data": config} | ({} if history is None else {"history": history})
+        return self.evaluate_config(given, record, checked_metrics(metrics, self.task.scoring))
 
     def evaluate_config(
         self, config: dict[str, Any], record: RunRecord, metrics: Sequence[Metric] = ()
     ) -> Result[Self]:
         """Score the model on `config["data"]`, for `evaluate` and for the command."""
         with record.timing("evaluate"), collecting_warnings() as warnings:
-            origin, outcome = self.task.score_on(self, build(config["data"], Source, "data"))
+            origin, outcome = self.task.score_on(
+                self, build(config["data"], Source, "data"), config.get("history")
+            )
         result = Result.of(self, config, record, origin, outcome, self.task.scoring, metrics)
         result.add_warnings(warnings)
         return result

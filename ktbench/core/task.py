@@ -16,6 +16,7 @@ from ktbench.data.splits import Split
 from ktbench.errors import InputError
 from ktbench.evaluation.intervals import Scoring
 from ktbench.evaluation.outcome import Outcome, Scores
+from ktbench.io.reader import TableLike
 
 
 class HasOrigin(Protocol):
@@ -100,8 +101,12 @@ class Task(Component, ABC, Generic[Data, Part, Cases, P]):
         outcome.has_other_folds, outcome.predictor = split.fold_groups == EACH_ITS_OWN, predictor
         return outcome
 
-    def score_on(self, predictor: P, source: Source) -> tuple[Origin, Outcome]:
+    def score_on(
+        self, predictor: P, source: Source, history: TableLike | None
+    ) -> tuple[Origin, Outcome]:
         """Score a fitted model on other labelled data, as `test`."""
+        if history is not None:
+            raise InputError("history= is for a tracing model. Leave it out.")
         origin, part = self.held_out(predictor, source)
         return origin, self._outcome(predictor, self.cases(predictor, part), seed=0)
 

@@ -1,6 +1,7 @@
 """Ids from a program or from another table, read and matched as a log's cells would be."""
 
 from numbers import Real
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -17,15 +18,13 @@ def is_missing(value: object) -> bool:
 
 def name_of(value: object, role: str) -> str:
     """An id as text, so that 7, 7.0 and "7" are one learner."""
-    if is_missing(value) or isinstance(value, bool) or not isinstance(value, str | Real):
+    if type(value) is str and (name := value.strip()):  # the usual case, made quick
+        return name.replace("\xa0", " ")
+    if is_missing(value) or isinstance(value, bool) or not isinstance(value, str | Real | UUID):
         raise InputError(f"{value!r} cannot be the id of a {role}. Give text or a number.")
     if isinstance(value, float | np.floating) and value.is_integer():
         value = int(value)
     return str(value).strip().replace("\xa0", " ")
-
-
-def item_name(item: object) -> str | None:
-    return None if is_missing(item) else name_of(item, "question")
 
 
 def places_in(known: pd.Index, ids: pd.Index) -> np.ndarray:

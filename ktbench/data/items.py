@@ -96,10 +96,14 @@ class ItemTable:
 
 
 def read_items(
-    reader: Reader, source: TableLike, chosen: Mapping[str, Choice], further: Sequence[str] = ()
+    reader: Reader,
+    source: TableLike,
+    chosen: Mapping[str, Choice],
+    further: Sequence[str] = (),
+    may_be_bare: bool = False,
 ) -> ItemTable:
     """`chosen` is `data.columns`, whose names count where this table has them. `further` is
-    `data.item_columns`, which are no skills of a Q-matrix."""
+    `data.item_columns`, which are no skills of a Q-matrix. If it `may_be_bare`, the items' ids are enough."""
     table = reader.read(source, _ITEMS.recognises)
     table.frame = table.plain()
     if isinstance(source, pd.DataFrame):
@@ -136,7 +140,7 @@ def read_items(
             table.notes.append(f"In {table.name}, these are not skills: {listing(unused)}.")
     rest = pd.DataFrame({name: table.text(name) for name in rest}, rest.index)
     fault = None
-    if not cells.columns.difference(["item"]).size:
+    if not cells.columns.difference(["item"]).size and not may_be_bare:
         fault = _without_roles(table, mapping, rest, are_named=bool(further))
     # When an item was written or last changed says nothing of a new one.
     rest = rest.drop(columns=[name for name in rest if holds_times(table, name)])

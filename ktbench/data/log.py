@@ -160,6 +160,22 @@ class ResponseLog:
         labels = [separator.join(names[start:end]) for start, end in pairwise(sets.indptr)]
         return pd.Categorical(np.array(labels, dtype=object)).take(number)
 
+    @cached_property
+    def items_are_skills(self) -> bool:
+        """Whether each item is its own skill, as the reader makes it in a log with no skills."""
+        if "item" not in self.frame or not len(self.skill_names):
+            return False
+        items = self.frame["item"].array
+        own = np.append(self.skill_names.get_indexer(items.categories), -1)[items.codes]
+        return not (one_hot(own, len(self.skill_names)) != self.skills).nnz
+
+    def questions_of_skills(self) -> np.ndarray:
+        """(skills,) how many different items each has, or 0 if the items are the skills."""
+        if "item" not in self.frame or self.items_are_skills:
+            return np.zeros(len(self.skill_names), int)
+        items = self.frame["item"].array
+        return np.diff((one_hot(items.codes, len(items.categories)).T @ self.skills).tocsc().indptr)
+
     def learner_hashes(self) -> np.ndarray:
         """(learners,) a hash of each learner's id and first answers, to recognise them in another log."""
         early = ranges(self.starts[:-1], np.minimum(np.diff(self.starts), OPENING))

@@ -43,6 +43,7 @@ from ktbench.io.database import UNORDERED, is_database, is_query
 from ktbench.io.reader import TableLike
 from ktbench.io.table import LIST_SEPARATOR, Table
 
+_IS_LATER = "is after the history"
 _PREVIEW_ANSWERS = 6
 _PREVIEW_ROLES = ("learner", "item", "skill", "correct", "max_score", "key", "time", "order")
 
@@ -162,11 +163,26 @@ class LogFile(LogSource):
 
         `history` holds earlier answers, which join the log and are not among the input rows. With
         `one_learner`, a table needs no column of learners. Without `keep_cells` the input rows have
-        only their index, which halves the memory.
+        only their index and any `answer_id`, which halves the memory.
         """
         arguments = saved, history, one_learner, keep_cells
         with all_faults_at_once(lambda changes: self._changed(changes)._to_forecast(*arguments)):
             return self._to_forecast(*arguments)
+
+    def load_after(
+        self, history: TableLike, saved: ReadingPlan, groups: Sequence[str]
+    ) -> tuple[ResponseLog, np.ndarray]:
+        """The log to score, joined to earlier answers, and (answers,) which are not from those."""
+        log, _ = self._to_forecast(saved, history, False, False, groups)
+        is_later = np.zeros(len(log), bool)
+        is_later[log.answer_of_row[log.answer_of_row >= 0]] = True
+        is_answered = ~np.isnan(log.correct)
+        if not (is_later & is_answered).any():
+            raise InputError(f"{log.origin.name} has no answer to score.")
+        # Among the groups, it stays beside its rows if some of those are left out.
+        log = replace(log, groups=log.groups.assign(**{_IS_LATER: is_later}))
+        log = without_leaks(log.take(is_answered), may_drop=not self.has_legacy_rules)
+        return log, log.groups.pop(_IS_LATER).to_numpy()
 
     def _to_forecast(
         self,
@@ -174,9 +190,12 @@ class LogFile(LogSource):
         history: TableLike | None,
         one_learner: bool,
         keep_cells: bool,
+        groups: Sequence[str] = (),
     ) -> tuple[ResponseLog, pd.DataFrame]:
         origin = self.new_origin()
-        settings = replace(self._settings(origin, saved), forecast=True, one_learner=one_learner)
+        settings = replace(
+            self._settings(origin, saved, groups), forecast=True, one_learner=one_learner
+        )
         asked, earlier = self._parts([self.required_path(), history])
         files = [File(*asked.answers(settings, origin, "the data frame"))]
         given = self._input_rows(files[0], keep_cells)
@@ -184,6 +203,9 @@ class LogFile(LogSource):
             files.insert(0, File(*earlier.answers(settings, origin, "the history")))
         plan, distinct = _plan_for(files, settings, origin)
         history_rows = len(files[0].table) - len(given)
+        if not keep_cells and plan.has("answer_id"):
+            ids = files[0].table.text(plan_columns(plan, files[0].table)["answer_id"])
+            given["answer_id"] = ids.array[history_rows:]
         log = apply(plan, files.pop().table, origin, keep_unanswered=True)
         if history_rows:
             log = without_overlap(log, history_rows)

@@ -129,7 +129,8 @@ class LogSplit(Split[LogPart]):
         """What a saved model must remember, so as never to be scored on what it learnt from."""
         log = self.log
         used = np.bincount(log.learner[self.parts != TEST], minlength=len(log.learner_names)) > 0
-        return TrainingData.of(self.log, used)
+        fitted = self.parts == TRAIN
+        return TrainingData.of(log, used, fitted if self.unused is None else fitted & ~self.unused)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -303,6 +304,18 @@ def unseen_part(log: ResponseLog, training: TrainingData) -> LogPart:
         is_new = (items.notna() & ~items.isin(training.items)).to_numpy()
         return replace(whole, hides_chosen=True).choosing(is_new)
     return whole.take(held_out_learners(log, known)[log.learner])
+
+
+def unseen_after_history(log: ResponseLog, is_later: np.ndarray, training: TrainingData) -> LogPart:
+    """`unseen_part` of the later answers alone, as the history may well be the training log."""
+    later = log.take(is_later)
+    part = unseen_part(later, training)
+    first = later.starts[later.learner_names.get_indexer(part.log.learner_names)]
+    rows = (first[part.log.learner] + part.position)[part.chosen]
+    chosen = np.zeros(len(log), bool)
+    chosen[np.flatnonzero(is_later)[rows]] = True
+    whole = replace(LogPart.of(log), hides_chosen=part.hides_chosen, start=part.start)
+    return whole.choosing(chosen)
 
 
 def items_seen_in_training(log: ResponseLog, trained: pd.Index) -> pd.Index:

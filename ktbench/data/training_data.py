@@ -20,6 +20,7 @@ from ktbench.data.plan import ReadingPlan
 
 # About so many are sampled, which bounds a model's size.
 _ANSWERS_KEPT, _LEARNERS_KEPT = 20_000, 500
+_IDS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
@@ -34,19 +35,29 @@ class TrainingData(Stored):
     times: np.ndarray | None = None  # under a split by time, the key of each plus its time's hash
     one_in: int = 1  # the share of keys that `answers` has
     stretches: pd.DataFrame | None = None
+    fitted_answers: np.ndarray | None = None  # beside `learner_hashes`: up to the last fitted on
 
     @classmethod
-    def of(cls, log: ResponseLog, used: np.ndarray | None = None) -> Self:
-        """`used` marks the learners that the model saw; by default, all but the test learners."""
+    def of(
+        cls, log: ResponseLog, used: np.ndarray | None = None, fitted: np.ndarray | None = None
+    ) -> Self:
+        """`used` marks the learners that the model saw; by default, all but the test learners.
+
+        `fitted` marks the answers that it was fitted on; by default, all of those learners'.
+        """
         used = log.learner_parts() != TEST if used is None else used
         one_in = 1 + len(log) // _ANSWERS_KEPT
         answers = answer_hashes(log, one_in)
         some = np.flatnonzero(used)[:: 1 + used.sum() // _LEARNERS_KEPT]
         stretches = sample_of_stretches(log.take(np.isin(log.learner, some)))
+        hashes = log.learner_hashes()[used]
+        reached = log.position + 1 if fitted is None else (log.position + 1) * fitted
+        counts = np.maximum.reduceat(reached, log.starts[:-1])[used].astype(np.int32)
         return cls(
             log.fingerprint(),
             log.plan or ReadingPlan(),
-            np.sort(log.learner_hashes()[used]),
+            np.sort(hashes),
+            fitted_answers=counts[np.argsort(hashes)],
             answers=np.unique(answers["key"] + answers["correct"]),
             one_in=one_in,
             stretches=stretches,
@@ -91,14 +102,20 @@ class TrainingData(Stored):
         return known
 
     def _has_their_id(self, log: ResponseLog) -> np.ndarray:
-        """(learners,) whether the id is a training learner's, whatever answers it opens with."""
-        hashes, ids = pd.Index(self.learner_hashes).unique(), pd.Categorical(log.learner_names)
-        found = np.zeros(len(ids), bool)
-        for opening in range(2**OPENING):
-            found |= (
-                hashes.get_indexer(learner_hashes_of(ids, np.full(len(ids), float(opening)))) >= 0
-            )
-        return found
+        return self.find_ids(log.learner_names)[0] >= 0
+
+    def find_ids(self, names: pd.Index) -> tuple[np.ndarray, np.ndarray]:
+        """Each id's place in `learner_hashes` or -1, and the bits of that learner's first answers."""
+        place, opening = np.full(len(names), -1), np.zeros(len(names), np.uint8)
+        openings = np.arange(2.0**OPENING)
+        for start in range(0, len(names) if len(self.learner_hashes) else 0, _IDS_AT_ONCE):
+            ids = pd.Categorical(names[start : start + _IDS_AT_ONCE])
+            tried = learner_hashes_of(ids.repeat(len(openings)), np.tile(openings, len(ids)))
+            places = np.searchsorted(self.learner_hashes[:-1], tried)
+            hits = np.flatnonzero(self.learner_hashes[places] == tried)
+            who, bits = np.divmod(hits, len(openings))
+            place[start + who], opening[start + who] = places[hits], bits
+        return place, opening
 
     def _has_their_answers(self, log: ResponseLog) -> bool | None:
         """Whether the ids that both logs have gave the same answers in both, or None if too few tell.

@@ -199,9 +199,8 @@ def _from_sqlite(name: str, query: str | None, limits: Limits) -> _Rows:
         raise InputError(f"The query to {name} failed: {error}.") from None
 
 
-@contextmanager
-def connect(address: str) -> Iterator["psycopg.Connection"]:
-    """A connection to PostgreSQL. It is closed at the end, and what is not committed is undone."""
+def connection_to(address: str, **defaults: int) -> "psycopg.Connection":
+    """A connection to PostgreSQL. `defaults` are settings of libpq that the address may overrule."""
     address, secrets = split_address(address)
     scheme, _, rest = address.partition("://")
     if scheme.lower().partition("+")[0] not in ("postgres", "postgresql"):
@@ -221,7 +220,7 @@ def connect(address: str) -> Iterator["psycopg.Connection"]:
             "connect_timeout", os.environ.get("PGCONNECT_TIMEOUT", _CONNECT_SECONDS)
         )
         settings |= secrets or secrets_for(address)
-        connection = psycopg.connect(psycopg.conninfo.make_conninfo("", **settings))
+        return psycopg.connect(psycopg.conninfo.make_conninfo("", **defaults | settings))
     except (psycopg.Error, UnicodeError) as error:
         # A host's name may stand for several addresses. One that answered has the most to tell.
         lines = str(error).splitlines()
@@ -235,6 +234,14 @@ def connect(address: str) -> Iterator["psycopg.Connection"]:
             )
         # The driver's traceback would hold the password among its variables.
         raise InputError(f"Cannot connect to {address}: {why}. {hint}") from None
+
+
+@contextmanager
+def connect(address: str) -> Iterator["psycopg.Connection"]:
+    """A connection to PostgreSQL. It is closed at the end, and what is not committed is undone."""
+    connection, address = connection_to(address), split_address(address)[0]
+    import psycopg
+
     with closing(connection):
         try:
             yield connection

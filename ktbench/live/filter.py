@@ -1,7 +1,9 @@
 """An approximate Bayesian filter: the logit is a sum of Gaussian terms, updated after each answer.
 
 The *base* forecast sums the terms of the learner, the item and the skills. The *corrected* forecast
-adds terms for the question's context. docs/models/live.md has the equations.
+adds terms for the question's context. The *fresh* forecast, behind mastery, has its own terms for the
+learner, in which a repeated question counts for little. The *response* forecast is an item response
+model, in which items differ in discrimination. docs/models/live.md has the equations.
 """
 
 import math
@@ -14,6 +16,7 @@ START = 0.5  # the logit before anything is known
 ABILITY_VARIANCE, STRENGTH_VARIANCE = 0.6, 0.7  # at first, and at most
 ABILITY_DRIFT, STRENGTH_DRIFT = 0.0008, 0.015  # the variance that each answer adds
 ABILITY_DAYS, STRENGTH_DAYS = 180.0, 60.0  # a pause this long undoes 63% of what was known
+TRAIT_VARIANCE = 1.0  # of a learner's ability in the item response model, which has no drift
 REPEAT_WEIGHT = 0.4  # of a learner's further answers to an item, in what they say about the item
 
 
@@ -47,11 +50,11 @@ def evidence(
 
 @jitable
 def updated(
-    predicted: Forecast, correct: float, mean: float, variance: float, factor: float
+    predicted: Forecast, correct: float, mean: float, variance: float, factor: float, weight: float
 ) -> tuple[float, float]:
-    """A term's mean and variance after an answer. A right answer raises the logit."""
+    """A term's mean and variance after an answer that counts `weight` times."""
     slope = predicted.probability * (1 - predicted.probability)
-    gain = factor * variance / (1 + slope * predicted.variance)
+    gain = weight * factor * variance / (1 + weight * slope * predicted.variance)
     return mean + gain * (correct - predicted.probability), variance * (1 - gain * factor * slope)
 
 

@@ -26,12 +26,15 @@ def new_table(record: np.dtype) -> HashTable:
 
 def table_of(rows: np.ndarray, spare: int = 0) -> HashTable:
     """A table with a copy of these rows, of which the first is the blank one."""
-    room = len(rows) + spare
-    table = HashTable(
-        np.zeros(room, rows.dtype), np.zeros(2 * room, np.int32), np.array([len(rows)])
-    )
-    table.rows[: len(rows)].view(np.uint8)[:] = rows.view(np.uint8)  # far quicker than by field
-    _index(table.slots, np.ascontiguousarray(rows["key"]))
+    room = np.zeros(len(rows) + spare, rows.dtype)
+    room[: len(rows)].view(np.uint8)[:] = rows.view(np.uint8)  # far quicker than by field
+    return table_in(room, len(rows))
+
+
+def table_in(rows: np.ndarray, used: int) -> HashTable:
+    """A table in this very array, whose first rows are in use and whose others are zeros."""
+    table = HashTable(rows, np.zeros(2 * len(rows), np.int32), np.array([used]))
+    _index(table.slots, np.ascontiguousarray(rows["key"][:used]))
     return table
 
 
@@ -49,6 +52,20 @@ def with_room(table: HashTable, more: int) -> HashTable:
     if table.used[0] + more <= len(table.rows):
         return table
     return table_of(used_rows(table), max(more, 2 * len(table.rows) - int(table.used[0])))
+
+
+def rows_with(table: HashTable, keys: np.ndarray) -> np.ndarray:
+    """A copy of each key's row, or of the blank one."""
+    found = np.empty(len(keys), np.int64)
+    _find_all(table, keys, found)
+    return table.rows.take(found)
+
+
+def add_keys(table: HashTable, keys: np.ndarray) -> np.ndarray:
+    """Where each key's row is. The caller has made room."""
+    found = np.empty(len(keys), np.int64)
+    _add_all(table, keys, found)
+    return found
 
 
 @jitable
@@ -96,3 +113,15 @@ def _free_slot(slots: np.ndarray, key: int) -> int:
 def _index(slots: np.ndarray, keys: np.ndarray) -> None:
     for row in range(1, len(keys)):
         slots[_free_slot(slots, keys[row])] = row
+
+
+@compiled
+def _find_all(table: HashTable, keys: np.ndarray, out: np.ndarray) -> None:
+    for at in range(len(keys)):
+        out[at] = find(table, keys[at])
+
+
+@compiled
+def _add_all(table: HashTable, keys: np.ndarray, out: np.ndarray) -> None:
+    for at in range(len(keys)):
+        out[at] = find_or_add(table, keys[at])

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from ktbench.component import Stored
+from ktbench.live.compiling import compiled
 
 PRETRAINED = Path(__file__).with_name("head.npz")
 _CLIP = 6  # standard deviations; limits a summary that is further out than any in pretraining
@@ -63,7 +64,19 @@ class Head(Stored):
 
     def predict(self, summaries: np.ndarray) -> np.ndarray:
         """(questions, summaries) to (questions,) the probability of a right answer."""
-        return self._forward(summaries)[0]
+        return self._forward(summaries[:, : len(self.centre)])[0]
+
+    def logits(self, summaries: np.ndarray) -> np.ndarray:
+        """(questions,) as `predict`, but the same to the last bit however the rows are batched.
+
+        Processes that share a store must agree, and BLAS sums in an order that depends on the shape.
+        """
+        out, scratch = (
+            np.empty(len(summaries), np.float32),
+            np.empty((2, max(self.widths.tolist())), np.float32),
+        )
+        _logits(self.centre, self.scale, self.widths, self.parameters, summaries, scratch, out)
+        return out
 
     def _forward(self, summaries: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
         """The probabilities, and what each layer was given."""
@@ -107,7 +120,7 @@ class Head(Stored):
         mean, square = np.zeros_like(head.parameters), np.zeros_like(head.parameters)
         for step in range(steps):
             rows = order[step * BATCH : (step + 1) * BATCH]
-            gradient = head.gradient(summaries.take(rows, axis=0), correct[rows])
+            gradient = head.gradient(summaries[rows], correct[rows])
             gradient += 1e-12  # keeps a dead unit's `mean` from denormal numbers, which are slow
             mean += 0.1 * (gradient - mean)
             square += 0.01 * (gradient * gradient - square)
@@ -115,3 +128,31 @@ class Head(Stored):
             rate = lr * min((step + 1) / 50, 1 - step / steps)
             head.parameters[:] -= rate * (mean / (np.sqrt(square) + 1e-6) + decay * head.parameters)
         return head
+
+
+@compiled
+def _logits(
+    centre: np.ndarray,
+    scale: np.ndarray,
+    widths: np.ndarray,
+    parameters: np.ndarray,
+    summaries: np.ndarray,
+    scratch: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for row in range(len(summaries)):
+        given, made, start = scratch[0], scratch[1], 0
+        for i in range(len(centre)):
+            given[i] = min(max((summaries[row, i] - centre[i]) / scale[i], -_CLIP), _CLIP)
+        for layer in range(len(widths) - 1):
+            inputs, outputs = widths[layer], widths[layer + 1]
+            biases = parameters[start + inputs * outputs :]
+            for j in range(outputs):
+                made[j] = biases[j]
+            for i in range(inputs):
+                value, weights = given[i], parameters[start + i * outputs :]
+                if layer == 0 or value > 0:  # the ReLU of the layer before
+                    for j in range(outputs):
+                        made[j] += value * weights[j]
+            given, made, start = made, given, start + (inputs + 1) * outputs
+        out[row] = summaries[row, 0] + given[0]

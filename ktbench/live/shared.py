@@ -17,11 +17,14 @@ from ktbench.live.filter import START
 from ktbench.live.hash_table import (
     BLANK,
     HashTable,
+    add_keys,
     find,
     find_or_add,
     records,
+    rows_with,
     table_of,
     used_rows,
+    with_room,
 )
 
 # The kinds of cell. First, the terms of the base forecast.
@@ -48,7 +51,8 @@ ITEM_PRECEDING_PEERS = 22  # the ITEM_PEERS of those questions
 # The head is not given these.
 LEVEL = 23  # the mean ease of the skill's questions, less the filter's start; for mastery
 PREDECESSORS = 24  # counts an item's cells of ITEM_BY_PREVIOUS and ITEM_BY_EARLIER
-KINDS = 25
+DISCRIMINATION = 25  # of an item in the item response model, less 1
+KINDS = 26
 KIND_NAMES = (  # of those that the head is given
     *("overall", "item", "skill", "item by last answers", "item by try", "item by previous"),
     *("item by earlier", "item by ability", "item by residual", "skill by opportunity"),
@@ -58,10 +62,16 @@ KIND_NAMES = (  # of those that the head is given
     *("item preceding ease", "item preceding peers"),
 )
 
+_OF_ITEM = (
+    *(ITEM, *range(ITEM_BY_LAST, ITEM_BY_RESIDUAL + 1), ITEM_RIGHT, ITEM_PEERS),
+    *(ITEM_PRECEDING_EASE, ITEM_PRECEDING_PEERS, PREDECESSORS, DISCRIMINATION),
+)
+
 PRIOR = np.full(KINDS, 8.0)
 PRIOR[[OVERALL, ITEM, SKILL, LEVEL]] = 1 / np.array([1.0, 0.8, 0.6, 1.0])
 PRIOR[[ITEM_BY_ABILITY, ITEM_BY_RESIDUAL, SKILL_BY_ABILITY]] = 16.0
 PRIOR[FIRST_AVERAGE:LEVEL] = 2.0
+PRIOR[DISCRIMINATION] = 5.0
 
 _PRECISION_OF_AN_ANSWER = 0.2  # about what it adds to that of a logit
 # Where items come in random order, a cell for each pair of them would fill the memory for nothing.
@@ -145,13 +155,15 @@ def level_of(level: np.record) -> tuple[float, float]:
 
 
 @jitable
-def level_target(level: np.record, ease: float, correct: float, gain: float) -> float:
+def level_target(
+    level: np.record, ease: float, correct: float, gain: float, weight: float
+) -> float:
     """The value that a question adds to the average that is a skill's level.
 
     A hard item lowers the level, even when the answer is right. That may undo at most half of the
     learner's gain, so that a right answer never lowers mastery and a wrong one never raises it.
     """
-    limit = level.value - gain / 2 * (level.precision + 1)
+    limit = level.value - gain / 2 * (level.precision / weight + 1)
     if correct:
         return max(ease - START, limit)
     return min(ease - START, limit)
@@ -196,6 +208,26 @@ def with_item_priors(cells: HashTable, items: np.ndarray, ease: np.ndarray) -> H
     """A copy in which these items, which have no cells yet, start from this ease and not from 0."""
     priors = _cells(ITEM, 2 * items, ease, np.zeros(len(items)))
     return table_of(np.concatenate([used_rows(cells), priors], dtype=CELL))
+
+
+def set_item_priors(cells: HashTable, items: np.ndarray, ease: np.ndarray) -> HashTable:
+    """The same in place, for items that may have had another prior but have no answers."""
+    cells = with_room(cells, len(items))
+    rows = add_keys(cells, _key(ITEM, 2 * items.astype(np.int64), 0))
+    cells.rows["total"][rows], cells.rows["moment"][rows] = ease * PRIOR[ITEM], np.nan
+    return cells
+
+
+def item_cells(cells: HashTable, items: np.ndarray) -> np.ndarray:
+    """(items,) the cells of their own ease. The weight is 0 for an item with no answers."""
+    return rows_with(cells, _key(ITEM, 2 * items.astype(np.int64), 0))
+
+
+def without_item(cells: HashTable, item: int) -> HashTable:
+    """A copy without the cells that are of this item."""
+    rows = used_rows(cells)
+    kind, of = rows["key"] >> 58, rows["key"] >> 30 & (1 << 28) - 1
+    return table_of(rows[~(np.isin(kind, _OF_ITEM) & (of == 2 * item))])
 
 
 def _ease(share_right: np.ndarray) -> np.ndarray:

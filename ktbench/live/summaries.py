@@ -12,6 +12,10 @@ from ktbench.live.shared import FIRST_AVERAGE, KIND_NAMES, LEVEL, PRIOR
 # Where each group begins.
 _FILTERS, _LEARNER, _TRIES, _PRACTICE, _CELLS = 0, 5, 32, 40, 56
 SUMMARIES = _CELLS + 2 * LEVEL
+# A WIDE row goes on with what the correction reads, and with what a roster chooses by.
+CASE, IS_COUNTED, RESPONSE_LOGIT, INFORMATION, MEMORY = range(SUMMARIES, SUMMARIES + 5)
+WIDE = MEMORY + 9
+NO_REVIEW, REVIEW_OF_ITEM, REVIEW_OF_SKILL = range(3)  # the cases
 
 _COUNTS = ["answers", "mean score", "last answer", "answer 2 back", "streak"]
 _RESIDUALS = ["residual", "corrected residual"]
@@ -88,7 +92,7 @@ def summarise_learner(out: np.ndarray, learner: np.record, time: float, kind: in
     timed = learner.usual_seconds > 0
     values = (
         np.float64(learner.ability),
-        own.ability_variance(learner, time),
+        own.ability_variance(learner, time, learner.variance),
         _answer(learner, 2),
         learner.try_residuals[kind, 0] / (learner.try_residuals[kind, 1] + 4.0),
         learner.try_residuals[own.FIRST_TRY, 0] / (learner.try_residuals[own.FIRST_TRY, 1] + 4.0),
@@ -124,7 +128,7 @@ def summarise_practice(
     _add(out, _PRACTICE, share, _counts(practice))
     values = (
         np.float64(practice.strength),
-        own.strength_variance(practice, time),
+        own.strength_variance(practice, time, practice.variance),
         _answer(practice, 2),
         _log(min(practice.answers - practice.right, 1000)),
         np.float64(practice.residual[0]),
@@ -147,3 +151,32 @@ def summarise_cells(out: np.ndarray, lookups: np.ndarray) -> None:
             weight = lookup.factor if lookup.kind < FIRST_AVERAGE else lookup.share
             out[at] += weight * lookup.value
             out[at + 1] += lookup.share * math.sqrt(PRIOR[lookup.kind] / lookup.precision)
+
+
+@jitable
+def summarise_response(out: np.ndarray, response: Forecast, discrimination: float) -> None:
+    """The information is what an answer is expected to add to the precision of the ability."""
+    out[RESPONSE_LOGIT] = moderated(response.logit, response.variance)
+    slope = response.probability * (1 - response.probability)
+    out[INFORMATION] = discrimination**2 * slope / (1 + math.pi * response.variance / 8)
+
+
+@jitable
+def summarise_memory(out: np.ndarray, record: np.record, time: float, case: int) -> None:
+    """From the record of an item or a skill, if the question is a review. Each is about centred."""
+    hours = own.hours_since(record, time)
+    if hours < own.REVIEW_HOURS:
+        return
+    out[CASE], days = case, hours / 24
+    values = (
+        _log(days) - 1,
+        _log(record.survived) - 1,
+        _log(days / (record.survived + 1)) - 0.5,
+        _log(record.right) - 1,
+        _log(record.answers - record.right) - 0.5,
+        _log(record.reviews_right) - 0.7,
+        _log(record.reviews_wrong) - 0.3,
+        _log(record.last_gap) - 1,
+        (record.recent & 1) - 1.0,
+    )
+    _add(out, MEMORY, 1.0, values)

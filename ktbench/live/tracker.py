@@ -13,6 +13,7 @@ from ktbench.live import filter, own, shared, summaries
 from ktbench.live.compiling import compiled, jitable, source_stamp
 from ktbench.live.filter import Forecast, evidence, forecast
 from ktbench.live.hash_table import HashTable, new_table, records, table_of, used_rows, with_room
+from ktbench.live.levels import levels
 from ktbench.live.own import last_answers
 from ktbench.live.shared import add_to_cell, list_cell
 
@@ -27,15 +28,20 @@ STEP = records(
     ("correct", "f4"),  # NaN if there is no answer
     ("asked", "?"),  # whether it gets a row of the output
     ("teaches", "?"),  # whether the answer is added to the shared cells, or only to the learner's
+    ("is_drill", "?"),  # the item is its own skill, so that repeats are all the evidence there is
+    ("is_run_item", "?"),  # a run that the cells came from was trained on the item
 )
 # The output is either the summaries or, if it is STANDING wide, these columns, which say where the
 # learner stands on the question's first skill. MASTERY is a logit.
-MASTERY, MASTERY_VARIANCE, ANSWERS, RIGHT, EASE = range(5)
-STANDING = 5
-_NINETY_PERCENT = 1.645  # standard deviations to either side
+MASTERY, MASTERY_VARIANCE, ANSWERS, RIGHT, EASE, IS_CURRENT = range(6)
+LATEST_ANSWERS, LATEST_RIGHT, LAST_THREE_RIGHT, LATEST_QUESTIONS = range(6, 10)
+STANDING = 10
+NINETY_PERCENT = 1.645  # standard deviations to either side
 
-_CELLS_OF_QUESTION, _CELLS_OF_SKILL = 17, 8
-_PREDECESSORS, _ITEM_PEERS, _LEVEL = 1, 2, _CELLS_OF_QUESTION + 1  # in `_list_cells`
+_CELLS_OF_QUESTION, _CELLS_OF_SKILL = 18, 8
+# Places in `_list_cells`:
+_PREDECESSORS, _ITEM_PEERS, _DISCRIMINATION, _LEVEL = 1, 2, 17, _CELLS_OF_QUESTION + 1
+_LEAST_DISCRIMINATION = 0.1  # so that a right answer never lowers an ability
 _STEPS_AT_ONCE = 4096  # so that their summaries stay in the processor's cache
 # Numba's cache notices changes only to this file and to a function's default arguments. As one of
 # those, the stamp makes it notice changes to the modules that this one calls.
@@ -58,8 +64,8 @@ def take_steps(
     out: np.ndarray,
     stamp: int = _STAMP,
 ) -> None:
-    """Take the steps in order. `out` is zeros, (asked steps, SUMMARIES or STANDING), and `scratch`
-    holds as many `shared.LOOKUP` as any step needs."""
+    """Take the steps in order. `out` is zeros, (asked steps, SUMMARIES, WIDE or STANDING), and
+    `scratch` holds as many `shared.LOOKUP` as any step needs."""
     asked = 0
     for step in steps:
         learner, skills = state.learners[step.learner], skill_codes[step.first : step.last]
@@ -70,11 +76,16 @@ def take_steps(
         kind = own.kind_of_try(learner, tries)
 
         # What the learner brings to these skills.
-        ability, variance = np.float64(learner.ability), own.ability_variance(learner, step.time)
+        ability, fresh_ability = np.float64(learner.ability), np.float64(learner.fresh_ability)
+        variance = own.ability_variance(learner, step.time, learner.variance)
+        fresh_variance = own.ability_variance(learner, step.time, learner.fresh_variance)
         for skill in skills:
             practice = own.pair(state.practice, step.learner, skill)
             ability += share * practice.strength
-            variance += share * share * own.strength_variance(practice, step.time)
+            variance += share**2 * own.strength_variance(practice, step.time, practice.variance)
+            fresh_ability += share * practice.fresh_strength
+            stored = practice.fresh_variance
+            fresh_variance += share**2 * own.strength_variance(practice, step.time, stored)
 
         # What everybody's answers say of the question, and of being asked it just now.
         lookups = scratch[: _list_cells(scratch, state, step, skills, question, tries, ability)]
@@ -84,12 +95,19 @@ def take_steps(
         ease += filter.START
         base = forecast(ability + ease, variance + ease_variance)
         corrected = forecast(base.logit + shift, base.variance + shift_variance)
+        response, discrimination = _response(learner, step, lookups, ease, ease_variance)
+        is_answer = not math.isnan(step.correct)
+        is_counted = is_answer and own.is_counted(learner, step)
 
         if step.asked and out.shape[1] == STANDING:
             row, practice = out[asked], own.pair(state.practice, step.learner, skills[0])
             level, level_variance = shared.level_of(lookups[_LEVEL])
-            row[MASTERY], row[MASTERY_VARIANCE] = ability + level, variance + level_variance
+            row[MASTERY] = fresh_ability + level
+            row[MASTERY_VARIANCE] = fresh_variance + level_variance
             row[ANSWERS], row[RIGHT], row[EASE] = practice.answers, practice.right, ease
+            row[IS_CURRENT] = own.is_current_skill(practice, learner)
+            for at, count in enumerate(own.count_latest(practice)):
+                row[LATEST_ANSWERS + at] = count
         elif step.asked:
             row = out[asked]
             summaries.summarise_filters(row, base, corrected, len(skills))
@@ -99,25 +117,63 @@ def take_steps(
             for skill in skills:
                 practice = own.pair(state.practice, step.learner, skill)
                 summaries.summarise_practice(row, practice, learner, step.time, share)
+            if out.shape[1] == summaries.WIDE:
+                row[summaries.IS_COUNTED] = is_counted
+                summaries.summarise_response(row, response, discrimination)
+                _summarise_memory(row, state, step, skills, tries)
         asked += step.asked
-        if math.isnan(step.correct):
+        if not is_answer:
             continue
 
         # Learn from the answer.
+        fresh = forecast(fresh_ability + ease, fresh_variance + ease_variance)
+        weight = own.weight_of_try(tries, step)
         for skill in skills:
             practice = own.pair_to_update(state.practice, step.learner, skill)
+            own.update_fresh_strength(practice, step, share, fresh, weight)
             own.update_practice(practice, learner, step, share, base, corrected, ease)
         if step.item_code:
             tries = own.pair_to_update(state.tries, step.learner, step.item_code)
-            own.count_answer(tries, step.correct)
+            own.update_memory(tries, step)
             tries.step = learner.answers + 1
-        gain = own.update_ability(learner, step, kind, base, corrected)
+        gain = own.update_fresh_ability(learner, step, fresh, weight)
+        own.update_trait(learner, step, response, discrimination, weight)
+        own.update_ability(learner, step, kind, base, corrected)
         peers = lookups[_ITEM_PEERS].value
         own.update_recent_questions(learner, step.correct, question, ease, peers)
         own.update_clock(learner, step.time)
         own.count_answer(learner, step.correct)
-        if step.teaches:
-            _update_cells(state.cells, lookups, step, kind, base, corrected, ease, gain)
+        if step.teaches and not is_counted:
+            forecasts = (base, corrected, response)
+            _update_cells(state.cells, lookups, step, kind, forecasts, ease, gain, weight)
+
+
+@jitable
+def _response(
+    learner: np.record, step: np.record, lookups: np.ndarray, ease: float, ease_variance: float
+) -> tuple[Forecast, float]:
+    """The forecast of the item response model, and the item's discrimination in it."""
+    slope = lookups[_DISCRIMINATION]
+    discrimination = max(1 + slope.value, _LEAST_DISCRIMINATION)
+    variance = discrimination**2 * own.trait_variance(learner, step.time)
+    variance += slope.factor**2 / slope.precision + ease_variance
+    return forecast(discrimination * learner.trait + ease, variance), discrimination
+
+
+@jitable
+def _summarise_memory(
+    out: np.ndarray, state: State, step: np.record, skills: np.ndarray, tries: np.record
+) -> None:
+    """Of the item if they have had it, or else of the skill that they practised last."""
+    if tries.answers > 0:
+        summaries.summarise_memory(out, tries, step.time, summaries.REVIEW_OF_ITEM)
+        return
+    latest = own.pair(state.practice, step.learner, skills[0])
+    for skill in skills[1:]:
+        practice = own.pair(state.practice, step.learner, skill)
+        if practice.step > latest.step:
+            latest = practice
+    summaries.summarise_memory(out, latest, step.time, summaries.REVIEW_OF_SKILL)
 
 
 @jitable
@@ -170,6 +226,7 @@ def _list_cells(
         (shared.LAST_THREE, kind, last_answers(learner, 3), 1.0),
         (shared.TRY, 0, this_try, 1.0),
         (shared.PAUSE, 0, pause, 1.0),
+        (shared.DISCRIMINATION, question, 0, np.float64(learner.trait)),
     )
     at = 0
     for cell_kind, of, case, factor in cases:
@@ -210,12 +267,13 @@ def _update_cells(
     lookups: np.ndarray,
     step: np.record,
     kind: int,
-    base: Forecast,
-    corrected: Forecast,
+    forecasts: tuple[Forecast, Forecast, Forecast],
     ease: float,
     gain: float,
+    weight_of_try: float,
 ) -> None:
-    """Add an answer to the shared cells. `gain` is what it did to the learner's ability."""
+    """Add an answer to the shared cells. `gain` is what it did to the learner's fresh ability."""
+    base, corrected, response = forecasts
     for lookup in lookups:
         is_by_predecessor = lookup.kind in (shared.ITEM_BY_PREVIOUS, shared.ITEM_BY_EARLIER)
         if is_by_predecessor and shared.is_new(lookup):
@@ -230,9 +288,14 @@ def _update_cells(
             if lookup.kind == shared.ITEM and kind != own.FIRST_TRY:
                 total, weight = filter.REPEAT_WEIGHT * total, filter.REPEAT_WEIGHT * weight
         elif lookup.kind == shared.LEVEL:
-            total, weight = shared.level_target(lookup, ease, step.correct, gain), 1.0
+            weight = weight_of_try
+            total = weight * shared.level_target(lookup, ease, step.correct, gain, weight)
         elif lookup.kind == shared.PREDECESSORS or kind != own.FIRST_TRY:
             continue
+        elif lookup.kind == shared.DISCRIMINATION:
+            total, weight = evidence(
+                response, step.correct, lookup.value, 1 / lookup.precision, lookup.factor
+            )
         elif lookup.kind in (shared.ITEM_RIGHT, shared.SKILL_RIGHT):
             total, weight = 2.0 * step.correct - 1, 1.0
         else:
@@ -265,6 +328,20 @@ class Tracker:
     def forget_learners(self) -> None:
         """Keep only the cells, to free memory before a group of other learners."""
         self.state = Tracker(self.state.cells).state
+
+    def remove_learner(self, number: int) -> None:
+        """The learners after them move up by one."""
+        learners, *pairs, cells = self.state
+        tables = []
+        for rows in map(used_rows, pairs):
+            rows = rows[rows["key"] >> 32 != number]
+            rows["key"][rows["key"] >> 32 > number] -= 1 << 32
+            tables.append(table_of(rows))
+        self.state = State(np.delete(learners, number), tables[0], tables[1], cells)
+
+    def remove_tries(self, item: int) -> None:
+        rows = used_rows(self.state.tries)
+        self.state = self.state._replace(tries=table_of(rows[rows["key"] & 0xFFFFFFFF != item]))
 
     def run(self, steps: np.ndarray, skills: np.ndarray, width: int) -> Iterator[np.ndarray]:
         """Take the steps, and yield the output for those that are asked, a block at a time."""
@@ -327,9 +404,16 @@ class Tracker:
 
 def mastery_columns(standing: np.ndarray) -> dict[str, np.ndarray]:
     """`probability`, and the `low` and `high` ends of its 90% interval, from (rows, STANDING)."""
-    logit, margin = standing[:, MASTERY], _NINETY_PERCENT * np.sqrt(standing[:, MASTERY_VARIANCE])
+    logit, margin = standing[:, MASTERY], NINETY_PERCENT * np.sqrt(standing[:, MASTERY_VARIANCE])
     return {
         "probability": expit(logit),
         "low": expit(logit - margin),
         "high": expit(logit + margin),
     }
+
+
+def levels_of(standing: np.ndarray, questions_of_skill: np.ndarray) -> np.ndarray:
+    """(rows,) of Level, from (rows, STANDING)."""
+    answers, right, last_three_right, questions = standing[:, LATEST_ANSWERS:].T
+    chance = expit(standing[:, MASTERY])
+    return levels(chance, answers, right, last_three_right, questions, questions_of_skill)

@@ -1,9 +1,11 @@
 """Bringing what an earlier release stored up to date, on loading. No other module knows an old name."""
 
 import dataclasses
+import json
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ktbench.component import Component, class_name, find_class, settings_of
@@ -64,6 +66,7 @@ _AS_IN_SECOND_RELEASE: dict[str, dict[str, Any]] = {
     "ktbench.courses.task.Courses": {"use_protected": True},
     "ktbench.paths.task.Paths": {"train_in_kes": True},
     "ktbench.tracing.models.bkt.BKT": {"max_guess": 1.0, "max_slip": 1.0},
+    "ktbench.tracing.models.live.Live": {"forgetting": False},
 }
 # A saved model of format 1 holds its task, with the fitted attributes that a predictor now has.
 _PREDICTOR_OF_TASK = {
@@ -96,12 +99,48 @@ def current_fields(cls: type, stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def current_roster(saved: dict[str, Any]) -> dict[str, Any]:
-    """The content of a roster file. Format 1 has a run's settings, or at most a skill separator."""
-    if saved["roster"] > 1:
+    """The content of a roster file. Before format 3 it has a state, and none of the answers."""
+    if saved["roster"] >= 3:
         return saved
-    reading = saved["reading"]
-    plan = dataclasses.replace(_plan_of(reading), is_provisional="columns" not in reading)
-    return saved | {"plan": plan}
+    if saved["roster"] == 1:  # it has a run's settings, or at most a skill separator
+        reading = saved["reading"]
+        plan = dataclasses.replace(_plan_of(reading), is_provisional="columns" not in reading)
+        saved = saved | {"plan": plan}
+    parts = {
+        "head": saved["head"],
+        "plan": saved["plan"],
+        "is_corrected": False,
+        "register": json.dumps([saved["names"], saved["item_skills"]]),
+    }
+    return {"start": [parts, _current_tracker(*saved["tracker"])], "events": [], "state": None}
+
+
+def _current_tracker(
+    learners: np.ndarray, practice: np.ndarray, tries: np.ndarray, cells: np.ndarray
+) -> list[np.ndarray]:
+    """Each record gains fields at its end. Mastery starts as it was, and no gap is remembered."""
+    memory = [("u1", 0), ("u1", 0), ("f4", 0), ("f4", 0)]
+    ability = [("f4", learners["ability"]), ("f4", learners["variance"])]
+    strength = [("f4", practice["strength"]), ("f4", practice["variance"])]
+    marker = 1 << practice["answers"].clip(max=8)  # only eight answers were kept
+    # Their items were not kept, so each is taken to be another.
+    latest = [("u2", marker | practice["recent"] & marker - 1), ("10u2", 0xFFFF - np.arange(10))]
+    return [
+        _with_fields(learners, [("u1", 0), ("i4", 0), *ability, *ability]),
+        _with_fields(practice, [*memory, *strength, *latest]),
+        _with_fields(tries, [*memory, ("f8", np.nan)]),
+        cells,
+    ]
+
+
+def _with_fields(records: np.ndarray, added: list[tuple[str, Any]]) -> np.ndarray:
+    """`added` has the type and the values of each. Fields go by position, so any names will do."""
+    new = [(f"added {at}", kind) for at, (kind, _) in enumerate(added)]
+    wider = np.zeros(len(records), records.dtype.descr + new)
+    wider[list(records.dtype.names or ())] = records
+    for (name, _), (_, values) in zip(new, added, strict=True):
+        wider[name] = values
+    return wider
 
 
 def _plan_of(reading: dict[str, Any]) -> ReadingPlan:

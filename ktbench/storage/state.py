@@ -3,7 +3,7 @@
 import io
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -24,15 +24,29 @@ def save_state(path: Path, state: Any) -> None:
 
 def write_state(path: Path, state: Any) -> None:
     """`save_state`, for a caller that makes the write atomic itself."""
+    with path.open("wb") as file:
+        _write(file, state)
+
+
+def state_bytes(state: Any) -> bytes:
+    _write(file := io.BytesIO(), state)
+    return file.getvalue()
+
+
+def _write(file: BinaryIO, state: Any) -> None:
     arrays: dict[str, Any] = {}
     tree = json.dumps(_encode(state, arrays)).encode()
-    with path.open("wb") as file:
-        np.savez(file, tree=np.frombuffer(tree, np.uint8), **arrays)
+    np.savez(file, tree=np.frombuffer(tree, np.uint8), **arrays)
 
 
 def load_state(path: Path) -> Any:
     # Opened here, as NumPy leaves open a file that is damaged, and Windows cannot then replace it.
-    with path.open("rb") as file, NpzFile(file, allow_pickle=False) as arrays:
+    with path.open("rb") as file:
+        return read_state(file)
+
+
+def read_state(file: BinaryIO) -> Any:
+    with NpzFile(file, allow_pickle=False) as arrays:
         return _decode(json.loads(arrays["tree"].tobytes()), arrays)
 
 

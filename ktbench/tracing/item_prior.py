@@ -7,6 +7,7 @@ by the marginal likelihood, so that one which says nothing of ease is shrunk to 
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
@@ -21,7 +22,7 @@ from ktbench.tracing.item_vectors import Blocks, Described, ItemVectors, Vectori
 
 # The time grows with the cube of these. The items with the most answers are taken.
 _MOST_ITEMS, _MOST_FOR_PENALTIES = 4000, 800
-_FEWEST_ITEMS = 10
+FEWEST_ITEMS = 10
 _PRECISION_OF_AN_ANSWER = 0.2  # about what it adds to that of a logit
 _USUAL_LOG_VARIANCE, _ITS_SPREAD = -2.5, 2.0  # a weak prior, which counts where items are few
 _TOO_GOOD = 0.9  # a correlation; text reaches about 0.6
@@ -29,20 +30,26 @@ _TOO_GOOD = 0.9  # a correlation; text reaches about 0.6
 
 def fit_item_vectors(content: ItemContent, codes: Codes, train: Examples) -> ItemVectors | None:
     """None if the content tells no two training items apart."""
+    return fit_to_ease(content, codes.items.names, *_item_ease(train, len(codes.items)))
+
+
+def fit_to_ease(
+    content: ItemContent, answered: pd.Index, ease: np.ndarray, noise: np.ndarray, skills: csr_array
+) -> ItemVectors | None:
+    """For each `answered` item: its ease, the variance of that, and its skills' shares."""
     items = content.items
-    row = places_in(items, codes.items.names)  # by item code, less 1
+    row = places_in(items, answered)
     vectoriser = Vectoriser.fit(content, items[row[row >= 0]])
     blocks, vectors = vectoriser.encode(content, items)
     if not blocks:
         return None
-    ease, noise, skills = _item_ease(train, len(codes.items))
     chosen = np.flatnonzero((row >= 0) & np.isfinite(noise))
     chosen = chosen[np.argsort(noise[chosen], kind="stable")[:_MOST_ITEMS]]
     fitted = {name: block[row[chosen]] for name, block in blocks.items()}
 
     weights = {name: np.zeros(block.shape[1], np.float32) for name, block in blocks.items()}
     own_share = np.zeros(len(chosen))
-    if len(chosen) >= _FEWEST_ITEMS:
+    if len(chosen) >= FEWEST_ITEMS:
         weights, own_share = _regress(fitted, skills[chosen], ease[chosen], noise[chosen])
     offsets = {
         name: float((block @ weights[name]).sum() / max(np.count_nonzero(np.diff(block.indptr)), 1))
@@ -123,7 +130,7 @@ def _variances(kernels: Sequence[np.ndarray], ease: np.ndarray, noise: np.ndarra
 
 def _warn_if_too_good(prior: np.ndarray, ease: np.ndarray) -> None:
     """Several columns together can hold the answers, where none does alone."""
-    if len(prior) < 3 * _FEWEST_ITEMS or not (prior.std() and ease.std()):
+    if len(prior) < 3 * FEWEST_ITEMS or not (prior.std() and ease.std()):
         return
     if (correlation := np.corrcoef(prior, ease)[0, 1]) > _TOO_GOOD:
         warn(

@@ -17,11 +17,13 @@ from ktbench.data.vocabulary import UNKNOWN
 from ktbench.evaluation.metrics import Metrics, auc
 from ktbench.evaluation.panels import Panel
 from ktbench.live.hash_table import HashTable
+from ktbench.live.levels import LEVEL_NAMES
 from ktbench.live.shared import cells_from_averages
+from ktbench.live.tracker import levels_of, mastery_columns
 from ktbench.tracing.examples import Codes, History
 from ktbench.tracing.model import TracingModel
 from ktbench.tracing.models.marginal import ItemAverage
-from ktbench.tracing.schedule import filtered_mastery
+from ktbench.tracing.schedule import standings
 
 _ASSUMED_ANSWERS = 100  # the weight of a skill's level that comes from a model's forecast
 _QUESTIONS_AT_ONCE = 500_000
@@ -58,6 +60,10 @@ def current_mastery(
     answers, right = (csr_array(owner @ each) for each in (known, known * history.correct[:, None]))
     answers.sort_indices()
     lengths = np.diff(history.start_of(np.arange(learners + 1))).astype(np.int32)
+    drills = log.items_are_skills
+    questions_of_skill = np.zeros(len(codes.skills), int)
+    questions_of_skill[codes.skills.skill_codes(log)] = log.questions_of_skills()
+    questions_of_skill = questions_of_skill[1:]
 
     tables = []
     chunks = -(-(answers.nnz if only_met else learners * skills) // _QUESTIONS_AT_ONCE)
@@ -73,13 +79,17 @@ def current_mastery(
             **dict.fromkeys(
                 ("probability", "answers", "right", "low", "high", "forecast"), np.empty(0)
             ),
+            "level": pd.Categorical([], LEVEL_NAMES),
         }
         if len(sequence):
             own = history.of_sequences(chunk[0], chunk[-1])
             asked = codes.skill_questions(own, sequence, lengths[sequence], skill + 1)
             table |= model.mastery_of(own, asked)
             table["forecast"] = table["probability"]
-            table |= filtered_mastery(cells, own, asked)
+            standing = standings(cells, own, asked, drills)
+            table |= mastery_columns(standing)
+            level = levels_of(standing, questions_of_skill[skill])
+            table["level"] = pd.Categorical.from_codes(level, LEVEL_NAMES)
             table["answers"] = answers[sequence, skill].astype(np.int32)
             table["right"] = right[sequence, skill].astype(np.int32)
         tables.append(pd.DataFrame(table))
@@ -99,7 +109,8 @@ def mastery_panels(cells: HashTable, codes: Codes, log: ResponseLog) -> list[Pan
             continue
         skill, seen = np.repeat(skills, count), np.tile(np.arange(1, count + 1), len(skills))
         questions = codes.skill_questions(history, np.zeros_like(seen), seen, skill)
-        mastery = filtered_mastery(cells, history, questions)["probability"].astype(float).round(3)
+        standing = standings(cells, history, questions, log.items_are_skills)
+        mastery = mastery_columns(standing)["probability"].astype(float).round(3)
         correct = np.where(history.skills[seen - 1, skill], history.correct[seen - 1], np.nan)
         names = codes.skills.names[skill - 1]
         frame = pd.DataFrame(

@@ -11,7 +11,7 @@ from ktbench.data.log import ranges
 from ktbench.data.vocabulary import UNKNOWN
 from ktbench.live.hash_table import HashTable
 from ktbench.live.shared import with_item_priors
-from ktbench.live.tracker import STANDING, Tracker, mastery_columns, new_steps
+from ktbench.live.tracker import STANDING, Tracker, new_steps
 from ktbench.tracing.examples import CodedRows, History, Questions
 
 _COHORT = 200_000  # answers and questions taken together; their learners' state is then dropped
@@ -88,7 +88,7 @@ def in_time_order(history: History, questions: Questions, ahead: bool) -> Schedu
 
 
 def run_schedule(tracker: Tracker, schedule: Schedule, width: int) -> Blocks:
-    """The tracker's output, a block at a time. `width` is SUMMARIES or STANDING."""
+    """The tracker's output, a block at a time. `width` is SUMMARIES, WIDE or STANDING."""
     done = 0
     for block in tracker.run(schedule.steps, schedule.skills, width):
         yield schedule.asked[done : done + len(block)], block
@@ -96,11 +96,12 @@ def run_schedule(tracker: Tracker, schedule: Schedule, width: int) -> Blocks:
 
 
 def run_with_fixed_cells(
-    cells: HashTable, history: History, questions: Questions, width: int
+    cells: HashTable, history: History, questions: Questions, width: int, drills: bool = False
 ) -> Blocks:
     """The same with cells that no answer changes, so that no learner informs another."""
     cells = with_new_items(cells, history, questions)
     for schedule in _learner_by_learner(history, questions):
+        schedule.steps["is_drill"] = drills
         yield from run_schedule(Tracker(cells), schedule, width)
 
 
@@ -127,14 +128,15 @@ def _with_priors(cells: HashTable, coded: list[tuple[CodedRows, np.ndarray]]) ->
     )
 
 
-def filtered_mastery(
-    cells: HashTable, history: History, questions: Questions
-) -> dict[str, np.ndarray]:
-    """`mastery_columns` for questions on single skills, each from its own learner's answers alone."""
+def standings(cells: HashTable, history: History, questions: Questions, drills: bool) -> np.ndarray:
+    """(questions, STANDING) for questions on single skills, from their own learners' answers alone.
+
+    With `drills`, a repeated item counts as much as a new one.
+    """
     standing = np.empty((len(questions), STANDING), np.float32)
-    for asked, block in run_with_fixed_cells(cells, history, questions, STANDING):
+    for asked, block in run_with_fixed_cells(cells, history, questions, STANDING, drills):
         standing[asked] = block
-    return mastery_columns(standing)
+    return standing
 
 
 def _item_codes(coded: CodedRows, rows: np.ndarray | slice = slice(None)) -> np.ndarray:

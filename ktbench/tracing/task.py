@@ -18,6 +18,7 @@ from ktbench.data import splits
 from ktbench.data.folds import TRAIN, VALID
 from ktbench.data.graph import SkillGraph, given_graph
 from ktbench.data.log import ResponseLog
+from ktbench.data.log_file import log_file
 from ktbench.data.log_source import log_source
 from ktbench.data.origin import Origin
 from ktbench.data.source import Source
@@ -28,6 +29,7 @@ from ktbench.evaluation.leaks import add_audit
 from ktbench.evaluation.metrics import auc, binary_metrics
 from ktbench.evaluation.outcome import Outcome, Scores
 from ktbench.evaluation.panels import probability_panels
+from ktbench.io.reader import TableLike
 from ktbench.tracing.audit import audit
 from ktbench.tracing.examples import Codes, Examples, examples_fingerprint
 from ktbench.tracing.item_prior import fit_item_vectors
@@ -206,14 +208,20 @@ class Tracing(Task[ResponseLog, LogPart, Cases, TracingPredictor]):
         cells = cells_for(model, predictor.baseline, codes, cases.part.log)
         outcome.panels += mastery_panels(cells, codes, cases.part.log)
 
-    def held_out(self, predictor: TracingPredictor, source: Source) -> tuple[Origin, LogPart]:
-        load = partial(log_source(source).load_to_score, predictor.data.plan)
+    def held_out(
+        self, predictor: TracingPredictor, source: Source, history: TableLike | None = None
+    ) -> tuple[Origin, LogPart]:
+        def load(groups: list[str]) -> tuple[ResponseLog, np.ndarray | None]:
+            if history is None:
+                return log_source(source).load_to_score(predictor.data.plan, groups), None
+            return log_file(source).load_after(history, predictor.data.plan, groups)
+
         try:
-            log = load(self.groups)
+            log, is_later = load(self.groups)
         except InputError:
             if not self.groups:
                 raise
-            log = load()
+            log, is_later = load([])
             log.origin.note("The columns of task.groups are not all here, so they give no slices.")
         if predictor.codes.item_vectors:
             log = log_source(source).with_item_content(log)
@@ -223,11 +231,14 @@ class Tracing(Task[ResponseLog, LogPart, Cases, TracingPredictor]):
         if self.split == "item" and training.items is None and "item" in log.frame:
             seen = splits.items_seen_in_training(log, predictor.codes.items.names)
             training = replace(training, items=seen)
-        part = splits.unseen_part(log, training)
-        return log.origin, part
+        if is_later is None:
+            return log.origin, splits.unseen_part(log, training)
+        return log.origin, splits.unseen_after_history(log, is_later, training)
 
-    def score_on(self, predictor: TracingPredictor, source: Source) -> tuple[Origin, Outcome]:
-        origin, part = self.held_out(predictor, source)
+    def score_on(
+        self, predictor: TracingPredictor, source: Source, history: TableLike | None
+    ) -> tuple[Origin, Outcome]:
+        origin, part = self.held_out(predictor, source, history)
         predictor = predictor.for_log(part.log)
         predictor.warn_of_differences(part.log)
         return origin, self._outcome(predictor, self.cases(predictor, part), seed=0)

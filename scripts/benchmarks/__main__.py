@@ -16,6 +16,8 @@ SECTIONS = {
     "large_logs": ["scale", "mastery", "thirty_million"],
     "paths": ["cseal", "teaching", "rules"],
     "items": ["pruning", "text"],
+    "choices": ["placement", "reviews"],
+    "serving": ["serve", "large_store"],
     "lead": ["lead"],
     "pykt": ["pykt"],
 }

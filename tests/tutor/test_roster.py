@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 
 import ktbench
 from ktbench import InputError
-from ktbench.tutor import roster as roster_module
+from ktbench.tutor import files, state
 from ktbench.tutor.roster import Roster
 from tests.support import ROOT, SMALL_SCHOOL, demo_frame, real_data, train
 
@@ -50,7 +50,7 @@ def as_saved(roster):
 
 @pytest.mark.parametrize("without", [[], ["time"], ["item"], ["skill"]])
 def test_a_log_and_one_answer_at_a_time_give_the_same_numbers(frame, without, monkeypatch):
-    monkeypatch.setattr(roster_module, "_ROWS_AT_ONCE", 100)
+    monkeypatch.setattr(state, "ROWS_AT_ONCE", 100)
     frame = frame.assign(
         correct=frame["correct"].mask(frame.index % 17 == 3),
         item=frame["item"].mask(frame.index % 19 == 5) if "skill" not in without else frame["item"],
@@ -119,7 +119,16 @@ def test_mastery_counts_answers_and_grows_uncertain_when_left_alone():
         roster.record("ann", correct, skills="Area", time="2024-01-08")
     roster.record("bob", False, skills="Ratio")
     now, later = roster.mastery("ann"), roster.mastery("ann", time="2024-07-01")
-    assert list(now) == ["learner", "skill", "probability", "answers", "right", "low", "high"]
+    assert list(now) == [
+        "learner",
+        "skill",
+        "probability",
+        "answers",
+        "right",
+        "low",
+        "high",
+        "level",
+    ]
     assert now[["skill", "answers", "right"]].to_numpy().tolist() == [
         ["Area", 8, 6],
         ["Ratio", 0, 0],
@@ -244,8 +253,8 @@ def test_what_is_not_a_roster_is_refused(roster, monkeypatch):
     for path in (".", "text/inside", "", "a" * 300):
         with pytest.raises(InputError):
             roster.save(path)
-    monkeypatch.setattr(roster_module, "FORMAT", 0)
-    with pytest.raises(InputError, match="in format 2"):
+    monkeypatch.setattr(files, "FORMAT", 0)
+    with pytest.raises(InputError, match="in format 3"):
         Roster.load("whole")
 
 

@@ -6,23 +6,25 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import PositiveInt
 from scipy.sparse import csr_array
+from scipy.special import expit
 
 from ktbench.component import Range, Rate, SearchRanges, SizeOrZero, Weight
 from ktbench.core.run import Run
+from ktbench.live.correction import Correction
 from ktbench.live.hash_table import HashTable, copy_of, used_rows
 from ktbench.live.head import BATCH, Head
 from ktbench.live.shared import pack_cells, unpack_cells
-from ktbench.live.summaries import SUMMARIES
-from ktbench.live.tracker import Tracker
+from ktbench.live.summaries import CASE, NO_REVIEW, SUMMARIES, WIDE
+from ktbench.live.tracker import Tracker, mastery_columns
 from ktbench.tracing.examples import Codes, Examples, History, Questions
 from ktbench.tracing.model import TracingModel
 from ktbench.tracing.schedule import (
     Schedule,
-    filtered_mastery,
     in_time_order,
     run_schedule,
     run_with_fixed_cells,
     shuffled_learners,
+    standings,
     training_tracker,
     with_new_items,
 )
@@ -39,6 +41,7 @@ class Live(TracingModel):
     weight_decay: Weight = 0.3
     fewest_answers: PositiveInt = 2000
     most_answers: PositiveInt = 400_000
+    forgetting: bool = True
 
     search_ranges: ClassVar[SearchRanges] = {
         "passes": [2, 5, 10],
@@ -62,7 +65,7 @@ class Live(TracingModel):
 
         # The head learns from the last questions, whose cells are most like those it will meet.
         count = min(len(questions), self.most_answers)
-        summaries, correct = np.empty((count, SUMMARIES), np.float32), np.empty(count, np.float32)
+        summaries, correct = np.empty((count, WIDE), np.float32), np.empty(count, np.float32)
         tracker, skipped, filled = training_tracker(history), len(questions) - count, 0
         for schedule in schedules:
             steps = schedule.steps
@@ -71,7 +74,7 @@ class Live(TracingModel):
             labels = train.labels[schedule.asked[len(early) :]]
             correct[filled : filled + len(labels)] = labels
             tracker.forget_learners()
-            for block in tracker.run(steps, schedule.skills, SUMMARIES):
+            for block in tracker.run(steps, schedule.skills, WIDE):
                 summaries[filled : filled + len(block)] = block
                 filled += len(block)
         self.cells_ = tracker.state.cells
@@ -81,10 +84,14 @@ class Live(TracingModel):
         if count >= self.fewest_answers:
             updates = self.passes * count // BATCH
         if updates:
-            head = self.head_.rescaled(summaries[:: 1 + count // 50_000])
-            self.head_ = head.trained(
-                summaries, correct, updates, self.lr, self.weight_decay, run.seed
-            )
+            given = summaries[:, :SUMMARIES]
+            head = self.head_.rescaled(given[:: 1 + count // 50_000])
+            self.head_ = head.trained(given, correct, updates, self.lr, self.weight_decay, run.seed)
+        self.correction_ = Correction.prior() if self.forgetting else None
+        if self.correction_:
+            reviews = summaries[:, CASE] != NO_REVIEW  # the adapted head needs no other correction
+            logits = self.head_.logits(summaries[reviews])
+            self.correction_.corrected(logits, summaries[reviews], correct[reviews])
         run.write_history([{"updates": updates, "answers": count}])
 
     def predict(self, history: History, questions: Questions) -> np.ndarray:
@@ -94,16 +101,24 @@ class Live(TracingModel):
             # The cells already hold the training period. A copy of them learns from later answers.
             schedule.steps["teaches"] = schedule.steps["time"] > self.trained_until_
             cells = copy_of(with_new_items(self.cells_, history, questions))
-            blocks = run_schedule(Tracker(cells), schedule, SUMMARIES)
+            blocks = run_schedule(Tracker(cells), schedule, WIDE)
         else:
-            blocks = run_with_fixed_cells(self.cells_, history, questions, SUMMARIES)
+            blocks = run_with_fixed_cells(self.cells_, history, questions, WIDE)
         for asked, summaries in blocks:
             probability[asked] = self.head_.predict(summaries)
+            reviews = summaries[:, CASE] != NO_REVIEW
+            if self.correction_ and reviews.any():
+                logits = self.head_.logits(summaries[reviews])
+                logits = self.correction_.corrected(logits, summaries[reviews])
+                probability[asked[reviews]] = expit(logits)
         return probability
 
     def mastery_of(self, history: History, questions: Questions) -> dict[str, np.ndarray]:
-        """From fixed cells, so that only a learner's own answers can move their mastery."""
-        return filtered_mastery(self.cells_, history, questions)
+        """From fixed cells, so that only a learner's own answers can move their mastery.
+
+        It is the model's forecast, so repeats count in full, as they do in its predictions.
+        """
+        return mastery_columns(standings(self.cells_, history, questions, drills=True))
 
     def filter_cells(self) -> HashTable:
         return self.cells_
@@ -121,6 +136,7 @@ class Live(TracingModel):
         super().restore(fitted)
         if "cells_" in fitted:
             self.cells_ = unpack_cells(fitted["cells_"])
+            self.correction_ = fitted.get("correction_")
 
 
 def _skills_of_items(history: History, items: int) -> csr_array:

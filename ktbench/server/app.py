@@ -1,0 +1,204 @@
+"""The routes."""
+
+import asyncio
+import logging
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Annotated, Any
+
+from fastapi import Body, FastAPI, Query, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
+from prometheus_client.multiprocess import MultiProcessCollector
+
+from ktbench.errors import InputError, NotFound, Unavailable
+from ktbench.server import schemas
+from ktbench.server.class_page import ClassPage
+from ktbench.server.guard import Guard, fault, logger
+from ktbench.server.schemas import MOST_ANSWERS, MOST_ROWS, Goal, Name, Time, one_or_list
+from ktbench.server.worker import Worker, stamped
+from ktbench.server.xapi import Statement
+from ktbench.tutor.roster import Roster
+from ktbench.version import __version__
+
+STORE_VARIABLE, TOKEN_VARIABLE = "KTBENCH_SERVED_STORE", "KTBENCH_TOKEN"
+METRICS_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
+_FAULTS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": schemas.Fault, "description": "Bad input. Nothing was changed."},
+    503: {"model": schemas.Fault, "description": "The database is away or busy. Try again."},
+}
+_HEALTH_SECONDS = 2.0
+# A body of any type is taken as the body, and not as a parameter.
+Answers: Any = Annotated[one_or_list(schemas.Answer, MOST_ANSWERS), Body()]
+Statements: Any = Annotated[one_or_list(Statement, MOST_ANSWERS), Body()]
+Items: Any = Annotated[one_or_list(schemas.Item, MOST_ROWS), Body()]
+Edges: Any = Annotated[one_or_list(schemas.Edge, MOST_ROWS), Body()]
+
+
+def app_of_environment() -> Guard:
+    """For uvicorn, which calls it in each worker process."""
+    logging.getLogger("ktbench").setLevel(logging.CRITICAL)  # its notes may name learners
+    return make_app(os.environ[STORE_VARIABLE], os.environ.get(TOKEN_VARIABLE) or None)
+
+
+def make_app(store: str, token: str | None = None) -> Guard:
+    worker, registry = Worker(store), CollectorRegistry()
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with suppress(Unavailable):
+            await worker.call(warm_up, wait=None)
+        yield
+        worker.close()
+
+    app = FastAPI(
+        title="ktbench",
+        version=__version__,
+        lifespan=lifespan,
+        responses=_FAULTS,
+        docs_url=None,  # those pages would run scripts from another site
+        redoc_url=None,
+        redirect_slashes=False,
+    )
+    app.exception_handler(RequestValidationError)(_invalid)
+    app.exception_handler(InputError)(_refused)
+    app.exception_handler(Unavailable)(_unavailable)
+    _add_learners(app, worker)
+    _add_answers(app, worker)
+    _add_course(app, worker)
+    _add_operations(app, worker, registry)
+    return Guard(app, token, registry)
+
+
+def warm_up(roster: Roster) -> None:
+    """Compile or load the compiled code, so that no request waits for that."""
+    for each in (roster, other := Roster()):
+        if each is other:
+            other.record("nobody", False, "nothing")
+        each.next("nobody")
+
+
+async def _invalid(_: Request, error: RequestValidationError) -> Response:
+    faults = []
+    for each in error.errors()[:10]:
+        field = ".".join(map(str, each["loc"][1:] if each["type"] != "json_invalid" else ()))
+        faults.append(f"{field or 'body'}: {each['msg'].removeprefix('Value error, ')[:300]}")
+    return fault(422, "; ".join(faults))
+
+
+async def _refused(_: Request, error: InputError) -> Response:
+    return fault(404 if isinstance(error, NotFound) else 422, str(error))
+
+
+async def _unavailable(_: Request, error: Unavailable) -> Response:
+    logger.warning("%s", error)
+    return fault(503, "The store is away or busy. Try again.", {"Retry-After": "1"})
+
+
+def _add_answers(app: FastAPI, worker: Worker) -> None:
+    @app.post("/answers", response_model=schemas.Stored)
+    async def record(answers: Answers) -> Response:
+        """Store one answer, or all or none of a list. It replies once they are durable."""
+        stored = sum(await worker.record([vars(answer) for answer in answers]))
+        return JSONResponse({"stored": stored, "duplicates": len(answers) - stored})
+
+    @app.patch("/answers/{id:path}", status_code=204)
+    async def amend(id: Name, changes: schemas.Amendment) -> None:
+        """Correct an answer, as if it had been so from the start."""
+        await worker.call(lambda roster: roster.amend(id, **vars(changes)))
+
+    @app.post("/xapi/statements")
+    async def record_statements(statements: Statements, response: Response) -> list[str]:
+        """Store the marked answers among them, withdraw the voided ones, and return their ids."""
+        answers = stamped([each.answer() for each in statements if each.is_answer()])
+        voided = [each.object.id for each in statements if each.is_voiding()]
+        await worker.call(lambda roster: roster.record_batch(answers, voided))
+        response.headers["X-Experience-API-Version"] = "1.0.3"
+        return [each.id for each in statements]
+
+
+def _add_learners(app: FastAPI, worker: Worker) -> None:
+    @app.get("/learners/{id:path}/next", response_model=schemas.Choice | None)
+    async def next_question(
+        id: Name,
+        goal: Goal = "practice",
+        item: Annotated[list[Name] | None, Query(max_length=MOST_ANSWERS)] = None,
+        time: Time | None = None,
+    ) -> Response:
+        """The question to ask, or null. Repeat `item` to choose among those alone."""
+        choice = await worker.call(lambda roster: roster.next(id, goal, item, time))
+        return JSONResponse(choice and choice._asdict())
+
+    @app.get("/learners/{id:path}/prediction", response_model=schemas.Prediction)
+    async def predict(id: Name, item: Name, time: Time | None = None) -> Any:
+        """The probability of a right answer: at `time`, or straight after their last."""
+        return {
+            "probability": await worker.call(lambda roster: roster.predict(id, item, None, time))
+        }
+
+    @app.get("/learners/{id:path}/mastery", response_model=list[schemas.Mastery])
+    async def mastery(id: Name, time: Time | None = None) -> Any:
+        """A row for each skill, or none for an unknown learner."""
+        return await worker.call(
+            lambda roster: roster.mastery(id, time).to_dict("records") if id in roster else []
+        )
+
+    @app.get("/learners/{id:path}/ability", response_model=schemas.Ability)
+    async def ability(id: Name, time: Time | None = None) -> Any:
+        """In logits, with a 90% interval."""
+        return (await worker.call(lambda roster: roster.ability(id, time)))._asdict()
+
+    @app.delete("/learners/{id:path}", status_code=204)
+    async def erase(id: Name) -> None:
+        """Delete all of their answers. It replies once the store's files have been rewritten."""
+        await worker.call(Roster.counts)  # only the erasure itself may take long
+        await worker.call(lambda roster: roster.erase(id), wait=None)
+
+
+def _add_course(app: FastAPI, worker: Worker) -> None:
+    one_page_at_a_time = asyncio.Lock()
+
+    @app.put("/items", status_code=204)
+    async def add_items(items: Items) -> None:
+        """Add items, or change those with the same ids."""
+        await worker.call(lambda roster: roster.add_items([vars(item) for item in items]))
+
+    @app.delete("/items/{id:path}/answers", status_code=204)
+    async def reset_item(id: Name) -> None:
+        """Withdraw every answer so far to a question, as when its key was wrong."""
+        await worker.call(lambda roster: roster.reset_item(id))
+
+    @app.put("/graph", status_code=204)
+    async def add_graph(edges: Edges, replace: bool = False) -> None:
+        """Add prerequisites. With `replace`, drop those given before."""
+        pairs = [(edge.before, edge.to) for edge in edges]
+        await worker.call(lambda roster: roster.add_graph(pairs, replace=replace))
+
+    @app.get("/calibration", response_model=list[schemas.Calibration])
+    async def calibration() -> Any:
+        """How the forecasts have turned out."""
+        return (await worker.call(Roster.calibration)).to_dict("records")
+
+    @app.get("/class", response_class=HTMLResponse)
+    async def class_page() -> str:
+        """The teacher's page."""
+        async with one_page_at_a_time:
+            return await asyncio.to_thread((await worker.call(ClassPage.of)).html)
+
+
+def _add_operations(app: FastAPI, worker: Worker, registry: CollectorRegistry) -> None:
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        """200 if the store can be read, and otherwise 503. It needs no token."""
+        await worker.call(Roster.counts, _HEALTH_SECONDS)
+        return {"status": "ok"}
+
+    @app.get("/metrics", response_class=PlainTextResponse)
+    def metrics() -> Response:
+        """For Prometheus, over all the workers."""
+        collected = registry
+        if METRICS_VARIABLE in os.environ:
+            MultiProcessCollector(collected := CollectorRegistry())
+        return Response(generate_latest(collected), media_type=CONTENT_TYPE_LATEST)
