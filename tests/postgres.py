@@ -4,8 +4,10 @@ import os
 import shutil
 import socket
 import subprocess
+from collections.abc import Callable
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,6 +26,8 @@ PASSWORD = "@:/?#,'[ $=&%é".join(PASSWORD_ENDS)
 class Database:
     port: int
     name: str
+    control: Callable | None = None  # runs pg_ctl with these arguments
+    folder: Path | None = None
 
     def address(self, password=None):
         """`password` is put in as it is given."""
@@ -47,7 +51,7 @@ class Database:
     def new_database(self):
         name = f"test_{uuid4().hex[:8]}"
         self.execute(f"create database {name}")
-        return Database(self.port, name)
+        return replace(self, name=name)
 
 
 def free_port():
@@ -67,7 +71,7 @@ def _programs():
 
 
 @contextmanager
-def running_server():
+def running_server(durable=False):
     programs, port = _programs(), free_port()
     # The server will not run as root, and no other user may enter pytest's folders.
     owner = "nobody" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
@@ -85,9 +89,11 @@ def running_server():
         run("initdb", *login, "--encoding=UTF8", "--no-locale", "--no-sync")
         with Path(folder, "data/postgresql.conf").open("a", encoding="utf-8") as settings:
             settings.write(f"listen_addresses = '127.0.0.1'\nport = {port}\n")
-            settings.write("unix_socket_directories = ''\nfsync = off\n")
+            settings.write(f"unix_socket_directories = ''\nfsync = {durable}\n")
         run("pg_ctl", "--log=log", "--wait", "start")
         try:
-            yield Database(port, "postgres")
+            yield Database(
+                port, "postgres", partial(run, "pg_ctl", "--log=log"), Path(folder, "data")
+            )
         finally:
             run("pg_ctl", "--mode=immediate", "stop")

@@ -27,6 +27,10 @@ def name_of(value: object, role: str) -> str:
     return str(value).strip().replace("\xa0", " ")
 
 
+def item_name(item: object) -> str | None:
+    return None if is_missing(item) else name_of(item, "question")
+
+
 def places_in(known: pd.Index, ids: pd.Index) -> np.ndarray:
     """Each id's place in `known`, or -1. Letter case counts only where it tells ids apart."""
     rows = known.get_indexer(ids)

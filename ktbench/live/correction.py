@@ -36,7 +36,7 @@ _PRIORS = np.array(
 _MEANS, _VARIANCES = np.ascontiguousarray(_PRIORS.T)  # each (cases, features)
 _OF_LOGITS = 4  # the features that are not memory's, and all that there are with no review
 _DRIFT = 1e-4  # the share of its prior variance that a weight gains with each review
-_STAMP = source_stamp()  # as in tracker.py
+_STAMP = source_stamp()  # as in steps.py
 
 
 @dataclass(frozen=True)

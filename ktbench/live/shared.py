@@ -52,7 +52,8 @@ ITEM_PRECEDING_PEERS = 22  # the ITEM_PEERS of those questions
 LEVEL = 23  # the mean ease of the skill's questions, less the filter's start; for mastery
 PREDECESSORS = 24  # counts an item's cells of ITEM_BY_PREVIOUS and ITEM_BY_EARLIER
 DISCRIMINATION = 25  # of an item in the item response model, less 1
-KINDS = 26
+RESPONSE_EASE = 26  # its ease there, whose prior mean is its ease in the base forecast
+KINDS = 27
 KIND_NAMES = (  # of those that the head is given
     *("overall", "item", "skill", "item by last answers", "item by try", "item by previous"),
     *("item by earlier", "item by ability", "item by residual", "skill by opportunity"),
@@ -64,14 +65,14 @@ KIND_NAMES = (  # of those that the head is given
 
 _OF_ITEM = (
     *(ITEM, *range(ITEM_BY_LAST, ITEM_BY_RESIDUAL + 1), ITEM_RIGHT, ITEM_PEERS),
-    *(ITEM_PRECEDING_EASE, ITEM_PRECEDING_PEERS, PREDECESSORS, DISCRIMINATION),
+    *(ITEM_PRECEDING_EASE, ITEM_PRECEDING_PEERS, PREDECESSORS, DISCRIMINATION, RESPONSE_EASE),
 )
 
 PRIOR = np.full(KINDS, 8.0)
 PRIOR[[OVERALL, ITEM, SKILL, LEVEL]] = 1 / np.array([1.0, 0.8, 0.6, 1.0])
 PRIOR[[ITEM_BY_ABILITY, ITEM_BY_RESIDUAL, SKILL_BY_ABILITY]] = 16.0
 PRIOR[FIRST_AVERAGE:LEVEL] = 2.0
-PRIOR[DISCRIMINATION] = 5.0
+PRIOR[[DISCRIMINATION, RESPONSE_EASE]] = 5.0, 1.0
 
 _PRECISION_OF_AN_ANSWER = 0.2  # about what it adds to that of a logit
 # Where items come in random order, a cell for each pair of them would fill the memory for nothing.
@@ -125,6 +126,17 @@ def read_cells(cells: HashTable, lookups: np.ndarray, moment: float) -> None:
             total, weight = cell.earlier_total, cell.earlier_weight
         lookup.precision = weight + PRIOR[lookup.kind]
         lookup.value = total / lookup.precision
+
+
+@jitable
+def sum_of_terms(lookups: np.ndarray, first_kind: int, end_kind: int) -> tuple[float, float]:
+    """The mean and variance of the sum of the terms of some kinds."""
+    mean, variance = 0.0, 0.0
+    for lookup in lookups:
+        if first_kind <= lookup.kind < end_kind:
+            mean += lookup.factor * lookup.value
+            variance += lookup.factor * lookup.factor / lookup.precision
+    return mean, variance
 
 
 @jitable

@@ -19,7 +19,7 @@ from ktbench.evaluation.panels import Panel
 from ktbench.live.hash_table import HashTable
 from ktbench.live.levels import LEVEL_NAMES
 from ktbench.live.shared import cells_from_averages
-from ktbench.live.tracker import levels_of, mastery_columns
+from ktbench.live.standing import levels_of, mastery_columns
 from ktbench.tracing.examples import Codes, History
 from ktbench.tracing.model import TracingModel
 from ktbench.tracing.models.marginal import ItemAverage

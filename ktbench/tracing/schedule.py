@@ -11,7 +11,8 @@ from ktbench.data.log import ranges
 from ktbench.data.vocabulary import UNKNOWN
 from ktbench.live.hash_table import HashTable
 from ktbench.live.shared import with_item_priors
-from ktbench.live.tracker import STANDING, Tracker, new_steps
+from ktbench.live.standing import STANDING
+from ktbench.live.tracker import Tracker, new_steps
 from ktbench.tracing.examples import CodedRows, History, Questions
 
 _COHORT = 200_000  # answers and questions taken together; their learners' state is then dropped

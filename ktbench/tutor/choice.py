@@ -8,9 +8,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from ktbench.live import own, tracker
+from ktbench.live import own
 from ktbench.live.filter import TRAIT_VARIANCE
 from ktbench.live.levels import LEVEL_NAMES, Level
+from ktbench.live.standing import (
+    IS_CURRENT,
+    LATEST_ANSWERS,
+    LATEST_RIGHT,
+    MASTERY,
+    NINETY_PERCENT,
+    STANDING,
+    levels_of,
+)
 from ktbench.live.summaries import INFORMATION, WIDE
 from ktbench.reports.pages import counted
 from ktbench.tutor.priority import penalty_of_questions, urgency_of_skills
@@ -38,7 +47,7 @@ class Ability(NamedTuple):
 
 def ability_of(state: State, learner: int, time: float) -> Ability:
     record = state.tracker.state.learners[learner]
-    margin = tracker.NINETY_PERCENT * math.sqrt(own.trait_variance(record, time))
+    margin = NINETY_PERCENT * math.sqrt(own.trait_variance(record, time))
     estimate = float(record.trait)
     return Ability(estimate, estimate - margin, estimate + margin)
 
@@ -100,17 +109,17 @@ class _Practice:
         self.state, self.learner, self.time = state, learner, time
         self.items, self.offered = items, None if items is None else set(items)
         self.names = state.register.skills.names
-        standing = state.ask(learner, state.register.every_skill(), time, tracker.STANDING)
-        self.answers = standing[:, tracker.LATEST_ANSWERS]
-        self.right = standing[:, tracker.LATEST_RIGHT]
-        self.level = tracker.levels_of(standing, state.register.questions_of_skills())
+        standing = state.ask(learner, state.register.every_skill(), time, STANDING)
+        self.answers = standing[:, LATEST_ANSWERS]
+        self.right = standing[:, LATEST_RIGHT]
+        self.level = levels_of(standing, state.register.questions_of_skills())
         self.is_open = self.level != Level.SECURE.value
         self.urgency = urgency_of_skills(
             self.level,
-            expit(standing[:, tracker.MASTERY]),
+            expit(standing[:, MASTERY]),
             self.answers,
             self.answers - self.right,
-            standing[:, tracker.IS_CURRENT] > 0,
+            standing[:, IS_CURRENT] > 0,
             state.begun_by(),
         )
 

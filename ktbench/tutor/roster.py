@@ -18,8 +18,8 @@ from ktbench.data.log_file import log_file
 from ktbench.data.plan import ReadingPlan
 from ktbench.errors import InputError, NotFound, suggest
 from ktbench.io.reader import NoRows, TableLike
-from ktbench.live import tracker
 from ktbench.live.levels import LEVEL_NAMES
+from ktbench.live.standing import ANSWERS, EASE, RIGHT, STANDING, levels_of, mastery_columns
 from ktbench.live.summaries import WIDE
 from ktbench.passwords import takes_addresses
 from ktbench.storage.state import state_bytes
@@ -321,17 +321,17 @@ class Roster:
             learners, skills = chosen or list(register.learners.names), register.every_skill()
             who, what = np.divmod(np.arange(len(learners) * len(skills)), max(len(skills), 1))
             numbers = register.learner_numbers(learners)[who]
-            blocks = _ask(state, numbers, skills, what, seconds, tracker.STANDING)
+            blocks = _ask(state, numbers, skills, what, seconds, STANDING)
             standing = np.concatenate(list(blocks))
-            level = tracker.levels_of(standing, register.questions_of_skills()[what])
-        columns = tracker.mastery_columns(standing)
+            level = levels_of(standing, register.questions_of_skills()[what])
+        columns = mastery_columns(standing)
         return pd.DataFrame(
             {
                 "learner": pd.Categorical.from_codes(who, pd.Index(learners, dtype="str")),
                 "skill": pd.Categorical.from_codes(what, pd.Index(skills.names, dtype="str")),
                 "probability": columns.pop("probability"),
-                "answers": standing[:, tracker.ANSWERS].astype(int),
-                "right": standing[:, tracker.RIGHT].astype(int),
+                "answers": standing[:, ANSWERS].astype(int),
+                "right": standing[:, RIGHT].astype(int),
                 **columns,
                 "level": pd.Categorical.from_codes(level, LEVEL_NAMES),
             }
@@ -347,7 +347,7 @@ class Roster:
         """For each item, the log-odds that an average learner, new to its skills, gets it wrong."""
         with self._reading() as state:
             items = state.register.every_item()
-            ease = state.ask(0, items, np.nan, tracker.STANDING)[:, tracker.EASE]
+            ease = state.ask(0, items, np.nan, STANDING)[:, EASE]
         return pd.Series(-ease, pd.Index(items.names, dtype="str", name="item"), name="difficulty")
 
     def calibration(self) -> pd.DataFrame:

@@ -12,10 +12,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ktbench.live import tracker
+from ktbench.live import steps
 from ktbench.live.compiling import source_stamp
 from ktbench.live.hash_table import table_in, used_rows
 from ktbench.live.head import PRETRAINED
+from ktbench.live.tracker import Tracker
 from ktbench.storage.state import read_state, state_bytes
 from ktbench.tutor.databases import Database
 from ktbench.tutor.state import State
@@ -65,12 +66,12 @@ def load(database: Database, position: int) -> tuple[State, int]:
     if not (first := next_part()).startswith(_stamp()):
         return State(), 0
     parts, lengths = read_state(io.BytesIO(first[len(_stamp()) :]))
-    loaded, arrays = tracker.Tracker(), []
+    loaded, arrays = Tracker(), []
     for blank, length in zip(_arrays(State()), lengths, strict=True):
         arrays.append(np.zeros(int(_SPARE * length), blank.dtype))
         for piece in _pieces(arrays[-1][:length]):
             if len(content := next_part()) != len(piece):  # it was replaced meanwhile
                 return State(), 0
             piece[:] = np.frombuffer(content, np.uint8)
-    loaded.state = tracker.State(arrays[0], *map(table_in, arrays[1:], lengths[1:]))
+    loaded.state = steps.State(arrays[0], *map(table_in, arrays[1:], lengths[1:]))
     return State.of_parts(parts, loaded), position

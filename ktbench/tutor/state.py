@@ -16,8 +16,10 @@ from ktbench.live.correction import Correction
 from ktbench.live.hash_table import rows_with, used_rows
 from ktbench.live.head import Head
 from ktbench.live.shared import ITEM, PRIOR, item_cells, set_item_priors, without_item
+from ktbench.live.standing import EASE, STANDING
+from ktbench.live.steps import STEP
 from ktbench.live.summaries import WIDE
-from ktbench.live.tracker import EASE, STANDING, STEP, Tracker
+from ktbench.live.tracker import Tracker
 from ktbench.storage.state import read_state
 from ktbench.tutor.course import Descriptions, Item, ancestors_matrix
 from ktbench.tutor.events import Answer, Change, Event, skills_in

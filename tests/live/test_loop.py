@@ -13,8 +13,10 @@ from scipy.sparse import csr_array
 from ktbench.live import shared, tracker
 from ktbench.live.hash_table import used_rows
 from ktbench.live.head import Head
+from ktbench.live.standing import STANDING
+from ktbench.live.steps import take_steps
 from ktbench.live.summaries import SUMMARIES
-from ktbench.live.tracker import STANDING, Tracker, new_steps, take_steps
+from ktbench.live.tracker import Tracker, new_steps
 from tests.support import ROOT
 
 

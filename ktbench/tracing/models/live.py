@@ -14,8 +14,9 @@ from ktbench.live.correction import Correction
 from ktbench.live.hash_table import HashTable, copy_of, used_rows
 from ktbench.live.head import BATCH, Head
 from ktbench.live.shared import pack_cells, unpack_cells
+from ktbench.live.standing import mastery_columns
 from ktbench.live.summaries import CASE, NO_REVIEW, SUMMARIES, WIDE
-from ktbench.live.tracker import Tracker, mastery_columns
+from ktbench.live.tracker import Tracker
 from ktbench.tracing.examples import Codes, Examples, History, Questions
 from ktbench.tracing.model import TracingModel
 from ktbench.tracing.schedule import (
