@@ -46,7 +46,7 @@ def prioritised(course: Course, standing: pd.DataFrame) -> pd.DataFrame:
         wrong,
         is_current,
         course.begun_by[standing["skill"]] / course.is_current.sum(),
-        has_blanks=standing["blank"].to_numpy() > 0,
+        standing["blank"].to_numpy(),
     )
 
     shape = (len(course.members), len(course.skills))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
@@ -45,6 +46,14 @@ def compiled(function: F) -> F:
     with suppress(RuntimeError, OSError):
         dispatcher._cache = _OptionalCache(function)  # which is all that `cache=True` does
     return cast(F, dispatcher)
+
+
+def side_by_side(*columns: np.ndarray | int) -> np.ndarray:
+    """(rows, columns) as floats, so that a rule is compiled once whatever types it is given."""
+    rows = np.empty((np.size(columns[0]), len(columns)))
+    for at, column in enumerate(columns):
+        rows[:, at] = column
+    return rows
 
 
 def source_stamp() -> int:

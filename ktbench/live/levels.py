@@ -4,7 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from ktbench.live.compiling import compiled
+from ktbench.live.compiling import compiled, side_by_side
 
 LATEST = 10  # only so many answers on a skill count, so that a learner can recover
 ENOUGH_ANSWERS = 4
@@ -39,10 +39,9 @@ def levels(
 
     `questions_of_skill` is 0 if the skill's answers name no item, or if the item is the skill.
     """
-    rows = np.empty((len(chance), 7), np.float32)
-    columns = (chance, answers, right, last_three_right, questions, questions_of_skill, blanks)
-    for at, column in enumerate(columns):
-        rows[:, at] = column
+    rows = side_by_side(
+        chance, answers, right, last_three_right, questions, questions_of_skill, blanks
+    )
     found = np.empty(len(rows), np.int8)
     _levels(rows, is_quiz, found)
     return found
@@ -57,10 +56,10 @@ def _levels(rows: np.ndarray, is_quiz: bool, out: np.ndarray) -> None:
     """
     for at in range(len(rows)):
         chance, answers, right, last_three_right, questions, questions_of_skill, blanks = rows[at]
-        share = float(right) / float(answers)
+        share = right / answers
         is_weak = share <= PLAINLY_WEAK or (share < 0.5 and (is_quiz or chance < WEAK_BELOW))
         has_recovered = last_three_right == 3 and not is_quiz
-        share = float(right) / float(answers + blanks)
+        share = right / (answers + blanks)
         is_secure = share >= PLAINLY_SECURE or (
             share >= SECURE_SHARE and (is_quiz or chance >= SECURE_FROM)
         )

@@ -72,7 +72,7 @@ PRIOR = np.full(KINDS, 8.0)
 PRIOR[[OVERALL, ITEM, SKILL, LEVEL]] = 1 / np.array([1.0, 0.8, 0.6, 1.0])
 PRIOR[[ITEM_BY_ABILITY, ITEM_BY_RESIDUAL, SKILL_BY_ABILITY]] = 16.0
 PRIOR[FIRST_AVERAGE:LEVEL] = 2.0
-PRIOR[[DISCRIMINATION, RESPONSE_EASE]] = 5.0, 1.0
+PRIOR[[DISCRIMINATION, RESPONSE_EASE]] = 10.0, 1.0
 
 _PRECISION_OF_AN_ANSWER = 0.2  # about what it adds to that of a logit
 # Where items come in random order, a cell for each pair of them would fill the memory for nothing.

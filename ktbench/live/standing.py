@@ -6,7 +6,7 @@ from scipy.special import expit
 from ktbench.live.levels import levels
 
 # The output is either the summaries or, if it is STANDING wide, these columns, which say where the
-# learner stands on the question's first skill. MASTERY is a logit.
+# learner stands on the question's first skill. MASTERY is a logit, and EASE is of its item.
 MASTERY, MASTERY_VARIANCE, ANSWERS, RIGHT, EASE, IS_CURRENT = range(6)
 LATEST_ANSWERS, LATEST_RIGHT, LAST_THREE_RIGHT, LATEST_QUESTIONS = range(6, 10)
 STANDING = 10

@@ -38,13 +38,7 @@ STEP = records(
 )
 CELLS_OF_QUESTION, CELLS_OF_SKILL = 19, 8
 # Places in `_list_cells`:
-_PREDECESSORS, _ITEM_PEERS, _DISCRIMINATION, _RESPONSE_EASE, _LEVEL = (
-    1,
-    2,
-    17,
-    18,
-    CELLS_OF_QUESTION + 1,
-)
+_PREDECESSORS, _ITEM_PEERS, _DISCRIMINATION, _RESPONSE_EASE = 1, 2, 17, 18
 _LEAST_DISCRIMINATION = 0.1  # so that a right answer never lowers an ability
 # Numba's cache notices changes only to this file and to a function's default arguments. As one of
 # those, the stamp makes it notice changes to the modules that this one calls.
@@ -72,7 +66,12 @@ def take_steps(
     asked = 0
     for step in steps:
         learner, skills = state.learners[step.learner], skill_codes[step.first : step.last]
-        share = 1 / len(skills)
+        share, is_answer = 1 / len(skills), not math.isnan(step.correct)
+        if step.asked and out.shape[1] == STANDING:
+            _write_standing(out[asked], state, step, skills[0], scratch)
+            if not (is_answer or step.item_code):
+                asked += 1
+                continue
         # Items get the even numbers, and questions with no item the odd ones.
         question = 2 * step.item_code if step.item_code else 2 * _skills_hash(skills) + 1
         tries = own.pair(state.tries, step.learner, step.item_code)
@@ -101,18 +100,10 @@ def take_steps(
         base = forecast(ability + ease, variance + ease_variance)
         corrected = forecast(base.logit + shift, base.variance + shift_variance)
         response, discrimination = _response(learner, step, lookups, ease, ease_variance)
-        is_answer = not math.isnan(step.correct)
         is_counted = is_answer and own.is_counted(learner, step)
 
         if step.asked and out.shape[1] == STANDING:
-            row, practice = out[asked], own.pair(state.practice, step.learner, skills[0])
-            level, level_variance = shared.level_of(lookups[_LEVEL])
-            row[MASTERY] = fresh_ability + level
-            row[MASTERY_VARIANCE] = fresh_variance + level_variance
-            row[ANSWERS], row[RIGHT], row[EASE] = practice.answers, practice.right, ease
-            row[IS_CURRENT] = own.is_current_skill(practice, learner)
-            for at, count in enumerate(own.count_latest(practice)):
-                row[LATEST_ANSWERS + at] = count
+            out[asked, EASE] = ease
         elif step.asked:
             row = out[asked]
             summaries.summarise_filters(row, base, corrected, len(skills))
@@ -151,6 +142,23 @@ def take_steps(
         if step.teaches and not is_counted:
             forecasts = (base, corrected, response)
             _update_cells(state.cells, lookups, step, kind, forecasts, ease, gain, weight)
+
+
+@jitable
+def _write_standing(
+    row: np.ndarray, state: State, step: np.record, skill: int, scratch: np.ndarray
+) -> None:
+    learner, practice = state.learners[step.learner], own.pair(state.practice, step.learner, skill)
+    lookups = scratch[: list_cell(scratch, 0, shared.LEVEL, skill, 0, 1.0, 1.0)]
+    shared.read_cells(state.cells, lookups, step.moment)
+    level, variance = shared.level_of(lookups[0])
+    variance += own.ability_variance(learner, step.time, learner.fresh_variance)
+    variance += own.strength_variance(practice, step.time, practice.fresh_variance)
+    row[MASTERY] = np.float64(learner.fresh_ability) + practice.fresh_strength + level
+    row[MASTERY_VARIANCE], row[ANSWERS], row[RIGHT] = variance, practice.answers, practice.right
+    row[IS_CURRENT] = own.is_current_skill(practice, learner)
+    for at, count in enumerate(own.count_latest(practice)):
+        row[LATEST_ANSWERS + at] = count
 
 
 @jitable

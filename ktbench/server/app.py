@@ -7,17 +7,18 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Annotated, Any
 
-from fastapi import Body, FastAPI, Query, Request
+from fastapi import Body, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
+from pydantic import ValidationError
 
 from ktbench.errors import InputError, NotFound, Unavailable
 from ktbench.server import schemas
 from ktbench.server.class_page import ClassPage
 from ktbench.server.guard import Guard, fault, logger
-from ktbench.server.schemas import MOST_ANSWERS, MOST_ROWS, Goal, Name, Time, one_or_list
+from ktbench.server.schemas import MOST_ANSWERS, MOST_ROWS, Name, Time, one_or_list
 from ktbench.server.worker import Worker, stamped
 from ktbench.server.xapi import Statement
 from ktbench.tutor.roster import Roster
@@ -49,7 +50,7 @@ def make_app(store: str, token: str | None = None) -> Guard:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         with suppress(Unavailable):
-            await worker.call(warm_up, wait=None)
+            await worker.write(warm_up, is_slow=True)
         yield
         worker.close()
 
@@ -61,8 +62,10 @@ def make_app(store: str, token: str | None = None) -> Guard:
         docs_url=None,  # those pages would run scripts from another site
         redoc_url=None,
         redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # they would hold addresses
     )
     app.exception_handler(RequestValidationError)(_invalid)
+    app.exception_handler(ValidationError)(_invalid)
     app.exception_handler(InputError)(_refused)
     app.exception_handler(Unavailable)(_unavailable)
     _add_learners(app, worker)
@@ -74,16 +77,19 @@ def make_app(store: str, token: str | None = None) -> Guard:
 
 def warm_up(roster: Roster) -> None:
     """Compile or load the compiled code, so that no request waits for that."""
-    for each in (roster, other := Roster()):
-        if each is other:
-            other.record("nobody", False, "nothing")
-        each.next("nobody")
+    other = Roster()
+    other.record("nobody", False, "nothing")
+    other.next("nobody")
+    roster.next("nobody")
 
 
-async def _invalid(_: Request, error: RequestValidationError) -> Response:
+async def _invalid(_: Request, error: RequestValidationError | ValidationError) -> Response:
     faults = []
     for each in error.errors()[:10]:
-        field = ".".join(map(str, each["loc"][1:] if each["type"] != "json_invalid" else ()))
+        place = each["loc"][
+            isinstance(error, RequestValidationError) :
+        ]  # without "body" or "query"
+        field = "" if each["type"] == "json_invalid" else ".".join(map(str, place))
         faults.append(f"{field or 'body'}: {each['msg'].removeprefix('Value error, ')[:300]}")
     return fault(422, "; ".join(faults))
 
@@ -107,54 +113,59 @@ def _add_answers(app: FastAPI, worker: Worker) -> None:
     @app.patch("/answers/{id:path}", status_code=204)
     async def amend(id: Name, changes: schemas.Amendment) -> None:
         """Correct an answer, as if it had been so from the start."""
-        await worker.call(lambda roster: roster.amend(id, **vars(changes)))
+        await worker.write(lambda roster: roster.amend(id, **vars(changes)))
 
     @app.post("/xapi/statements")
     async def record_statements(statements: Statements, response: Response) -> list[str]:
         """Store the marked answers among them, withdraw the voided ones, and return their ids."""
         answers = stamped([each.answer() for each in statements if each.is_answer()])
         voided = [each.object.id for each in statements if each.is_voiding()]
-        await worker.call(lambda roster: roster.record_batch(answers, voided))
+        await worker.write(lambda roster: roster.record_batch(answers, voided))
         response.headers["X-Experience-API-Version"] = "1.0.3"
         return [each.id for each in statements]
 
 
 def _add_learners(app: FastAPI, worker: Worker) -> None:
-    @app.get("/learners/{id:path}/next", response_model=schemas.Choice | None)
-    async def next_question(
-        id: Name,
-        goal: Goal = "practice",
-        item: Annotated[list[Name] | None, Query(max_length=MOST_ANSWERS)] = None,
-        time: Time | None = None,
-    ) -> Response:
-        """The question to ask, or null. Repeat `item` to choose among those alone."""
-        choice = await worker.call(lambda roster: roster.next(id, goal, item, time))
+    # FastAPI's own reading of these parameters would take as long as the choice does.
+    @app.get(
+        "/learners/{id:path}/next",
+        response_model=schemas.Choice | None,
+        openapi_extra={"parameters": schemas.Next.parameters()},
+    )
+    async def next_question(request: Request) -> Response:
+        """The question to ask, or null."""
+        given: dict[str, Any] = dict(request.path_params)
+        if request.scope["query_string"]:
+            query = request.query_params
+            given = {**query, "item": query.getlist("item") or None, **given}
+        ask = schemas.Next.model_validate(given)
+        choice = await worker.read(lambda roster: roster.next(ask.id, ask.goal, ask.item, ask.time))
         return JSONResponse(choice and choice._asdict())
 
     @app.get("/learners/{id:path}/prediction", response_model=schemas.Prediction)
     async def predict(id: Name, item: Name, time: Time | None = None) -> Any:
         """The probability of a right answer: at `time`, or straight after their last."""
         return {
-            "probability": await worker.call(lambda roster: roster.predict(id, item, None, time))
+            "probability": await worker.read(lambda roster: roster.predict(id, item, None, time))
         }
 
     @app.get("/learners/{id:path}/mastery", response_model=list[schemas.Mastery])
     async def mastery(id: Name, time: Time | None = None) -> Any:
         """A row for each skill, or none for an unknown learner."""
-        return await worker.call(
+        return await worker.read(
             lambda roster: roster.mastery(id, time).to_dict("records") if id in roster else []
         )
 
     @app.get("/learners/{id:path}/ability", response_model=schemas.Ability)
     async def ability(id: Name, time: Time | None = None) -> Any:
         """In logits, with a 90% interval."""
-        return (await worker.call(lambda roster: roster.ability(id, time)))._asdict()
+        return (await worker.read(lambda roster: roster.ability(id, time)))._asdict()
 
     @app.delete("/learners/{id:path}", status_code=204)
     async def erase(id: Name) -> None:
         """Delete all of their answers. It replies once the store's files have been rewritten."""
-        await worker.call(Roster.counts)  # only the erasure itself may take long
-        await worker.call(lambda roster: roster.erase(id), wait=None)
+        await worker.read(Roster.counts)  # only the erasure itself may take long
+        await worker.write(lambda roster: roster.erase(id), is_slow=True)
 
 
 def _add_course(app: FastAPI, worker: Worker) -> None:
@@ -163,36 +174,36 @@ def _add_course(app: FastAPI, worker: Worker) -> None:
     @app.put("/items", status_code=204)
     async def add_items(items: Items) -> None:
         """Add items, or change those with the same ids."""
-        await worker.call(lambda roster: roster.add_items([vars(item) for item in items]))
+        await worker.write(lambda roster: roster.add_items([vars(item) for item in items]))
 
     @app.delete("/items/{id:path}/answers", status_code=204)
     async def reset_item(id: Name) -> None:
         """Withdraw every answer so far to a question, as when its key was wrong."""
-        await worker.call(lambda roster: roster.reset_item(id))
+        await worker.write(lambda roster: roster.reset_item(id))
 
     @app.put("/graph", status_code=204)
     async def add_graph(edges: Edges, replace: bool = False) -> None:
         """Add prerequisites. With `replace`, drop those given before."""
         pairs = [(edge.before, edge.to) for edge in edges]
-        await worker.call(lambda roster: roster.add_graph(pairs, replace=replace))
+        await worker.write(lambda roster: roster.add_graph(pairs, replace=replace))
 
     @app.get("/calibration", response_model=list[schemas.Calibration])
     async def calibration() -> Any:
         """How the forecasts have turned out."""
-        return (await worker.call(Roster.calibration)).to_dict("records")
+        return (await worker.read(Roster.calibration)).to_dict("records")
 
     @app.get("/class", response_class=HTMLResponse)
     async def class_page() -> str:
         """The teacher's page."""
         async with one_page_at_a_time:
-            return await asyncio.to_thread((await worker.call(ClassPage.of)).html)
+            return await asyncio.to_thread((await worker.read(ClassPage.of)).html)
 
 
 def _add_operations(app: FastAPI, worker: Worker, registry: CollectorRegistry) -> None:
     @app.get("/health")
     async def health() -> dict[str, str]:
         """200 if the store can be read, and otherwise 503. It needs no token."""
-        await worker.call(Roster.counts, _HEALTH_SECONDS)
+        await worker.read(Roster.counts, _HEALTH_SECONDS)
         return {"status": "ok"}
 
     @app.get("/metrics", response_class=PlainTextResponse)

@@ -1,8 +1,9 @@
 """The bodies of requests and replies, with their limits. They make /openapi.json."""
 
+import math
+import re
 import time as clock
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -48,11 +49,10 @@ def _name(value: Any) -> str:
 def _seconds(value: Any) -> float | None:
     if value == "now":
         return clock.time()
-    if (isinstance(value, str) and "." in value) or (str(value).isdigit() and len(str(value)) != 8):
-        with suppress(ValueError):  # in an address, a number is text; 20240301 is a date
-            value = float(value)
+    if isinstance(value, str) and re.fullmatch(r"\d{9,12}|-?\d+\.\d+", value):
+        value = float(value)  # in an address, a number is text; but 20240301 is a date
     seconds = seconds_of(value)
-    if seconds != seconds:
+    if math.isnan(seconds):
         raise InputError("Give ISO text, seconds since 1970 or 'now', or leave the time out.")
     return seconds
 
@@ -70,7 +70,23 @@ Time = Annotated[
     ),
 ]
 Skills = Annotated[list[Name], Field(max_length=MOST_SKILLS)]
-Goal = Literal["practice", "placement", "review"]
+
+
+class Next(BaseModel):
+    id: Name
+    goal: Literal["practice", "placement", "review"] = "practice"
+    item: Annotated[list[Name], Field(max_length=MOST_ANSWERS)] | None = Field(
+        None, description="Repeat it, to choose among those items alone."
+    )
+    time: Time | None = None
+
+    @classmethod
+    def parameters(cls) -> list[dict[str, Any]]:
+        return [
+            {"name": name, "in": "path" if name == "id" else "query", "required": name == "id"}
+            | {"schema": schema}
+            for name, schema in cls.model_json_schema()["properties"].items()
+        ]
 
 
 class _Body(BaseModel):

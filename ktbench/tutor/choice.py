@@ -26,7 +26,7 @@ from ktbench.tutor.priority import penalty_of_questions, urgency_of_skills
 from ktbench.tutor.register import Questions
 from ktbench.tutor.state import State
 
-SURE_ENOUGH = 0.4  # the standard deviation of an ability, where that of all learners is 1
+SURE_ENOUGH = 0.35  # the standard deviation of an ability, where that of all learners is 1
 DUE_BELOW = 0.9  # the chance of a right answer
 _MOST_TRIED = 40  # of a skill's questions
 
@@ -113,7 +113,9 @@ class _Practice:
         self.answers = standing[:, LATEST_ANSWERS]
         self.right = standing[:, LATEST_RIGHT]
         self.level = levels_of(standing, state.register.questions_of_skills())
-        self.is_open = self.level != Level.SECURE.value
+        self.is_open = (
+            self.level != Level.SECURE.value
+        )  # and not yet found to have no question left
         self.urgency = urgency_of_skills(
             self.level,
             expit(standing[:, MASTERY]),
@@ -124,31 +126,28 @@ class _Practice:
         )
 
     def choice(self) -> Choice | None:
-        found = self._most_urgent(np.arange(len(self.names)))
-        if found is None:
-            return self._on_no_skill()
-        wanted = found[0]
         needs = self.state.ancestors()
-        while earlier := self._most_urgent(needs.indices[slice(*needs.indptr[found[0] :][:2])]):
-            found = earlier
-        skill, questions, tries = found
-        reason = self._evidence(skill)
-        if skill != wanted:
-            reason += f" It comes before “{self.names[wanted]}”."
-        return self._best(questions, tries, skill, reason)
-
-    def _most_urgent(self, skills: np.ndarray) -> tuple[int, Questions, np.ndarray] | None:
-        """Of those that are not secure and have a question left: the skill, those, and their tries."""
-        skills = skills[self.is_open[skills]]
-        if not len(skills):
-            return None
-        for skill in skills[np.lexsort([skills, -self.urgency[skills]])].tolist():
+        while (wanted := self._most_urgent(self.is_open.nonzero()[0])) is not None:
+            skill = before = wanted
+            while before is not None:
+                skill, needed = (
+                    before,
+                    needs.indices[needs.indptr[before] : needs.indptr[before + 1]],
+                )
+                before = self._most_urgent(needed[self.is_open[needed]])
             name = self.names[skill]
             questions, tries = self._left(self.state.register.on_skill(name), name)
-            if len(questions):
-                return skill, questions, tries
-            self.is_open[skill] = False
-        return None
+            if not len(questions):
+                self.is_open[skill] = False
+            elif skill == wanted:
+                return self._best(questions, tries, skill, self._evidence(skill))
+            else:
+                reason = f"{self._evidence(skill)} It comes before “{self.names[wanted]}”."
+                return self._best(questions, tries, skill, reason)
+        return self._on_no_skill()
+
+    def _most_urgent(self, skills: np.ndarray) -> int | None:
+        return int(skills[self.urgency[skills].argmax()]) if len(skills) else None
 
     def _left(self, questions: Questions, skill: str | None) -> tuple[Questions, np.ndarray]:
         """Those that they have not answered or last got wrong. A drill may always come again."""
@@ -160,6 +159,8 @@ class _Practice:
         if len(rows) > _MOST_TRIED:  # evenly spaced, from a start that differs between learners
             spaced = np.arange(_MOST_TRIED) * len(rows) // _MOST_TRIED
             rows = rows[np.sort((spaced + self.learner) % len(rows))]
+        if len(rows) == len(questions):
+            return questions, tries
         return questions.take(rows), tries.take(rows)
 
     def _on_no_skill(self) -> Choice | None:
@@ -196,7 +197,7 @@ class _Practice:
         return Choice(questions.names[best], float(chance[best]), reason)
 
     def _evidence(self, skill: int) -> str:
-        name, level = self.names[skill], self.level[skill]
+        name, level = self.names[skill], int(self.level[skill])
         if level == Level.NO_ANSWERS:
             return f"No answers on “{name}” yet."
         words = "Too little to judge by" if level == Level.TOO_FEW else LEVEL_NAMES[level].title()

@@ -123,6 +123,7 @@ def ancestors_matrix(edges: list[list[int]], skills: int) -> csr_array:
     reach = csr_array((np.ones(len(edges), bool), (after, before)), (skills, skills))
     while (further := reach + reach @ reach).nnz > reach.nnz:
         reach = further
+    reach.sort_indices()
     return reach
 
 

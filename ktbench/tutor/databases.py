@@ -229,6 +229,7 @@ class Postgres(Database):
 
         self.errors, connection.autocommit = psycopg.Error, True
         connection.execute("set default_transaction_isolation = 'read committed'")
+        connection.execute("set jit = off")  # which would compile the insert anew each time
         connection.execute(f"set lock_timeout = '{_WAIT_SECONDS}s'")
         connection.execute(
             "select set_config('synchronous_commit', 'on', false) "

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ktbench.live.compiling import compiled, side_by_side
 from ktbench.live.levels import Level
 from ktbench.paths.questions import AIM
 
@@ -25,23 +26,36 @@ def urgency_of_skills(
     wrong: np.ndarray,
     is_current: np.ndarray,
     begun_by: np.ndarray,
-    has_blanks: np.ndarray | bool = False,
+    blanks: np.ndarray | int = 0,
 ) -> np.ndarray:
     """Each argument is (skills,). The counts are of the answers that the level rests on."""
-    # Each line overrules those before it.
-    tier = np.where(begun_by > 0, SOME_HAVE_BEGUN, NOT_TAUGHT)
-    tier[begun_by >= 0.5] = MOST_HAVE_BEGUN
-    is_too_few = level == Level.TOO_FEW.value
-    tier[is_too_few] = FEW_ANSWERS
-    tier[is_too_few & is_current] = UNDER_WAY
-    tier[(wrong > 0) | has_blanks] = SOME_WRONG
-    tier[level == Level.SECURE.value] = SECURE
-    tier[level == Level.WEAK.value] = WEAK
-    # The estimate alone would put the same hard skills first for everybody. Their own share of
-    # wrong answers is diluted with four right ones, so that a single slip counts for little.
-    trouble = 0.25 * (1 - chance) + 0.75 * wrong / (answers + 4)
-    # Of the skills not begun, those that most of the class has reached come first.
-    return tier + np.where(answers == 0, 0.99 * begun_by, trouble)
+    rows = side_by_side(level, chance, answers, wrong, is_current, begun_by, blanks)
+    _urgency(rows, urgency := np.empty(len(rows)))
+    return urgency
+
+
+@compiled
+def _urgency(rows: np.ndarray, out: np.ndarray) -> None:
+    for at in range(len(rows)):
+        level, chance, answers, wrong, is_current, begun_by, blanks = rows[at]
+        if level == Level.WEAK.value:
+            tier = WEAK
+        elif level == Level.SECURE.value:
+            tier = SECURE
+        elif wrong or blanks:
+            tier = SOME_WRONG
+        elif level == Level.TOO_FEW.value:
+            tier = UNDER_WAY if is_current else FEW_ANSWERS
+        elif begun_by >= 0.5:
+            tier = MOST_HAVE_BEGUN
+        else:
+            tier = SOME_HAVE_BEGUN if begun_by else NOT_TAUGHT
+        if answers == 0:  # those that most of the class has reached come first
+            out[at] = tier + 0.99 * begun_by
+        else:
+            # The estimate alone would put the same hard skills first for everybody. Their own share
+            # of wrong answers is diluted with four right ones, so that a slip counts for little.
+            out[at] = tier + 0.25 * (1 - chance) + 0.75 * wrong / (answers + 4)
 
 
 def penalty_of_questions(

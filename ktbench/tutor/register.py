@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 from typing import Self
 
@@ -56,8 +56,8 @@ class Questions:
     def __len__(self) -> int:
         return len(self.steps)
 
-    def take(self, rows: np.ndarray) -> Self:
-        return replace(self, names=self.names[rows], steps=self.steps.take(rows))
+    def take(self, rows: np.ndarray) -> "Questions":
+        return Questions(self.names[rows], self.steps.take(rows), self.skills, self.most_skills)
 
 
 class Register:

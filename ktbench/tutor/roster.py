@@ -57,9 +57,11 @@ class Roster:
     changes nothing. Threads may share a roster.
     """
 
+    _held: State | None = None
+
     def __init__(self) -> None:
         self._store: Store = MemoryStore(State(), state=State())
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     @classmethod
     def open(cls, address: str | PathLike[str]) -> Self:
@@ -120,7 +122,7 @@ class Roster:
 
     def __setstate__(self, kept: MemoryStore | str) -> None:
         self._store = SqlStore(database_at(kept)) if isinstance(kept, str) else kept
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     # Writing
 
@@ -256,7 +258,16 @@ class Roster:
     @contextmanager
     def _reading(self) -> Iterator[State]:
         with self._lock:
-            yield self._store.state()
+            yield self._held or self._store.state()
+
+    @contextmanager
+    def unchanging(self) -> Iterator[None]:
+        """Reads within it see one moment of the store, and ask the database nothing. Do not write."""
+        with self._reading() as self._held:
+            try:
+                yield
+            finally:
+                self._held = None
 
     def next(
         self,
