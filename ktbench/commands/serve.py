@@ -10,11 +10,11 @@ from typing import Annotated
 from omegaconf import DictConfig
 from pydantic import Field
 
-from ktbench.commands.console import say
 from ktbench.commands.launch import launch, plain
 from ktbench.component import checked_arguments
 from ktbench.errors import InputError
-from ktbench.tutor.roster import Roster
+from ktbench.tutor.databases import database_at
+from ktbench.tutor.sql_store import SqlStore
 
 _SHORTEST_TOKEN = 16
 
@@ -45,7 +45,7 @@ def _serve(
 ) -> None:
     import uvicorn
 
-    from ktbench.server.app import STORE_VARIABLE, TOKEN_VARIABLE, warm_up
+    from ktbench.server.app import STORE_VARIABLE, TOKEN_VARIABLE
     from ktbench.server.guard import is_loopback
 
     token = os.environ.get(TOKEN_VARIABLE, "")
@@ -61,11 +61,7 @@ def _serve(
     except OSError as error:
         raise InputError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
 
-    # Here a fault gets one plain message, and a replay is done once and not by every worker.
-    with Roster.open(store) as roster:
-        warm_up(roster)
-        say(f"The store has {roster.counts()['answers']:,} answers.")
-    del roster
+    SqlStore(database_at(store)).close()  # here a fault of the store gets one plain message
     os.environ[STORE_VARIABLE] = store
     with suppress(KeyboardInterrupt):  # which uvicorn raises again once it has stopped
         uvicorn.run(

@@ -338,4 +338,4 @@ def _seconds(text: pd.Series, pattern: str) -> np.ndarray:
             stamps = pd.to_datetime(text, format=pattern, utc=True, errors="coerce")
     except (ValueError, re.error) as error:
         raise InputError(f"data.time_format={pattern} is not a format: {error}.") from error
-    return (stamps - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(copy=True)
+    return (stamps - pd.Timestamp("1970-01-01", tz="UTC")).dt.total_seconds().to_numpy(copy=True)

@@ -50,7 +50,7 @@ def make_app(store: str, token: str | None = None) -> Guard:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         with suppress(Unavailable):
-            await worker.write(warm_up, is_slow=True)
+            await worker.write(_warm_up, is_slow=True)
         yield
         worker.close()
 
@@ -75,7 +75,7 @@ def make_app(store: str, token: str | None = None) -> Guard:
     return Guard(app, token, registry)
 
 
-def warm_up(roster: Roster) -> None:
+def _warm_up(roster: Roster) -> None:
     """Compile or load the compiled code, so that no request waits for that."""
     other = Roster()
     other.record("nobody", False, "nothing")

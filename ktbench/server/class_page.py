@@ -41,7 +41,7 @@ class ClassPage:
         if self.answers.empty:
             return _EMPTY
         answers, skills = self.answers.drop(columns="id"), self.answers["skills"].explode().dropna()
-        if answers["time"].isna().any():
+        if not answers["time"].dt.year.between(1970, 2200).all():  # missing, or no real dates
             answers = answers.drop(columns="time")
         if answers["item"].isna().all():
             answers = answers.drop(columns="item")

@@ -30,7 +30,13 @@ _TOO_GOOD = 0.9  # a correlation; text reaches about 0.6
 
 def fit_item_vectors(content: ItemContent, codes: Codes, train: Examples) -> ItemVectors | None:
     """None if the content tells no two training items apart."""
-    return fit_to_ease(content, codes.items.names, *_item_ease(train, len(codes.items)))
+    ease, noise, skills = _item_ease(train, len(codes.items))
+    vectors = fit_to_ease(content, codes.items.names, ease, noise, skills)
+    if vectors:
+        row = vectors.rows_of(codes.items.names)
+        known = (row > 0) & np.isfinite(noise)
+        _warn_if_too_good(vectors.described.prior[row[known]], ease[known])
+    return vectors
 
 
 def fit_to_ease(
@@ -58,7 +64,6 @@ def fit_to_ease(
     prior = predicted_ease(blocks, weights, offsets)
     # A training item's prior must not know its own answers, or models would trust priors too much.
     prior[row[chosen]] -= own_share
-    _warn_if_too_good(prior[row[chosen]], ease[chosen])
     described = Described(np.pad(vectors, ((1, 0), (0, 0))), np.pad(prior, (1, 0)))
     return ItemVectors(vectoriser, weights, offsets, items, described)
 

@@ -15,7 +15,7 @@ from ktbench.live.hash_table import used_rows
 from ktbench.live.head import Head
 from ktbench.live.standing import STANDING
 from ktbench.live.steps import take_steps
-from ktbench.live.summaries import SUMMARIES
+from ktbench.live.summaries import IS_COUNTED, SUMMARIES, WIDE
 from ktbench.live.tracker import Tracker, new_steps
 from tests.support import ROOT
 
@@ -86,13 +86,13 @@ def test_one_right_answer_worked_by_hand():
     np.testing.assert_allclose(summarise(steps, np.zeros(2))[:, 1], [0.5, 1.3188], atol=2e-4)
 
 
-@pytest.mark.parametrize("width", [SUMMARIES, STANDING])
+@pytest.mark.parametrize("width", [WIDE, STANDING])
 @pytest.mark.filterwarnings("ignore:overflow encountered")  # the hash is meant to
 def test_the_compiled_pass_agrees_with_the_same_code_in_python(width, monkeypatch):
     """Python also checks every index, which the compiled code does not."""
     steps, skills = random_steps(150, seed=1)
     compiled = summarise(steps, skills, width)
-    assert (compiled.std(0) > 0).all(), "a column is never written"
+    assert set(np.flatnonzero(compiled.std(0) == 0)) <= {IS_COUNTED}, "a column is never written"
     monkeypatch.setattr(tracker, "take_steps", take_steps.py_func)
     np.testing.assert_allclose(summarise(steps, skills, width), compiled, atol=1e-5)
 

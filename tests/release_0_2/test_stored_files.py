@@ -83,3 +83,23 @@ def test_a_stored_model_is_never_scored_unmarked_on_its_training_learners():
 def test_a_stored_models_mastery_follows_the_answers(run):
     answers = pd.read_csv("answers.csv").head(25)
     assert (moves(ktbench.load(f"runs/{run}"), answers, "probability") > 0).all()
+
+
+def test_a_saved_roster_can_erase_a_learner_and_reset_an_item():
+    roster = ktbench.Roster.load("class.roster")
+    before, (first, *others) = roster.mastery(), roster.learners
+    assert {"weak", "secure"} <= set(before["level"])
+    roster.erase(first)
+    roster.save("class.roster")
+    roster = ktbench.Roster.load("class.roster")
+    assert roster.learners == others
+    kept = before[before["learner"] != first].reset_index(drop=True)
+    pd.testing.assert_frame_equal(
+        roster.mastery(), kept, check_categorical=False, check_dtype=False
+    )
+
+    hardest = roster.difficulty().idxmax()
+    roster.reset_item(hardest)
+    skills = roster.items().set_index("item")["skills"][hardest]
+    roster.add_items([{"item": "new", "skills": skills}])
+    assert roster.difficulty()[hardest] == roster.difficulty()["new"]

@@ -64,3 +64,15 @@ def test_bkt_bounds_its_guess_and_slip():
         return table[["guess", "slip"]].to_numpy().max()
 
     assert largest() <= 0.3 and largest(**{"model.max_guess": 1}) > 0.5
+
+
+def test_repeats_of_one_question_are_not_mastery():
+    predictor = trained("marginal", demo_frame(), JOINED).predictor
+    skill = predictor.codes.skills.names[0]
+    items = {"by heart": ["q"] * 20, "many": [f"q{number}" for number in range(20)]}
+    log = pd.DataFrame({"learner": items.keys(), "item": items.values()}).explode("item")
+    mastery = predictor.mastery(
+        log.assign(skill=skill, correct=1), {"multi_skill": "distinct"}, "met"
+    )
+    assert mastery["level"].tolist() == ["too few answers", "secure"]
+    assert mastery["probability"].diff().iloc[1] > 0.1

@@ -1,4 +1,5 @@
 import os
+import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +15,7 @@ import ktbench
 from ktbench import InputError
 from ktbench.tutor import files, state
 from ktbench.tutor.roster import Roster
-from tests.support import ROOT, SMALL_SCHOOL, demo_frame, real_data, train
+from tests.support import ROOT, SMALL_SCHOOL, demo_frame, real_data, succeed, train
 
 
 @pytest.fixture(scope="module")
@@ -313,6 +314,10 @@ def test_mastery_in_a_real_course_foretells_later_answers():
 
 
 def test_the_tutors_loop_of_the_manual():
-    page = (ROOT / "docs/models/live.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/roster.md").read_text(encoding="utf-8")
     exec(page.partition("```python")[2].partition("```")[0], {})
-    assert Roster.load("class.roster").mastery("ann")["answers"].sum() >= 4
+    assert Roster.open("tutor.db").next("ann").item.startswith("Ratio")
+    advise = page.partition("```sh\nktbench ")[2].partition("```")[0]
+    Roster.open("tutor.db").items().to_parquet("items.parquet")
+    succeed(*shlex.split(advise), "data.items=items.parquet")
+    assert pd.read_csv("advice/mastery.csv")["level"].tolist() == ["secure"]
