@@ -18,7 +18,7 @@ from ktbench.live.compiling import compiled, source_stamp
 _PRIORS = np.array(
     [
         # no review      of an item     of a skill
-        [(0.0, 0.002), (0.00, 0.50), (-0.1, 0.10)],  # 1
+        [(0.0, 0.002), (0.00, 0.50), (-0.2, 0.10)],  # 1
         [(0.0, 0.002), (-0.4, 0.05), (0.00, 0.01)],  # the head's logit, less 1
         [(0.0, 0.000), (0.30, 0.20), (0.00, 0.05)],  # the filters' logit, less the head's
         [(0.0, 0.010), (0.00, 0.00), (0.00, 0.00)],  # the item response logit, less the head's

@@ -78,6 +78,7 @@ class Worker:
         """They are all of one kind."""
         if not jobs:
             return
+        outcomes: list[Any]
         try:
             roster = self._opened()
             if jobs[0].kind == "record":

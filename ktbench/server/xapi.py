@@ -29,7 +29,7 @@ class _Verb(BaseModel):
 
 
 class _Definition(BaseModel):
-    interaction: str | None = Field(None, alias="interactionType")
+    interaction: str | None = Field(default=None, alias="interactionType")
 
 
 class _Object(BaseModel):

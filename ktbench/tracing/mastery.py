@@ -60,7 +60,7 @@ def current_mastery(
     answers, right = (csr_array(owner @ each) for each in (known, known * history.correct[:, None]))
     answers.sort_indices()
     lengths = np.diff(history.start_of(np.arange(learners + 1))).astype(np.int32)
-    drills = log.items_are_skills
+    drills = log.items_are_skills or model.counts_repeats()
     questions_of_skill = np.zeros(len(codes.skills), int)
     questions_of_skill[codes.skills.skill_codes(log)] = log.questions_of_skills()
     questions_of_skill = questions_of_skill[1:]

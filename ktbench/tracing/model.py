@@ -24,6 +24,10 @@ class TracingModel(Model):
         any further columns."""
         return {"probability": predicted(self, history, questions)}
 
+    def counts_repeats(self) -> bool:
+        """Whether a repeated item counts in full towards mastery, in any log."""
+        return False
+
     def filter_cells(self) -> Any:
         """The cells of `live`'s filter, if the model fits its own. Mastery is then read from those."""
         return None

@@ -103,7 +103,7 @@ def answers_of(records: object) -> list[Answer]:
 
 def records_of(records: Any, kind: str) -> list[Mapping[str, Any]]:
     is_list = isinstance(records, Iterable) and not isinstance(records, Mapping)
-    found = list(records) if is_list else [None]
+    found: list[Any] = list(records) if is_list else [None]
     for record in found:
         if not isinstance(record, Mapping) or not all(type(key) is str for key in record):
             raise InputError(f"Give a list with a dict for each {kind}.")

@@ -126,15 +126,10 @@ class _Practice:
         )
 
     def choice(self) -> Choice | None:
-        needs = self.state.ancestors()
         while (wanted := self._most_urgent(self.is_open.nonzero()[0])) is not None:
-            skill = before = wanted
-            while before is not None:
-                skill, needed = (
-                    before,
-                    needs.indices[needs.indptr[before] : needs.indptr[before + 1]],
-                )
-                before = self._most_urgent(needed[self.is_open[needed]])
+            skill = wanted
+            while (before := self._most_urgent(self._open_ancestors(skill))) is not None:
+                skill = before
             name = self.names[skill]
             questions, tries = self._left(self.state.register.on_skill(name), name)
             if not len(questions):
@@ -145,6 +140,11 @@ class _Practice:
                 reason = f"{self._evidence(skill)} It comes before “{self.names[wanted]}”."
                 return self._best(questions, tries, skill, reason)
         return self._on_no_skill()
+
+    def _open_ancestors(self, skill: int) -> np.ndarray:
+        needs = self.state.ancestors()
+        needed = needs.indices[needs.indptr[skill] : needs.indptr[skill + 1]]
+        return needed[self.is_open[needed]]
 
     def _most_urgent(self, skills: np.ndarray) -> int | None:
         return int(skills[self.urgency[skills].argmax()]) if len(skills) else None

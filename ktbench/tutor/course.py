@@ -87,7 +87,7 @@ def _read_items(source: Any, data: Settings | None) -> list[dict[str, Any]]:
     return cells.to_dict("records")
 
 
-def edges_of(source: TableLike | Iterable[Any], data: Settings | None) -> list[list[str]]:
+def edges_of(source: Any, data: Settings | None) -> list[list[str]]:
     """From a table, as `data.graph` would be read, or from pairs, or dicts of `from` and `to`."""
     if is_table(source):
         file = log_file(frame_source(source, data))

@@ -173,7 +173,7 @@ class Register:
             skills,
             frame["time"].to_numpy() if "time" in frame else np.nan,
         )
-        place = {(name,): at for at, name in enumerate(items)}
+        place: dict[tuple[str, ...], int] = {(name,): at for at, name in enumerate(items)}
         steps["is_drill"] = np.array([place.get(names, -2) for names in lists])[label] == item
         steps["correct"], steps["teaches"] = correct, True
         return steps, skills.indices

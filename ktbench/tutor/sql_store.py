@@ -12,7 +12,7 @@ from ktbench.tutor import snapshot
 from ktbench.tutor.databases import Database
 from ktbench.tutor.events import Answer, Change, answers_in, frame_of
 from ktbench.tutor.state import State
-from ktbench.tutor.store import Store
+from ktbench.tutor.store import Owners, Store
 
 VERSION = 1
 # Every writer first takes the one row of ktbench_store, and numbers its events from `last`. So events
@@ -161,8 +161,8 @@ class SqlStore(Store):
         self.database.after_commit(keep)
         return probability
 
-    def owners(self, ids: list[str]) -> dict[str, tuple[str | None, str | None]]:
-        found = {}
+    def owners(self, ids: list[str]) -> Owners:
+        found: Owners = {}
         for start in range(0, len(ids), _IDS_AT_ONCE):
             some = ids[start : start + _IDS_AT_ONCE]
             marks = ", ".join("?" * len(some))

@@ -240,5 +240,5 @@ class State:
 
     @classmethod
     def of_parts(cls, parts: dict[str, Any], tracker: Tracker) -> Self:
-        register = Register(*json.loads(parts["register"]))
-        return cls(**parts | {"register": register, "tracker": tracker})
+        parts = parts | {"register": Register(*json.loads(parts["register"]))}
+        return cls(tracker=tracker, **parts)

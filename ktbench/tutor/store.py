@@ -13,6 +13,8 @@ import pandas as pd
 from ktbench.tutor.events import Answer, Change, Event, frame_of
 from ktbench.tutor.state import State
 
+Owners = dict[str, tuple[str | None, str | None]]  # by an answer's id, its learner and its item
+
 
 class Store(ABC):
     """Events in order. An edit of an earlier answer makes the state be rebuilt when it is next read."""
@@ -35,7 +37,7 @@ class Store(ABC):
         """Store a change, or answers whose ids are known to be new."""
 
     @abstractmethod
-    def owners(self, ids: list[str]) -> dict[str, tuple[str | None, str | None]]:
+    def owners(self, ids: list[str]) -> Owners:
         """The learner and the item of each of these ids that has been seen."""
 
     @abstractmethod
@@ -117,8 +119,8 @@ class MemoryStore(Store):
         self._events = list(self.events())
         return [each for each in self._events if isinstance(each, pd.DataFrame) and column in each]
 
-    def owners(self, ids: list[str]) -> dict[str, tuple[str | None, str | None]]:
-        found = {}
+    def owners(self, ids: list[str]) -> Owners:
+        found: Owners = {}
         for frame in self._frames("id"):
             rows = frame.loc[frame["id"].isin(ids), ["id", "learner", "item"]].astype("str")
             found |= {id: (who, item) for id, who, item in rows.to_numpy(object, na_value=None)}

@@ -216,7 +216,9 @@ def test_a_new_item_starts_from_its_text(up_front):
             each.record_batch(log.to_dict("records"))
         if not up_front:
             each.add_items(worded_items())
-        each.add_items([{"item": "last", "skills": "Maths", "text": "prove the integral diverges"}])
+        each.add_items(
+            [{"item": "last", "skills": "Maths", "text": "61: prove the integral diverges"}]
+        )
     new = roster.difficulty()[40:].to_numpy()
     assert new[1:20:2].min() > new[:20:2].max() + 1 and new[-1] > new[0] + 0.5
     assert_same(single, roster)

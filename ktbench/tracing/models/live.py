@@ -54,6 +54,7 @@ class Live(TracingModel):
         history, questions = train.history, train.questions
         self.ahead_ = train.steps_ahead > 1
         self.trained_until_: float | None = None
+        self.drills_ = set(codes.items.names) == set(codes.skills.names)
         self.item_skills_ = _skills_of_items(history, len(codes.items))
         schedules: Iterable[Schedule]
         if train.by_time and "time" in history.columns:
@@ -115,11 +116,11 @@ class Live(TracingModel):
         return probability
 
     def mastery_of(self, history: History, questions: Questions) -> dict[str, np.ndarray]:
-        """From fixed cells, so that only a learner's own answers can move their mastery.
+        """From fixed cells, so that only a learner's own answers can move their mastery."""
+        return mastery_columns(standings(self.cells_, history, questions, self.drills_))
 
-        It is the model's forecast, so repeats count in full, as they do in its predictions.
-        """
-        return mastery_columns(standings(self.cells_, history, questions, drills=True))
+    def counts_repeats(self) -> bool:
+        return self.drills_
 
     def filter_cells(self) -> HashTable:
         return self.cells_
@@ -137,7 +138,8 @@ class Live(TracingModel):
         super().restore(fitted)
         if "cells_" in fitted:
             self.cells_ = unpack_cells(fitted["cells_"])
-            self.correction_ = fitted.get("correction_")
+            # Models of 0.2.0 lack these two.
+            self.correction_, self.drills_ = fitted.get("correction_"), fitted.get("drills_", True)
 
 
 def _skills_of_items(history: History, items: int) -> csr_array:
