@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import log_expit
 
 from ktbench.component import Stored
 from ktbench.live import summaries as columns
@@ -49,6 +50,19 @@ class Correction(Stored):
     @classmethod
     def prior(cls) -> Self:
         return cls(_MEANS.copy(), np.stack([np.diag(each) for each in _VARIANCES]))
+
+    @classmethod
+    def fit(cls, logits: np.ndarray, summaries: np.ndarray, correct: np.ndarray) -> Self:
+        """For a head that was adapted to these very answers, and so may have left nothing to correct.
+
+        A case keeps its weights only if its forecasts, each made before it learnt, beat the head's.
+        """
+        fitted, sign = cls.prior(), 2 * correct - 1
+        corrected = fitted.corrected(logits, summaries, correct)
+        gain = log_expit(sign * corrected) - log_expit(sign * logits)
+        gains = np.bincount(summaries[:, columns.CASE].astype(int), gain, len(_MEANS))
+        fitted.weights[gains < 0] = 0
+        return fitted
 
     def corrected(
         self, logits: np.ndarray, summaries: np.ndarray, correct: np.ndarray | None = None

@@ -10,14 +10,16 @@ from scipy.sparse import csr_array
 
 from ktbench.component import Stored
 from ktbench.core.predictor import Settings, frame_source
+from ktbench.data.answers import comparable
 from ktbench.data.columns import plain
 from ktbench.data.graph import read_edges
-from ktbench.data.ids import is_missing
-from ktbench.data.item_content import ItemContent, chosen_columns, kind_of, numbers_in
+from ktbench.data.ids import is_missing, places_in
+from ktbench.data.item_content import ItemContent, chosen_columns, numbers_in
 from ktbench.data.items import read_items
 from ktbench.data.log_file import log_file
 from ktbench.data.origin import Origin
 from ktbench.data.skills import find_separator
+from ktbench.data.values import MISSING_WORDS
 from ktbench.errors import InputError, listing
 from ktbench.io.reader import NoRows, TableLike
 from ktbench.io.table import LIST_SEPARATOR, Table
@@ -69,9 +71,10 @@ def _read_items(source: Any, data: Settings | None) -> list[dict[str, Any]]:
     for name, column in table.further.items():
         if plain(name) == "difficulty":
             cells = cells.drop(columns=name, errors="ignore")
-            if kind_of(column) == "number":
-                numbers = pd.Series(numbers_in(column), dtype=object)
-                cells["difficulty"] = numbers.fillna(column.reset_index(drop=True))
+            numbers = pd.Series(numbers_in(column), dtype=object)
+            if numbers.notna().any():  # a cell that is no number stays, to be refused
+                words = column.mask(comparable(column).isin(MISSING_WORDS).to_numpy())
+                cells["difficulty"] = numbers.fillna(words.reset_index(drop=True))
             else:  # words such as "hard" only describe the items
                 cells["difficulty in words"] = column.to_numpy()
     cells["item"] = table.roles["item"].to_numpy()
@@ -104,10 +107,14 @@ def edges_of(source: Any, data: Settings | None) -> list[list[str]]:
         raise InputError("A graph is a table, or a list of pairs: `from`, and then `to`.") from None
 
 
-def joined_edges(edges: list[list[str]]) -> list[list[str]]:
-    """Each once, and with no loops. A cycle is refused."""
+def joined_edges(edges: list[list[str]], skills: list[str]) -> list[list[str]]:
+    """Each once, with no loops, and spelt as the known `skills` are. A cycle is refused."""
     import networkx as nx  # slow to import
 
+    ends = pd.Index([name for edge in edges for name in edge], dtype="str").unique()
+    places = places_in(pd.Index(skills, dtype="str"), ends)
+    spelt = {name: skills[at] if at >= 0 else name for name, at in zip(ends, places, strict=True)}
+    edges = [[spelt[name] for name in edge] for edge in edges]
     pairs = list(dict.fromkeys((before, after) for before, after in edges if before != after))
     if not nx.is_directed_acyclic_graph(graph := nx.DiGraph(pairs)):
         cycle = [before for before, _ in nx.find_cycle(graph)]
@@ -143,7 +150,9 @@ class Descriptions(Stored):
     next_fit: int = _NEVER  # answers
 
     def add(self, items: list[Item]) -> None:
-        self.cells |= {each.item: each.cells for each in items if each.cells}
+        for each in items:
+            if each.cells:
+                self.cells[each.item] = self.cells.get(each.item, {}) | each.cells
         self.rated |= {each.item: True for each in items if each.difficulty is not None}
 
     def priors(

@@ -249,8 +249,9 @@ class Roster:
         """A table, or pairs, of skills: `from` is a prerequisite of `to`. `replace` drops earlier ones."""
         added = edges_of(edges, data)
         with self._reading(), self._store.writing():
-            before = self._store.state().edges
-            if (joined := joined_edges(added if replace else before + added)) != before:
+            state = self._store.state()
+            edges = added if replace else state.edges + added
+            if (joined := joined_edges(edges, state.register.skills.names)) != state.edges:
                 self._store.append(Change("graph", dumps(joined).encode()))
 
     # Reading

@@ -123,8 +123,8 @@ def test_what_only_last_years_class_has_met_is_not_set():
     )
     log = pd.concat([last_year, this_year.assign(time="2024-05-01")])
     steps = tables_of(log, top=9)["next"].query("learner == 'ann'")
-    assert set(steps["skill"]) == {"A", "B"}
-    assert "begun by 1 current learner." in steps["reason"].iloc[0]
+    assert steps["skill"].unique().tolist() == ["A", "B"]  # she is in the middle of A
+    assert "begun by 1 current learner." in steps["reason"].iloc[1]
 
 
 def test_a_quiz_with_no_skills_counts_every_answer():

@@ -227,9 +227,9 @@ def test_a_new_item_starts_from_its_text(up_front):
 
 def test_items_and_a_graph_are_read_as_users_save_them():
     Path("items.csv").write_text(
-        "Our questions\n\nQuestion ID;Topic;Difficulty\nq1;Area;1,5\nq2;Ratio;\nq3;Area|Ratio;-1\n"
+        "Our questions\n\nQuestion ID;Topic;Difficulty\nq1;Area;1,5\nq2;Ratio;n/a\nq3;Area|Ratio;-1\n"
     )
-    Path("graph.csv").write_text("Skill\tPrerequisite\nRatio\tArea\n")
+    Path("graph.csv").write_text("Skill\tPrerequisite\nratio\tArea\n")
     roster = Roster()
     roster.add_items("items.csv")
     roster.add_items(pd.DataFrame({"item": ["q1", "q4"]}))
@@ -237,6 +237,8 @@ def test_items_and_a_graph_are_read_as_users_save_them():
     assert roster.items()["skills"].tolist() == [["Area"], ["Ratio"], ["Area", "Ratio"], ["q4"]]
     assert roster.difficulty().tolist() == pytest.approx([1.5, -0.5, -1, -0.5])
     assert roster.graph().to_numpy().tolist() == [["Area", "Ratio"]]
+    with pytest.raises(InputError, match="difficulty of 'q2' is 'about 2'"):
+        roster.add_items(pd.DataFrame({"item": ["q1", "q2"], "difficulty": ["1", "about 2"]}))
     with pytest.raises(InputError, match="cycle"):
         roster.add_graph([("Ratio", "Area")])
     roster.add_graph([("Ratio", "Area")], replace=True)

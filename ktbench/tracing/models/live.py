@@ -89,11 +89,13 @@ class Live(TracingModel):
             given = summaries[:, :SUMMARIES]
             head = self.head_.rescaled(given[:: 1 + count // 50_000])
             self.head_ = head.trained(given, correct, updates, self.lr, self.weight_decay, run.seed)
-        self.correction_ = Correction.prior() if self.forgetting else None
-        if self.correction_:
-            reviews = summaries[:, CASE] != NO_REVIEW  # the adapted head needs no other correction
-            logits = self.head_.logits(summaries[reviews])
-            self.correction_.corrected(logits, summaries[reviews], correct[reviews])
+        self.correction_: Correction | None = None
+        if self.forgetting:
+            is_review = summaries[:, CASE] != NO_REVIEW
+            reviews = summaries[is_review]
+            self.correction_ = Correction.fit(
+                self.head_.logits(reviews), reviews, correct[is_review]
+            )
         run.write_history([{"updates": updates, "answers": count}])
 
     def predict(self, history: History, questions: Questions) -> np.ndarray:
