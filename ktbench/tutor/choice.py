@@ -22,12 +22,13 @@ from ktbench.live.standing import (
 )
 from ktbench.live.summaries import INFORMATION, WIDE
 from ktbench.reports.pages import counted
-from ktbench.tutor.priority import penalty_of_questions, urgency_of_skills
+from ktbench.tutor.priority import HARDEST, penalty_of_questions, urgency_of_skills
 from ktbench.tutor.register import Questions
 from ktbench.tutor.state import State
 
 SURE_ENOUGH = 0.35  # the standard deviation of an ability, where that of all learners is 1
 DUE_BELOW = 0.9  # the chance of a right answer
+_MOST_PASSED_OVER = 10  # skills that have only questions which they missed and would miss again
 _MOST_TRIED = 40  # of a skill's questions
 
 
@@ -126,20 +127,29 @@ class _Practice:
         )
 
     def choice(self) -> Choice | None:
-        while (wanted := self._most_urgent(self.is_open.nonzero()[0])) is not None:
+        last_resorts: list[Choice] = []
+        may_be_wanted = self.is_open.copy()
+        while (wanted := self._most_urgent(may_be_wanted.nonzero()[0])) is not None:
             skill = wanted
             while (before := self._most_urgent(self._open_ancestors(skill))) is not None:
                 skill = before
             name = self.names[skill]
             questions, tries = self._left(self.state.register.on_skill(name), name)
             if not len(questions):
-                self.is_open[skill] = False
-            elif skill == wanted:
-                return self._best(questions, tries, skill, self._evidence(skill))
-            else:
-                reason = f"{self._evidence(skill)} It comes before “{self.names[wanted]}”."
-                return self._best(questions, tries, skill, reason)
-        return self._on_no_skill()
+                self.is_open[skill] = may_be_wanted[skill] = False
+                continue
+            reason = self._evidence(skill)
+            if skill != wanted:
+                reason += f" It comes before “{self.names[wanted]}”."
+            choice = self._best(questions, tries, skill, reason)
+            is_hopeless = choice.probability < HARDEST and bool(tries["answers"].all())
+            if not is_hopeless or self.level[wanted] == Level.WEAK:
+                return choice
+            last_resorts.append(choice)
+            may_be_wanted[wanted] = False
+            if len(last_resorts) == _MOST_PASSED_OVER:
+                break
+        return last_resorts[0] if last_resorts else self._on_no_skill()
 
     def _open_ancestors(self, skill: int) -> np.ndarray:
         needs = self.state.ancestors()

@@ -72,11 +72,12 @@ def _read_items(source: Any, data: Settings | None) -> list[dict[str, Any]]:
         if plain(name) == "difficulty":
             cells = cells.drop(columns=name, errors="ignore")
             numbers = pd.Series(numbers_in(column), dtype=object)
-            if numbers.notna().any():  # a cell that is no number stays, to be refused
+            if numbers.notna().any() and not _is_rating(numbers.dropna().to_numpy(float)):
+                # A cell that is no number stays, to be refused.
                 words = column.mask(comparable(column).isin(MISSING_WORDS).to_numpy())
                 cells["difficulty"] = numbers.fillna(words.reset_index(drop=True))
-            else:  # words such as "hard" only describe the items
-                cells["difficulty in words"] = column.to_numpy()
+            else:  # a rating, or a word such as "hard", only describes an item
+                cells["rating"] = column.to_numpy()
     cells["item"] = table.roles["item"].to_numpy()
     if "skill" in table.roles:
         skills, separator = table.roles["skill"].reset_index(drop=True), file.skill_separator
@@ -88,6 +89,11 @@ def _read_items(source: Any, data: Settings | None) -> list[dict[str, Any]]:
         lists = skills.str.split(LIST_SEPARATOR)
         cells["skills"] = [[name for name in names if name.strip()] or None for names in lists]
     return cells.to_dict("records")
+
+
+def _is_rating(numbers: np.ndarray) -> bool:
+    """Whether they are on a scale such as 1 to 5. Logits would not all be whole and above 0."""
+    return len(numbers) >= 5 and bool(((numbers >= 1) & (numbers == numbers.round())).all())
 
 
 def edges_of(source: Any, data: Settings | None) -> list[list[str]]:

@@ -70,6 +70,23 @@ def test_practice_asks_nothing_that_they_got_right_but_for_a_drill():
     assert roster.next("ann").item == "times tables"
 
 
+def test_a_missed_question_that_is_still_too_hard_is_a_last_resort():
+    roster = Roster()
+    roster.add_items(
+        [{"item": "hard", "skills": "A", "difficulty": 5}, {"item": "fair", "skills": "B"}]
+    )
+    roster.record("ann", False, "hard")
+    assert roster.next("ann").item == "fair"
+    roster.record("ann", True, "fair")
+    assert roster.next("ann").item == "hard"
+
+
+def test_a_rating_is_not_taken_for_a_logit():
+    roster = Roster()
+    roster.add_items(pd.DataFrame({"item": range(6), "difficulty": [1, 2, 3, 3, 2, 1]}))
+    assert roster.difficulty().nunique() == 1 and roster.items()["rating"].nunique() == 3
+
+
 def test_practice_aims_at_seven_in_ten():
     roster = Roster()
     roster.add_items([{"item": d, "skills": "A", "difficulty": d} for d in range(-5, 6)])
