@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Annotated, Any
 
-from fastapi import Body, FastAPI, Request
+from fastapi import Body, FastAPI, Query, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
@@ -18,6 +18,7 @@ from ktbench.errors import InputError, NotFound, Unavailable
 from ktbench.server import schemas
 from ktbench.server.class_page import ClassPage
 from ktbench.server.guard import Guard, fault, logger
+from ktbench.server.routing import StrictRoute
 from ktbench.server.schemas import MOST_ANSWERS, MOST_ROWS, Name, Time, one_or_list
 from ktbench.server.worker import Worker, stamped
 from ktbench.server.xapi import Statement
@@ -64,6 +65,7 @@ def make_app(store: str, token: str | None = None) -> Guard:
         redirect_slashes=False,
         telemetry={"tracing": False, "metrics": False, "logs": False},  # they would hold addresses
     )
+    app.router.route_class = StrictRoute
     app.exception_handler(RequestValidationError)(_invalid)
     app.exception_handler(ValidationError)(_invalid)
     app.exception_handler(InputError)(_refused)
@@ -86,9 +88,8 @@ def _warm_up(roster: Roster) -> None:
 async def _invalid(_: Request, error: RequestValidationError | ValidationError) -> Response:
     faults = []
     for each in error.errors()[:10]:
-        place = each["loc"][
-            isinstance(error, RequestValidationError) :
-        ]  # without "body" or "query"
+        # FastAPI's places begin with "body" or "query".
+        place = each["loc"][1:] if isinstance(error, RequestValidationError) else each["loc"]
         field = "" if each["type"] == "json_invalid" else ".".join(map(str, place))
         faults.append(f"{field or 'body'}: {each['msg'].removeprefix('Value error, ')[:300]}")
     return fault(422, "; ".join(faults))
@@ -110,7 +111,7 @@ def _add_answers(app: FastAPI, worker: Worker) -> None:
         stored = sum(await worker.record([vars(answer) for answer in answers]))
         return JSONResponse({"stored": stored, "duplicates": len(answers) - stored})
 
-    @app.patch("/answers/{id:path}", status_code=204)
+    @app.patch("/answers/{id:text}", status_code=204)
     async def amend(id: Name, changes: schemas.Amendment) -> None:
         """Correct an answer, as if it had been so from the start."""
         await worker.write(lambda roster: roster.amend(id, **vars(changes)))
@@ -124,11 +125,20 @@ def _add_answers(app: FastAPI, worker: Worker) -> None:
         response.headers["X-Experience-API-Version"] = "1.0.3"
         return [each.id for each in statements]
 
+    @app.put("/xapi/statements", status_code=204)
+    async def record_statement(
+        statement: Statement, id: Annotated[Name, Query(alias="statementId")], response: Response
+    ) -> None:
+        """The same for one statement, which is how clients send one that has an id."""
+        if "id" in statement.model_fields_set and statement.id != id:
+            raise InputError("statementId: It is not the statement's own id.")
+        await record_statements([statement.model_copy(update={"id": id})], response)
+
 
 def _add_learners(app: FastAPI, worker: Worker) -> None:
     # FastAPI's own reading of these parameters would take as long as the choice does.
     @app.get(
-        "/learners/{id:path}/next",
+        "/learners/{id:text}/next",
         response_model=schemas.Choice | None,
         openapi_extra={"parameters": schemas.Next.parameters()},
     )
@@ -142,26 +152,26 @@ def _add_learners(app: FastAPI, worker: Worker) -> None:
         choice = await worker.read(lambda roster: roster.next(ask.id, ask.goal, ask.item, ask.time))
         return JSONResponse(choice and choice._asdict())
 
-    @app.get("/learners/{id:path}/prediction", response_model=schemas.Prediction)
+    @app.get("/learners/{id:text}/prediction", response_model=schemas.Prediction)
     async def predict(id: Name, item: Name, time: Time | None = None) -> Any:
         """The probability of a right answer: at `time`, or straight after their last."""
         return {
             "probability": await worker.read(lambda roster: roster.predict(id, item, None, time))
         }
 
-    @app.get("/learners/{id:path}/mastery", response_model=list[schemas.Mastery])
+    @app.get("/learners/{id:text}/mastery", response_model=list[schemas.Mastery])
     async def mastery(id: Name, time: Time | None = None) -> Any:
         """A row for each skill, or none for an unknown learner."""
         return await worker.read(
             lambda roster: roster.mastery(id, time).to_dict("records") if id in roster else []
         )
 
-    @app.get("/learners/{id:path}/ability", response_model=schemas.Ability)
+    @app.get("/learners/{id:text}/ability", response_model=schemas.Ability)
     async def ability(id: Name, time: Time | None = None) -> Any:
         """In logits, with a 90% interval."""
         return (await worker.read(lambda roster: roster.ability(id, time)))._asdict()
 
-    @app.delete("/learners/{id:path}", status_code=204)
+    @app.delete("/learners/{id:text}", status_code=204)
     async def erase(id: Name) -> None:
         """Delete all of their answers. It replies once the store's files have been rewritten."""
         await worker.read(Roster.counts)  # only the erasure itself may take long
@@ -176,7 +186,7 @@ def _add_course(app: FastAPI, worker: Worker) -> None:
         """Add items, or change those with the same ids."""
         await worker.write(lambda roster: roster.add_items([vars(item) for item in items]))
 
-    @app.delete("/items/{id:path}/answers", status_code=204)
+    @app.delete("/items/{id:text}/answers", status_code=204)
     async def reset_item(id: Name) -> None:
         """Withdraw every answer so far to a question, as when its key was wrong."""
         await worker.write(lambda roster: roster.reset_item(id))

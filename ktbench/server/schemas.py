@@ -40,7 +40,10 @@ def _checked(check: Callable[[Any], Any], *kinds: dict[str, Any]) -> tuple[Any, 
 
 
 def _name(value: Any) -> str:
-    name = stored_name(value, "field")
+    try:
+        name = stored_name(value, "field")
+    except InputError:
+        raise InputError("An id is a number, or text that is neither blank nor broken.") from None
     if len(name) > LONGEST_ID:
         raise InputError(f"An id has at most {LONGEST_ID} letters.")
     return name
@@ -49,7 +52,7 @@ def _name(value: Any) -> str:
 def _seconds(value: Any) -> float | None:
     if value == "now":
         return clock.time()
-    if isinstance(value, str) and re.fullmatch(r"\d{9,12}|-?\d+\.\d+", value):
+    if isinstance(value, str) and re.fullmatch(r"(?!\d{8}$)-?\d+(\.\d+)?", value):
         value = float(value)  # in an address, a number is text; but 20240301 is a date
     seconds = seconds_of(value)
     if math.isnan(seconds):

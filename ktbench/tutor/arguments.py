@@ -29,10 +29,15 @@ def is_number(value: object) -> TypeGuard[float]:
     return isinstance(value, Real) and not isinstance(value, np.timedelta64)
 
 
+def is_broken(text: str) -> bool:
+    """Whether it has a character that some database, or UTF-8, cannot hold."""
+    return not text.isprintable() and bool(re.search("[\0\ud800-\udfff]", text))
+
+
 def stored_name(value: object, role: str) -> str:
     """`name_of`, for an id that any database must be able to hold."""
     name = name_of(value, role)
-    if not name.isprintable() and re.search("[\0\ud800-\udfff]", name):
+    if is_broken(name):
         raise InputError(f"{name!r} cannot be the id of a {role}: it has a broken character.")
     return name
 

@@ -10,10 +10,11 @@ from scipy.special import expit
 
 from ktbench.live import own
 from ktbench.live.filter import TRAIT_VARIANCE
-from ktbench.live.levels import LEVEL_NAMES, Level
+from ktbench.live.levels import ENOUGH_ANSWERS, ENOUGH_QUESTIONS, LEVEL_NAMES, Level
 from ktbench.live.standing import (
     IS_CURRENT,
     LATEST_ANSWERS,
+    LATEST_QUESTIONS,
     LATEST_RIGHT,
     MASTERY,
     NINETY_PERCENT,
@@ -86,11 +87,9 @@ def review(state: State, learner: int, items: list[str] | None, time: float) -> 
     if chance.min() >= DUE_BELOW:
         return None
     best = rested[chance.argmin()]
-    ago = (
-        counted(int(hours[best] // 24), "day") if hours[best] >= 24 else f"{hours[best]:.0f} hours"
-    )
-    how = "right" if tries["recent"][best] & 1 else "wrong"
-    reason = f"They last got it {how} {ago} ago, and the chance is now under {DUE_BELOW:.0%}."
+    days = int(hours[best] // 24)
+    ago = counted(days, "day") if days else f"{hours[best]:.0f} hours"
+    reason = f"They last answered it {ago} ago, and the chance is now under {DUE_BELOW:.0%}."
     return Choice(questions.names[best], float(chance.min()), reason)
 
 
@@ -113,10 +112,10 @@ class _Practice:
         standing = state.ask(learner, state.register.every_skill(), time, STANDING)
         self.answers = standing[:, LATEST_ANSWERS]
         self.right = standing[:, LATEST_RIGHT]
+        self.questions = standing[:, LATEST_QUESTIONS]
         self.level = levels_of(standing, state.register.questions_of_skills())
-        self.is_open = (
-            self.level != Level.SECURE.value
-        )  # and not yet found to have no question left
+        # A skill is also closed once it is found to have no question left.
+        self.is_open = self.level != Level.SECURE.value
         self.urgency = urgency_of_skills(
             self.level,
             expit(standing[:, MASTERY]),
@@ -160,11 +159,18 @@ class _Practice:
         return int(skills[self.urgency[skills].argmax()]) if len(skills) else None
 
     def _left(self, questions: Questions, skill: str | None) -> tuple[Questions, np.ndarray]:
-        """Those that they have not answered or last got wrong. A drill may always come again."""
+        """Those that they have not answered or last got wrong. A drill may always come again.
+
+        Once none is new, all come again, if they are enough to make the skill secure.
+        """
         tries = self.state.tries(self.learner, questions)
-        is_left = (tries["recent"] & 1 == 0) | (len(questions) == 1 and questions.names[0] == skill)
+        is_offered = np.ones(len(questions), bool)
         if self.offered is not None:
-            is_left &= np.array([name in self.offered for name in questions.names], bool)
+            is_offered = np.array([name in self.offered for name in questions.names], bool)
+        is_drill = len(questions) == 1 and questions.names[0] == skill
+        are_enough = is_offered.sum() >= max(2, min(len(questions), ENOUGH_QUESTIONS))
+        all_come_again = skill is not None and are_enough and tries["answers"][is_offered].all()
+        is_left = is_offered & ((tries["recent"] & 1 == 0) | is_drill | all_come_again)
         rows = is_left.nonzero()[0]
         if len(rows) > _MOST_TRIED:  # evenly spaced, from a start that differs between learners
             spaced = np.arange(_MOST_TRIED) * len(rows) // _MOST_TRIED
@@ -199,7 +205,8 @@ class _Practice:
         penalty = penalty_of_questions(chance, tries["answers"], last - first, needs_later)
         # A page is for later, but here they would be asked again what they have only just seen.
         since = state.tracker.state.learners["answers"][self.learner] - tries["step"]
-        best = int((penalty + (tries["answers"] > 0) * 2 / (1.0 + since) ** 2).argmin())
+        penalty += (tries["answers"] > 0) * 2 / (1.0 + since) ** 2 + 0.3 * (tries["recent"] & 1)
+        best = int(penalty.argmin())
         if not tries["answers"][best]:
             reason += " They have not answered this question."
         elif not tries["recent"][best] & 1:
@@ -215,6 +222,8 @@ class _Practice:
         tally = f"{right} of the last {answers} answers right"
         if answers == 1:
             tally = f"1 answer, which was {'right' if right else 'wrong'}"
+        elif level == Level.TOO_FEW and answers >= ENOUGH_ANSWERS:
+            tally += f", but on only {counted(int(self.questions[skill]), 'question')}"
         return f"{words} on “{name}”: {tally}."
 
 

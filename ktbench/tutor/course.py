@@ -1,7 +1,9 @@
 """What a roster is told of its course: the items with their descriptions, and the prerequisites."""
 
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,7 +27,14 @@ from ktbench.io.reader import NoRows, TableLike
 from ktbench.io.table import LIST_SEPARATOR, Table
 from ktbench.tracing.item_prior import FEWEST_ITEMS, fit_to_ease
 from ktbench.tracing.item_vectors import ItemVectors, predicted_ease
-from ktbench.tutor.arguments import is_number, is_table, records_of, skill_names, stored_name
+from ktbench.tutor.arguments import (
+    is_broken,
+    is_number,
+    is_table,
+    records_of,
+    skill_names,
+    stored_name,
+)
 
 HARDEST_GIVEN = 10  # a difficulty is a logit
 _FIRST_FIT = 200  # answers
@@ -45,6 +54,10 @@ def items_of(source: TableLike | Iterable[Mapping[str, Any]], data: Settings | N
     return [_item(**record) for record in records]
 
 
+def items_text(items: list[Item]) -> bytes:
+    return json.dumps([item._asdict() for item in items]).encode()
+
+
 def _item(item: Any = None, skills: Any = None, difficulty: Any = None, **cells: Any) -> Item:
     name = stored_name(item, "question")
     if is_missing(difficulty):
@@ -55,6 +68,8 @@ def _item(item: Any = None, skills: Any = None, difficulty: Any = None, **cells:
             f"gets it wrong, from -{HARDEST_GIVEN} to {HARDEST_GIVEN}, or call the column otherwise."
         )
     cells = {column: str(cell) for column, cell in cells.items() if not is_missing(cell)}
+    if any(map(is_broken, [*cells, *cells.values()])):
+        raise InputError(f"The text of '{name}' has a broken character.")
     return Item(name, skill_names(skills), None if difficulty is None else float(difficulty), cells)
 
 
@@ -131,11 +146,16 @@ def joined_edges(edges: list[list[str]], skills: list[str]) -> list[list[str]]:
     return [list(pair) for pair in pairs]
 
 
-def ancestors_matrix(edges: list[list[int]], skills: int) -> csr_array:
-    after, before = np.array(edges, int).reshape(-1, 2).T[::-1]
-    reach = csr_array((np.ones(len(edges), bool), (after, before)), (skills, skills))
+def ancestors_matrix(edges: list[list[str]], skills: list[str]) -> csr_array:
+    """(skills, skills). A path may lead through a name that is not yet any question's skill."""
+    if not edges:
+        return csr_array((len(skills), len(skills)), dtype=bool)
+    numbers, names = pd.factorize(np.array([*skills, *chain(*edges)], object))
+    before, after = numbers[len(skills) :].reshape(-1, 2).T
+    reach = csr_array((np.ones(len(edges), bool), (after, before)), (len(names), len(names)))
     while (further := reach + reach @ reach).nnz > reach.nnz:
         reach = further
+    reach = reach[: len(skills), : len(skills)]
     reach.sort_indices()
     return reach
 

@@ -14,11 +14,12 @@ from typing import Any, TypeVar
 from ktbench.errors import InputError, Unavailable
 from ktbench.io.database import connection_to
 from ktbench.passwords import SCHEME, split_address, without_passwords
-from ktbench.tutor.arguments import path_of
+from ktbench.tutor.arguments import is_folder, path_of
 from ktbench.tutor.events import Answer
 
 T = TypeVar("T")
 _WAIT_SECONDS = 120  # for another writer, which may be rewriting a large store after an erasure
+_SCRUB_WAIT_SECONDS = 10  # for a reader that can still see an erased learner
 _INHERITED: list[Any] = []  # connections of a parent process, which a child must not use or close
 
 
@@ -33,6 +34,8 @@ def database_at(address: object) -> "Database":
                 f"{text} names no file. Write sqlite:///tutor.db, or use Roster() to stay in memory."
             )
         text = text.removeprefix("sqlite:///")
+    if is_folder(text):
+        raise InputError(f"{text} is a folder. Name a file, or open a run with Roster.load.")
     return Sqlite(path_of(text).absolute())
 
 
@@ -152,9 +155,7 @@ class Sqlite(Database):
             )
             connection.execute("pragma synchronous = full")  # so a commit outlives a power cut
             connection.execute("pragma fullfsync = on")  # as macOS needs for that
-            connection.execute(
-                "pragma secure_delete = off"
-            )  # `scrub` does more, and only when asked
+            connection.execute("pragma secure_delete = off")  # `scrub` does more, when asked
             connection.execute(f"pragma journal_size_limit = {64 << 20}")
         except sqlite3.Error as error:
             raise InputError(
@@ -194,15 +195,16 @@ class Sqlite(Database):
 
     def scrub(self) -> None:
         self.run("vacuum")
-        # Only one checkpoint runs at a time, and SQLite does not wait for another's.
-        deadline = time.monotonic() + _WAIT_SECONDS
-        while self.rows("pragma wal_checkpoint(truncate)")[0][0]:
-            if time.monotonic() > deadline:
-                raise Unavailable(
-                    f"The learner is erased, but a program that is reading {self.name} keeps their "
-                    "answers in its log. Close that program, and erase them again."
-                )
-            time.sleep(0.05)
+        # A checkpoint that waits for a reader keeps the writers out, so it is tried again instead.
+        self.run("pragma busy_timeout = 50")
+        try:
+            _wait_while(
+                lambda: self.rows("pragma wal_checkpoint(truncate)")[0][0],
+                f"a program that is reading {self.name} keeps their answers in its log. Close that "
+                "program, and erase them again.",
+            )
+        finally:
+            self.run(f"pragma busy_timeout = {1000 * _WAIT_SECONDS}")
 
 
 class Postgres(Database):
@@ -287,15 +289,27 @@ class Postgres(Database):
         older = (
             "select 1 from pg_stat_activity where pid <> pg_backend_pid() "
             "and (datname = current_database() or backend_xid is not null) "
-            "and backend_type = 'client backend' "
+            "and usesysid is not null "  # not autovacuum; only a superuser may see backend_type
             "and greatest(age(backend_xmin), age(backend_xid)) >= age(mod(?::bigint, 4294967296)::text::xid)"
         )
-        deadline = time.monotonic() + _WAIT_SECONDS
-        while self.rows(older, now):
-            if time.monotonic() > deadline:
-                raise Unavailable(
-                    f"The learner is erased, but a long transaction keeps their answers in the files "
-                    f"of {self.name}. Erase them again once it has ended."
-                )
-            time.sleep(0.05)
+        _wait_while(
+            lambda: self.rows(older, now),
+            f"a long transaction keeps their answers in the files of {self.name}. Erase them again "
+            "once it has ended.",
+        )
+        file = "select pg_relation_filenode('ktbench_answers')"
+        before = self.rows(file)
         self.run("vacuum full ktbench_answers, ktbench_snapshot")
+        if self.rows(file) == before:  # it passes over another's tables, with no error
+            raise Unavailable(
+                f"The learner is erased, but their answers are still in the files of {self.name}. "
+                "Erase them again as the user who owns the tables."
+            )
+
+
+def _wait_while(is_busy: Callable[[], Any], otherwise: str) -> None:
+    deadline = time.monotonic() + _SCRUB_WAIT_SECONDS
+    while is_busy():
+        if time.monotonic() > deadline:
+            raise Unavailable(f"The learner is erased, but {otherwise}")
+        time.sleep(0.1)

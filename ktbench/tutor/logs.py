@@ -1,5 +1,9 @@
 """From a log that has been read to a frame of answers, in the order that a roster takes them."""
 
+import json
+from typing import Any
+from uuid import NAMESPACE_OID, uuid5
+
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
@@ -7,7 +11,7 @@ from scipy.sparse import csr_array
 from ktbench.data.log import ResponseLog, number_skill_sets
 from ktbench.data.plan import ReadingPlan
 from ktbench.tutor.arguments import LONGEST_ID
-from ktbench.tutor.events import skills_text
+from ktbench.tutor.events import Answer, answers_in, skills_text
 from ktbench.tutor.register import names_in_rows
 from ktbench.tutor.store import Store
 
@@ -43,20 +47,32 @@ def answers_of(log: ResponseLog, order: np.ndarray, has_skills: bool) -> pd.Data
 def without_known_answers(frame: pd.DataFrame, ids: np.ndarray, store: Store) -> pd.DataFrame:
     """The rows that the store lacks, with their ids.
 
-    A log's ids may count from 1 in each file, or for each learner. So a row is known only if its
-    learner and item are the same too. Any other row whose id is taken is kept, with no id.
+    A log's ids may count from 1 in each file, or for each learner. So a row whose id is another
+    answer's gets one that is made from its id, learner and item, and is the same if it comes again.
     """
     id = pd.Series(ids, frame.index, "str")
-    id = id.mask((id == "") | (id.str.len() > LONGEST_ID) | frame["correct"].isna())
+    id = id.mask((id == "") | frame["correct"].isna())
     owners = store.owners(id.dropna().unique().tolist())
-    is_taken = id.isin(list(owners)).to_numpy()
-    taken = frame.loc[is_taken, ["learner", "item"]].astype("str").to_numpy(object, na_value=None)
-    is_known = is_taken.copy()
-    is_known[is_taken] = [
-        owners[each] in (tuple(owner), (None, None))
-        for each, owner in zip(id[is_taken], taken, strict=True)
-    ]
-    return frame.assign(id=id.mask(is_taken | id.duplicated()))[~is_known]
+    is_doubtful = id.isin(list(owners)) | id.duplicated() | (id.str.len() > LONGEST_ID)
+    doubtful = frame.assign(id=id)[is_doubtful & id.notna()]
+    made = {
+        row: str(uuid5(NAMESPACE_OID, json.dumps([answer.id, answer.learner, answer.item])))
+        for row, answer in zip(doubtful.index, answers_in(doubtful), strict=True)
+        if not _is_same(answer, owners.get(answer.id))
+    }
+    id.update(pd.Series(made, dtype="str"))
+    is_known = id.isin([*owners, *store.owners(list(made.values()))]) & id.notna()
+    return frame.assign(id=id.mask(id.duplicated()))[~is_known]
+
+
+def _is_same(answer: Answer, owner: tuple[Any, ...] | None) -> bool:
+    """The item or the time may have been amended, and an id withdrawn before its answer came."""
+    if owner is None:
+        return False
+    learner, item, time = owner
+    is_exact = time is not None and time % 3600 != 0  # many answers share a day or an hour
+    is_alike = item == answer.item or (is_exact and time == answer.time)
+    return learner is None or (learner == answer.learner and is_alike)
 
 
 def pairs_in(log: ResponseLog) -> tuple[int, int]:

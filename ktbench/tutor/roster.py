@@ -38,7 +38,7 @@ from ktbench.tutor.arguments import (
     stored_name,
 )
 from ktbench.tutor.choice import GOALS, Ability, Choice, ability_of
-from ktbench.tutor.course import edges_of, items_of, joined_edges
+from ktbench.tutor.course import Item, edges_of, items_of, items_text, joined_edges
 from ktbench.tutor.databases import database_at
 from ktbench.tutor.events import Answer, Change, frame_of, skills_in
 from ktbench.tutor.register import Questions
@@ -92,6 +92,10 @@ class Roster:
                 raise InputError(
                     "This roster began from a run, or from a file of 0.2.0, and lacks their answers. "
                     "Open the database, and give `record_log` the log that they were made from."
+                )
+            if next(self._store.events(), None) is None:
+                raise InputError(
+                    "There is nothing to copy. Was this roster opened by the right name?"
                 )
             target = SqlStore(database_at(address))
             try:
@@ -200,10 +204,8 @@ class Roster:
 
     def record_responses(self, log: ResponseLog) -> np.ndarray:
         """`record_log` for a log that has been read. With no times, learners take turns."""
-        order, probability = (
-            logs.in_order_of_time(log, log.position),
-            np.empty(len(log), np.float32),
-        )
+        order = logs.in_order_of_time(log, log.position)
+        probability = np.empty(len(log), np.float32)
         with self._reading() as state, self._store.writing():
             state.tracker.expect(*logs.pairs_in(log))
             probability[order] = self._store.record(logs.answers_of(log, order, has_skills=True))
@@ -239,9 +241,20 @@ class Roster:
         self, items: TableLike | Iterable[Mapping[str, Any]], data: Settings | None = None
     ) -> None:
         """A table, or dicts, of `item` and perhaps `skills`, `difficulty`, `text` and other columns."""
-        if checked := [item._asdict() for item in items_of(items, data)]:
-            with self._lock:
-                self._store.append(Change("items", dumps(checked).encode()))
+        checked = items_of(items, data)
+        if not checked:
+            return
+        with self._reading(), self._store.writing():
+            # The answers to an item that had no skills yet must count for those that it now gets.
+            so_far = self._store.state().register.item_skills
+            late = [
+                Item(item, skills, None, {})
+                for item, skills, *_ in checked
+                if so_far.get(item) == (item,) and skills not in (None, [item])
+            ]
+            if late:
+                self._store.backdate(Change("items", items_text(late)))
+            self._store.append(Change("items", items_text(checked)))
 
     def add_graph(
         self, edges: TableLike | Iterable[Any], data: Settings | None = None, replace: bool = False
@@ -264,11 +277,12 @@ class Roster:
     @contextmanager
     def unchanging(self) -> Iterator[None]:
         """Reads within it see one moment of the store, and ask the database nothing. Do not write."""
-        with self._reading() as self._held:
+        with self._reading() as state:
+            outer, self._held = self._held, state
             try:
                 yield
             finally:
-                self._held = None
+                self._held = outer
 
     def next(
         self,
@@ -284,9 +298,9 @@ class Roster:
         if not isinstance(goal, str) or goal not in GOALS:
             raise InputError(f"goal={goal!r} is not a goal. {suggest(str(goal), GOALS)}")
         name, seconds = name_of(learner, "learner"), seconds_of(time)
-        offered = (
-            None if items is None else list(dict.fromkeys(distinct_names(items, "question")[1]))
-        )
+        offered = None
+        if items is not None:
+            offered = list(dict.fromkeys(distinct_names(items, "question")[1]))
         with self._reading() as state:
             return GOALS[goal](state, state.register.learners.of.get(name, 0), offered, seconds)
 

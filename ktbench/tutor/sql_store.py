@@ -100,7 +100,8 @@ class SqlStore(Store):
         if self.database.is_writing:
             return
         self._snapshot_at = self._position
-        with suppress(Unavailable), self.writing():  # with a full disk, the state can still be read
+        # With a full disk, or as a user who may only read, the state can still be read.
+        with suppress(Unavailable, InputError), self.writing():
             (found,) = self.database.rows("select revision, snapshot from ktbench_store")
             if tuple(found) == (self._revision, self._snapshot_seen):  # or another was quicker
                 snapshot.save(self.database, state, self._position)
@@ -113,6 +114,10 @@ class SqlStore(Store):
         self, after: int, last: int, id: str
     ) -> Iterator[tuple[int, pd.DataFrame | Change]]:
         """Each with the position of its end. `id` is that column, or "null" to spare reading it."""
+        if after == 0:
+            query = "select kind, content from ktbench_changes where position < 0 order by position"
+            for kind, content in self.database.rows(query):
+                yield 0, Change(kind, bytes(content))
         span = "where position > ? and position <= ? order by position"
         changes = self.database.rows(f"select position from ktbench_changes {span}", after, last)
         for end in [*(position for (position,) in changes), last]:
@@ -148,6 +153,12 @@ class SqlStore(Store):
             for start in range(0, len(event), _ROWS_AT_ONCE):
                 database.insert(list(answers_in(event.iloc[start : start + _ROWS_AT_ONCE])))
 
+    def backdate(self, change: Change) -> None:
+        with self.writing():
+            insert = "insert into ktbench_changes select -1 - revision, ?, ? from ktbench_store"
+            self.database.run(insert, change.kind, change.content)
+            self._revise(0)
+
     def record(self, frame: pd.DataFrame) -> np.ndarray:
         state = self.state()
         self.append(frame[frame["correct"].notna()])
@@ -166,8 +177,8 @@ class SqlStore(Store):
         for start in range(0, len(ids), _IDS_AT_ONCE):
             some = ids[start : start + _IDS_AT_ONCE]
             marks = ", ".join("?" * len(some))
-            query = f"select id, learner, item from ktbench_answers where id in ({marks})"
-            found |= {id: (who, item) for id, who, item in self.database.rows(query, *some)}
+            query = f"select id, learner, item, time from ktbench_answers where id in ({marks})"
+            found |= {row[0]: row[1:] for row in self.database.rows(query, *some)}
         return found
 
     def update(self, column: str, value: str, changes: dict[str, Any]) -> int:

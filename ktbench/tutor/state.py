@@ -61,7 +61,6 @@ class State:
             self._add_items([Item(**each) for each in json.loads(event.content)])
         elif event.kind == "graph":
             self.edges, self._ancestors = json.loads(event.content), None
-            self.register.skills.add(name for edge in self.edges for name in edge)
         else:
             self.plan = read_state(io.BytesIO(event.content))
 
@@ -82,9 +81,8 @@ class State:
                 forecast = probability[start : start + len(block)] = self.forecast(block, correct)
                 forecast, correct = forecast[~np.isnan(correct)], correct[~np.isnan(correct)]
                 bins = np.minimum((forecast.astype(float) * BINS).astype(int), BINS - 1)
-                for column, values in enumerate(
-                    (1.0, forecast.astype(float), correct.astype(float))
-                ):
+                terms = (1.0, forecast.astype(float), correct.astype(float))
+                for column, values in enumerate(terms):
                     np.add.at(self.calibration[:, column], bins, values)
                 start += len(block)
             self._count(int(counts[len(rows) - 1]) - self.answers)
@@ -206,11 +204,8 @@ class State:
     def ancestors(self) -> csr_array:
         """(skills, skills) true where the row needs the column, however indirectly."""
         skills = self.register.skills
-        if self._ancestors is None:
-            edges = [[skills.of[name] - 1 for name in edge] for edge in self.edges]
-            self._ancestors = ancestors_matrix(edges, len(skills))
-        if self._ancestors.shape[0] != len(skills):
-            self._ancestors.resize((len(skills), len(skills)))
+        if self._ancestors is None or self._ancestors.shape[0] != len(skills):
+            self._ancestors = ancestors_matrix(self.edges, skills.names)
         return self._ancestors
 
     def forget_learner(self, name: str) -> None:

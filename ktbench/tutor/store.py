@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ktbench.tutor.events import Answer, Change, Event, frame_of
+from ktbench.tutor.events import Answer, Change, Event, answers_in, frame_of
 from ktbench.tutor.state import State
 
-Owners = dict[str, tuple[str | None, str | None]]  # by an answer's id, its learner and its item
+Owners = dict[str | None, tuple[Any, ...]]  # by an answer's id, its learner, item and time
 
 
 class Store(ABC):
@@ -37,8 +37,12 @@ class Store(ABC):
         """Store a change, or answers whose ids are known to be new."""
 
     @abstractmethod
+    def backdate(self, change: Change) -> None:
+        """Store a change before all other events."""
+
+    @abstractmethod
     def owners(self, ids: list[str]) -> Owners:
-        """The learner and the item of each of these ids that has been seen."""
+        """For those of these ids that have been seen."""
 
     @abstractmethod
     def update(self, column: str, value: str, changes: dict[str, Any]) -> int:
@@ -95,6 +99,9 @@ class MemoryStore(Store):
         self._ids = None
         self._append(event)
 
+    def backdate(self, change: Change) -> None:
+        self._events, self._state = [change, *self._events], None
+
     def _append(self, event: Event) -> None:
         state, self._state = self._state, None
         self._events.append(event)
@@ -122,12 +129,12 @@ class MemoryStore(Store):
     def owners(self, ids: list[str]) -> Owners:
         found: Owners = {}
         for frame in self._frames("id"):
-            rows = frame.loc[frame["id"].isin(ids), ["id", "learner", "item"]].astype("str")
-            found |= {id: (who, item) for id, who, item in rows.to_numpy(object, na_value=None)}
+            rows = frame[frame["id"].isin(ids)]
+            found |= {each.id: (each.learner, each.item, each.time) for each in answers_in(rows)}
         return found
 
     def update(self, column: str, value: str, changes: dict[str, Any]) -> int:
-        if column == "item":
+        if column == "item" and value in self.start.register.items.of:
             self.start.forget_item(value)
             self._state = None
         count = 0
