@@ -49,6 +49,17 @@ def test_it_learns_what_a_logistic_regression_does_and_forecasts_first():
     assert after < 0.04 < before / 3  # its weights drift, so they never quite settle
 
 
+def test_a_fit_keeps_only_the_cases_that_beat_the_head():
+    rng = np.random.default_rng(0)
+    rows = np.zeros((4000, WIDE), np.float32)
+    rows[:, CASE], rows[:, MEMORY:] = np.tile([1, 2], 2000), rng.normal(size=(4000, 9))
+    logits = rows[:, 0] = rng.normal(1, 1, 4000).astype(np.float32)
+    truth = logits - (rows[:, CASE] == 2) * rows[:, MEMORY]  # the head is right in case 1
+    correct = (rng.random(4000) < expit(truth)).astype(np.float32)
+    change = Correction.fit(logits, rows, correct).corrected(logits, rows) - logits
+    assert not change[::2].any() and np.corrcoef(change[1::2], (truth - logits)[1::2])[0, 1] > 0.9
+
+
 def test_the_heads_two_passes_agree():
     rows, head = summarise(*random_steps(300), WIDE), Head.pretrained()
     np.testing.assert_allclose(expit(head.logits(rows)), head.predict(rows), atol=1e-5)

@@ -80,9 +80,9 @@ def test_each_route_gives_what_the_roster_does(client):
 
 
 def test_an_id_may_have_a_slash_and_an_answer_gets_the_time(client):
-    client.post("/answers", json=GOOD | {"id": "a/b", "learner": "7B/é #1"})
+    client.post("/answers", json=GOOD | {"id": "a/b", "learner": "7B/é\n#1"})
     assert client.patch("/answers/a%2Fb", json={"correct": 0}).status_code == 204
-    assert client.get("/learners/7B%2F%C3%A9%20%231/mastery").json()[0]["right"] == 0
+    assert client.get("/learners/7B%2F%C3%A9%0A%231/mastery").json()[0]["right"] == 0
     assert stored()["time"].notna().all()
 
 
@@ -110,6 +110,8 @@ def test_an_id_may_have_a_slash_and_an_answer_gets_the_time(client):
         ("POST /xapi/statements", {"verb": {"id": "answered"}}, 422, "actor"),
         ("GET /learners/ann/next?goal=fun", b"", 422, "goal"),
         ("GET /learners/ann/next?time=soon", b"", 422, "time"),
+        ("GET /learners/ann/next?goals=review", b"", 422, "Did you mean 'goal'"),
+        ("DELETE /learners/ann?dry_run=true", b"", 422, "dry_run"),
         ("GET /learners/ann/prediction", b"", 422, "item"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -161,6 +163,14 @@ def test_xapi_statements_are_read_as_their_export_is(client):
     exported.record_log("export.json")
     assert stored()["correct"].tolist() == [True, False, True]
     assert stored().equals(exported.answers())
+
+
+def test_a_statement_may_be_put_under_its_id(client):
+    named = statement("1", {"success": True})
+    nameless = {key: value for key, value in named.items() if key != "id"}
+    for id, body, status in [("1", named, 204), ("2", nameless, 204), ("3", named, 422)] * 2:
+        assert client.put(f"/xapi/statements?statementId={id}", json=body).status_code == status
+    assert stored()["id"].tolist() == ["1", "2"]
 
 
 @pytest.mark.parametrize(

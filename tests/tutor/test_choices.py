@@ -70,6 +70,38 @@ def test_practice_asks_nothing_that_they_got_right_but_for_a_drill():
     assert roster.next("ann").item == "times tables"
 
 
+@pytest.mark.parametrize("each", [2, 3, 4])
+def test_practice_leaves_no_small_skill_short_of_secure(each):
+    roster, asked = course(each=each), []
+    while (choice := roster.next("ann")) and len(asked) < 60:
+        roster.record("ann", len(asked) not in (0, 1), choice.item)
+        asked.append(choice.item)
+    assert choice is None and set(levels(roster, "ann").values()) == {"secure"}
+    assert all(one != other for one, other in pairwise(asked))
+
+
+def test_a_name_in_the_graph_is_no_skill_but_a_path_leads_through_it():
+    roster = course(skills="CA")
+    for number in range(5):
+        roster.record("ann", False, f"C{number}")
+    assert set(levels(roster, "ann")) == {"A", "C"} and roster.next("ann").item[0] == "A"
+
+
+def test_an_items_first_skills_count_for_its_earlier_answers(any_roster):
+    items, expected = [{"item": n, "skills": "Area"} for n in range(5)], Roster()
+    expected.add_items(items)
+    for roster in (any_roster, expected):
+        for number in range(5):
+            roster.record("ann", True, number)
+    any_roster.add_items(items)
+    assert levels(any_roster, "ann") == {"Area": "secure"}
+    assert_same(any_roster, expected)
+
+    any_roster.add_items([{"item": 0, "skills": "Ratio"}])  # a change holds from then on
+    any_roster.record("ann", True, 0)
+    assert any_roster.mastery("ann")["answers"].tolist() == [5, 1]
+
+
 def test_a_missed_question_that_is_still_too_hard_is_a_last_resort():
     roster = Roster()
     roster.add_items(
@@ -195,7 +227,7 @@ def test_review_brings_back_what_is_about_to_be_forgotten():
 
     assert [due(100.1), due(110), due(102, ["rehearsed"])] == [None, "seen once", None]
     assert due(2000, ["rehearsed"]) == "rehearsed"
-    assert "right 10 days ago" in roster.next("ann", "review", time=START + 110 * DAY).reason
+    assert "answered it 10 days ago" in roster.next("ann", "review", time=START + 110 * DAY).reason
     assert roster.next("ann", "review").item == "seen once"  # by the clock
     assert roster.next("bob", "review") is None
 

@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 
 from ktbench import InputError, Roster, Unavailable
-from ktbench.tutor import snapshot, sql_store
+from ktbench.tutor import databases, snapshot, sql_store
 from ktbench.tutor.databases import database_at
 from ktbench.tutor.state import State
 from tests.postgres import PASSWORD_ENDS
@@ -105,6 +105,7 @@ def test_a_bad_call_changes_nothing(any_roster):
             lambda: any_roster.add_items([{"item": "a"}, {"item": "b", "difficulty": 50}]),
             "log-odds",
         ),
+        (lambda: any_roster.add_items([{"item": "a", "text": "\ud800"}]), "broken character"),
         (lambda: any_roster.add_graph([("a", "b"), ("b", "a")]), "cycle"),
         (lambda: any_roster.add_graph(["ab"]), "list of pairs"),
         (lambda: any_roster.next("ann", "practise"), "Did you mean 'practice'"),
@@ -120,7 +121,8 @@ def test_a_logs_ids_count_once_and_a_clash_loses_nothing(any_roster):
     )
     any_roster.record_log(log[:2], {"columns": {"answer_id": "key"}})
     assert any_roster.record_log(log).isna().tolist() == [True, True, False]
-    any_roster.record_log(log.assign(learner="bob"))  # a file whose ids count from 1 again
+    for _ in range(2):
+        any_roster.record_log(log.assign(learner="bob"))  # a file whose ids count from 1 again
     any_roster.amend(2, correct=True)
     assert any_roster.answers()["correct"].tolist() == [True, True, True, True, False, True]
 
@@ -237,6 +239,33 @@ def test_an_erasure_that_was_cut_short_is_finished_by_the_next(monkeypatch):
     assert not any(b"Wilhelmina" in path.read_bytes() for path in Path().glob("tutor.db*"))
 
 
+def test_an_erasure_says_so_if_a_reader_keeps_the_answers(address, monkeypatch):
+    monkeypatch.setattr(databases, "_SCRUB_WAIT_SECONDS", 0.2)
+    roster, reader = Roster.open(address), database_at(address)
+    roster.record("ann", True, "q1")
+    reader.run("begin" if "sqlite" in address else "begin isolation level repeatable read")
+    reader.rows("select * from ktbench_answers")
+    with pytest.raises(Unavailable, match=r"is erased, but .* keeps their answers"):
+        roster.erase("ann")
+    assert roster.learners == []
+    reader.close()
+    roster.erase("ann")
+
+
+def test_a_user_who_does_not_own_the_tables(postgres, early_snapshots):
+    database = postgres.new_database()
+    Roster.open(database.url).record_batch(answers(80))
+    guest, tables = f"guest_{database.name}", "all tables in schema public"
+    database.execute(f"create user {guest} password 'guest'; grant select on {tables} to {guest}")
+    roster = Roster.open(f"postgresql://{guest}:guest@127.0.0.1:{database.port}/{database.name}")
+    assert_same(roster, replayed(answers(80)))  # though it may not store a snapshot
+    with pytest.raises(InputError, match="permission denied"):
+        roster.record("ann", True, "q1")
+    database.execute(f"grant all on {tables} to {guest}")
+    with pytest.raises(Unavailable, match="the user who owns the tables"):
+        roster.erase("pupil-1")
+
+
 def test_a_newer_schema_is_refused(address):
     roster = Roster.open(address)
     database_at(address).run("update ktbench_store set version = 2")
@@ -318,6 +347,8 @@ def test_moving_to_another_database(any_roster, address):
     assert not any(moved.record_batch([*answers(120), answers(1)[0] | {"id": "later"}]))
     with pytest.raises(InputError, match="already holds a roster"):
         any_roster.copy_to(address)
+    with pytest.raises(InputError, match="nothing to copy"):
+        Roster.open("misspelt.db").copy_to("other.db")
 
 
 def test_a_saved_roster_keeps_its_answers(any_roster):
