@@ -171,13 +171,15 @@ def test_writers_that_race_miss_nothing(address):
         for record in answers(60, seed):
             rosters[seed].record(**record)
             rosters[seed].counts()
+        for number in range(10):  # each reads the graph, and writes it whole
+            rosters[seed].add_graph([(f"from {seed}", f"to {number}")])
 
     threads = [threading.Thread(target=work, args=[seed]) for seed in range(4)]
     [thread.start() for thread in threads]
     [thread.join() for thread in threads]
     by_id = {each["id"]: each for seed in range(4) for each in answers(60, seed)}
     order = rosters[0].answers()["id"]
-    assert sorted(order) == sorted(by_id)
+    assert sorted(order) == sorted(by_id) and len(rosters[0].graph()) == 40
     expected = replayed(by_id[id] for id in order)
     for roster in rosters:
         assert_same(roster, expected)
