@@ -72,7 +72,7 @@ def test_a_wheel_built_from_the_sdist_is_whole_and_writes_nothing_where_it_is_in
     assert result.returncode == 0, result.stderr
     assert len(list(Path("outputs").glob("*/report.html"))) == 1
     assert contents(Path("site")) == installed
-    assert sys.platform == "win32" or list(Path("home").rglob("tracker.take_steps*.nbc"))
+    assert sys.platform == "win32" or list(Path("home").rglob("steps.take_steps*.nbc"))
 
 
 @pytest.fixture
