@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ktbench.component import Component, class_name, find_class, settings_of
+from ktbench.component import Component, class_name, find_class, is_fitted_name, settings_of
 from ktbench.data.plan import ReadingPlan
 from ktbench.data.training_data import TrainingData
 from ktbench.errors import InputError
@@ -68,6 +68,10 @@ _AS_IN_SECOND_RELEASE: dict[str, dict[str, Any]] = {
     "ktbench.tracing.models.bkt.BKT": {"max_guess": 1.0, "max_slip": 1.0},
     "ktbench.tracing.models.live.Live": {"forgetting": False},
 }
+# Fitted attributes that a model of 0.2.0 lacks, with the values that do as it did.
+_ADDED_ATTRIBUTES: dict[str, dict[str, Any]] = {
+    "ktbench.tracing.models.live.Live": {"correction_": None, "drills_": True},
+}
 # A saved model of format 1 holds its task, with the fitted attributes that a predictor now has.
 _PREDICTOR_OF_TASK = {
     "ktbench.courses.task.Courses": "ktbench.courses.predictor.CoursesPredictor",
@@ -87,7 +91,8 @@ def current_name(name: str) -> str:
 def current_fields(cls: type, stored: dict[str, Any]) -> dict[str, Any]:
     """The stored settings, fields or fitted attributes of a class, under today's names."""
     renamed = _for_class(cls, RENAMED_FIELDS, {})
-    fields = {}
+    is_fitted = any(map(is_fitted_name, stored))
+    fields = dict(_for_class(cls, _ADDED_ATTRIBUTES, {})) if is_fitted else {}
     for name, value in stored.items():
         if name in ("booster_", "text_") and hasattr(cls, "tree_logits"):  # trees of format 1
             fields["trees_"] = value.decode()

@@ -90,8 +90,8 @@ class Roster:
             start = self._store.start.register if isinstance(self._store, MemoryStore) else None
             if start and (start.learners or start.items or start.skills):
                 raise InputError(
-                    "This roster began from a run, or from a file of 0.2.0, and lacks their answers. "
-                    "Open the database, and give `record_log` the log that they were made from."
+                    "This roster began from a run, or from a file that kept no answers. "
+                    "Open the database, and give `record_log` the log that it was made from."
                 )
             if next(self._store.events(), None) is None:
                 raise InputError(

@@ -35,7 +35,7 @@ class State:
 
     head: Head = field(default_factory=Head.pretrained)
     correction: Correction = field(default_factory=Correction.prior)
-    is_corrected: bool = True  # False for what 0.2.0 saved, which must go on as it would have
+    is_corrected: bool = True  # if False, the correction only chooses reviews
     tracker: Tracker = field(default_factory=Tracker)
     register: Register = field(default_factory=Register)
     descriptions: Descriptions = field(default_factory=Descriptions)

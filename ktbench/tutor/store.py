@@ -64,7 +64,7 @@ class Store(ABC):
 
 
 class MemoryStore(Store):
-    """`start` is the state before the events: empty, a run's, or that of a roster of 0.2.0."""
+    """`start` is the state before the events: empty, a run's, or one saved with no answers."""
 
     def __init__(
         self, start: State, events: Sequence[Event] = (), state: State | None = None

@@ -140,8 +140,6 @@ class Live(TracingModel):
         super().restore(fitted)
         if "cells_" in fitted:
             self.cells_ = unpack_cells(fitted["cells_"])
-            # Models of 0.2.0 lack these two.
-            self.correction_, self.drills_ = fitted.get("correction_"), fitted.get("drills_", True)
 
 
 def _skills_of_items(history: History, items: int) -> csr_array:
