@@ -18,12 +18,10 @@ from ktbench.data.log_file import log_file
 from ktbench.data.plan import ReadingPlan
 from ktbench.errors import InputError, NotFound, suggest
 from ktbench.io.reader import NoRows, TableLike
-from ktbench.live.levels import LEVEL_NAMES
-from ktbench.live.standing import ANSWERS, EASE, RIGHT, STANDING, levels_of, mastery_columns
 from ktbench.live.summaries import WIDE
 from ktbench.passwords import takes_addresses
 from ktbench.storage.state import state_bytes
-from ktbench.tutor import files, logs
+from ktbench.tutor import files, logs, tables
 from ktbench.tutor.arguments import (
     Id,
     Time,
@@ -40,13 +38,10 @@ from ktbench.tutor.arguments import (
 from ktbench.tutor.choice import GOALS, Ability, Choice, ability_of
 from ktbench.tutor.course import Item, edges_of, items_of, items_text, joined_edges
 from ktbench.tutor.databases import database_at
-from ktbench.tutor.events import Answer, Change, frame_of, skills_in
-from ktbench.tutor.register import Questions
+from ktbench.tutor.events import Answer, Change
 from ktbench.tutor.sql_store import SqlStore
-from ktbench.tutor.state import BINS, State
+from ktbench.tutor.state import State
 from ktbench.tutor.store import MemoryStore, Store
-
-_QUESTIONS_AT_ONCE = 8192
 
 
 class Roster:
@@ -332,7 +327,7 @@ class Roster:
         seconds = seconds_of(time)
         with self._reading() as state:
             learner = state.register.learner_numbers(learner_names)[learner]
-            blocks = _ask(state, learner, state.register.questions(names), item, seconds, WIDE)
+            blocks = state.ask_each(learner, state.register.questions(names), item, seconds, WIDE)
             return np.concatenate(list(map(state.forecast, blocks)))
 
     def mastery(self, learner: Id | None = None, time: Time | None = None) -> pd.DataFrame:
@@ -343,25 +338,7 @@ class Roster:
         chosen = None if learner is None else [name_of(learner, "learner")]
         seconds = seconds_of(time)
         with self._reading() as state:
-            register = state.register
-            learners, skills = chosen or list(register.learners.names), register.every_skill()
-            who, what = np.divmod(np.arange(len(learners) * len(skills)), max(len(skills), 1))
-            numbers = register.learner_numbers(learners)[who]
-            blocks = _ask(state, numbers, skills, what, seconds, STANDING)
-            standing = np.concatenate(list(blocks))
-            level = levels_of(standing, register.questions_of_skills()[what])
-        columns = mastery_columns(standing)
-        return pd.DataFrame(
-            {
-                "learner": pd.Categorical.from_codes(who, pd.Index(learners, dtype="str")),
-                "skill": pd.Categorical.from_codes(what, pd.Index(skills.names, dtype="str")),
-                "probability": columns.pop("probability"),
-                "answers": standing[:, ANSWERS].astype(int),
-                "right": standing[:, RIGHT].astype(int),
-                **columns,
-                "level": pd.Categorical.from_codes(level, LEVEL_NAMES),
-            }
-        )
+            return tables.mastery(state, chosen or list(state.register.learners.names), seconds)
 
     def ability(self, learner: Id, time: Time | None = None) -> Ability:
         """Their `estimate`, in logits, and the `low` and `high` ends of its 90% interval."""
@@ -372,24 +349,12 @@ class Roster:
     def difficulty(self) -> pd.Series:
         """For each item, the log-odds that an average learner, new to its skills, gets it wrong."""
         with self._reading() as state:
-            items = state.register.every_item()
-            ease = state.ask(0, items, np.nan, STANDING)[:, EASE]
-        return pd.Series(-ease, pd.Index(items.names, dtype="str", name="item"), name="difficulty")
+            return tables.difficulty(state)
 
     def calibration(self) -> pd.DataFrame:
         """How the forecasts turned out, each made before its answer: a row for each tenth with any."""
         with self._reading() as state:
-            (tenth,) = state.calibration[:, 0].nonzero()
-            answers, forecasts, right = state.calibration[tenth].T
-        return pd.DataFrame(
-            {
-                "low": tenth / BINS,
-                "high": (tenth + 1) / BINS,
-                "answers": answers.astype(int),
-                "forecast": forecasts / answers,
-                "observed": right / answers,
-            }
-        )
+            return tables.calibration(state)
 
     @property
     def learners(self) -> list[str]:
@@ -412,32 +377,13 @@ class Roster:
         with self._reading() as state:
             frames = [each for each in self._store.events() if not isinstance(each, Change)]
             item_skills = dict(state.register.item_skills)
-        frame = pd.concat([frame_of([]), *frames]).dropna(subset="correct", ignore_index=True)
-        frame = frame.astype(dict.fromkeys(("id", "learner", "item"), "str") | {"correct": bool})
-        pairs = frame[["item", "skills"]].to_numpy(object, na_value=None)
-        skills = [list(skills_in(text) if text else item_skills.get(q, ())) for q, text in pairs]
-        time = pd.to_datetime((frame["time"] * 1e6).round().astype("Int64"), unit="us", utc=True)
-        return frame.assign(skills=pd.Series(skills, dtype=object), time=time)
+        return tables.answers(frames, item_skills)
 
     def items(self) -> pd.DataFrame:
         """Each `item` with its `skills`, and any text or other columns that it was given."""
         with self._reading() as state:
-            names, cells = state.register.items.names, state.descriptions.cells
-            rows = [
-                {"item": name, "skills": list(state.register.skills_of(name))} | cells.get(name, {})
-                for name in names
-            ]
-        return pd.DataFrame(rows, columns=None if rows else ["item", "skills"])
+            return tables.items(state)
 
     def graph(self) -> pd.DataFrame:
         with self._reading() as state:
             return pd.DataFrame(state.edges, columns=["from", "to"], dtype="str")
-
-
-def _ask(
-    state: State, learner: np.ndarray, asked: Questions, which: np.ndarray, time: float, width: int
-) -> Iterator[np.ndarray]:
-    """Ask each learner the question that `which` says, a block at a time. There is at least one."""
-    for start in range(0, max(len(learner), 1), _QUESTIONS_AT_ONCE):
-        rows = slice(start, start + _QUESTIONS_AT_ONCE)
-        yield state.ask(learner[rows], asked.take(which[rows]), time, width)

@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
@@ -26,6 +27,7 @@ from ktbench.tutor.events import Answer, Change, Event, skills_in
 from ktbench.tutor.register import NO_SKILL, Questions, Register
 
 ROWS_AT_ONCE = 200_000
+_QUESTIONS_AT_ONCE = 8192
 BINS = 10  # of the calibration table
 
 
@@ -180,6 +182,14 @@ class State:
         steps = questions.steps
         steps["learner"], steps["time"] = learner, time
         return self.tracker.take(steps, questions.skills, questions.most_skills, len(steps), width)
+
+    def ask_each(
+        self, learner: np.ndarray, asked: Questions, which: np.ndarray, time: float, width: int
+    ) -> Iterator[np.ndarray]:
+        """Ask each learner the question that `which` says, a block at a time. There is at least one."""
+        for start in range(0, max(len(learner), 1), _QUESTIONS_AT_ONCE):
+            rows = slice(start, start + _QUESTIONS_AT_ONCE)
+            yield self.ask(learner[rows], asked.take(which[rows]), time, width)
 
     def forecast(self, summaries: np.ndarray, correct: np.ndarray | None = None) -> np.ndarray:
         """(questions,) probabilities. The correction learns from `correct`."""
