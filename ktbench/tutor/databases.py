@@ -107,9 +107,9 @@ class Database(ABC):
         if self.is_writing:
             yield
             return
-        self.retrying(self._begin, creating)
-        self.is_writing = True
-        try:
+        try:  # a Ctrl-C during SQLite's wait is raised once the transaction has begun
+            self.retrying(self._begin, creating)
+            self.is_writing = True
             yield
             self.run("commit")
             for call in self._on_commit:
@@ -208,6 +208,13 @@ class Sqlite(Database):
 
 
 class Postgres(Database):
+    _SETTINGS = f"""
+    set default_transaction_isolation = 'read committed';
+    set jit = off;  -- which would compile the insert anew each time
+    set lock_timeout = '{_WAIT_SECONDS}s';
+    select set_config('synchronous_commit', 'on', false)
+    where current_setting('synchronous_commit') = 'off'
+    """
     # One statement, so that the lock is held for no round trip.
     _INSERT = """
     with numbered as (update ktbench_store set last = last + ? returning last - ? as before),
@@ -230,13 +237,11 @@ class Postgres(Database):
         import psycopg
 
         self.errors, connection.autocommit = psycopg.Error, True
-        connection.execute("set default_transaction_isolation = 'read committed'")
-        connection.execute("set jit = off")  # which would compile the insert anew each time
-        connection.execute(f"set lock_timeout = '{_WAIT_SECONDS}s'")
-        connection.execute(
-            "select set_config('synchronous_commit', 'on', false) "
-            "where current_setting('synchronous_commit') = 'off'"
-        )
+        try:
+            connection.execute(self._SETTINGS)
+        except psycopg.Error as error:
+            connection.close()
+            raise self._fault(error) from None
         return connection
 
     def _execute(self, connection: Any, statement: str, values: Sequence[Any]) -> list[Any]:
@@ -266,6 +271,11 @@ class Postgres(Database):
         return bool(self.rows(query, name))
 
     def create(self, table: str, schema: str, version: int) -> None:
+        if (encoding := self.rows("show server_encoding")[0][0]) != "UTF8":
+            raise InputError(
+                f"{self.name} has the encoding {encoding}, and a store needs UTF8. Make a database "
+                "with: createdb --encoding=UTF8 --locale=C --template=template0 NAME"
+            )
         # The planner's statistics would keep samples of the ids. Snapshots are quicker uncompressed.
         unsampled = [f"alter {name} set statistics 0" for name in ("id", "learner")]
         schema += f"""; alter table ktbench_answers {", ".join(unsampled)};

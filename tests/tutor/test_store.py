@@ -7,6 +7,7 @@ import sqlite3
 import threading
 import uuid
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -325,6 +326,42 @@ def test_a_lost_connection_is_made_again(postgres):
         roster.record("ann", True, "q1")
     postgres.execute(f"alter database {database.name} allow_connections true")
     assert roster.counts()["answers"] == 2
+
+
+def test_a_connection_that_is_lost_at_once_is_unavailable(postgres, monkeypatch):
+    roster, connection_to = Roster.open(postgres.new_database().url), databases.connection_to
+
+    def lost(address, **defaults):
+        connection = connection_to(address, **defaults)
+        postgres.execute(f"select pg_terminate_backend({connection.info.backend_pid}, 5000)")
+        return connection
+
+    roster.close()
+    monkeypatch.setattr(databases, "connection_to", lost)
+    with pytest.raises(Unavailable, match="cannot be used just now"):
+        roster.counts()
+
+
+@pytest.mark.parametrize("encoding", ["sql_ascii", "latin1"])
+def test_a_database_that_cannot_hold_every_name_is_refused(postgres, encoding):
+    postgres.execute(f"create database {encoding} encoding {encoding} template template0")
+    with pytest.raises(InputError, match="needs UTF8"):
+        Roster.open(replace(postgres, name=encoding).url)
+
+
+def test_ctrl_c_during_the_wait_for_another_writer_leaves_no_lock(monkeypatch):
+    """SQLite waits in C, so Python sees the signal only once the lock is its own."""
+    roster, begin = Roster.open("tutor.db"), databases.Sqlite._begin
+
+    def interrupted(database, creating):
+        begin(database, creating)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(databases.Sqlite, "_begin", interrupted)
+        roster.record("ann", True, "q1")
+    roster.record("bob", True, "q1")
+    assert roster.learners == ["bob"]
 
 
 def test_a_log_that_fails_to_commit_is_not_learnt(address, monkeypatch):
