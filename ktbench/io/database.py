@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import quote
 
 import pandas as pd
 import pyarrow as pa
@@ -180,8 +181,10 @@ def _from_sqlite(name: str, query: str | None, limits: Limits) -> _Rows:
             f"There is no file {path}. Write sqlite:///relative.db, sqlite:////absolute.db, or "
             "just the file's path."
         )
+    # SQLite refuses the host that `as_uri` gives for a shared drive of Windows.
+    uri = f"file:{quote(bytes(path.resolve()), safe='')}?mode=ro"
     try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as connection:
+        with closing(sqlite3.connect(uri, uri=True)) as connection:
             connection.set_progress_handler(lambda: 0, 1_000_000)  # so that Python sees a Ctrl-C
             if query is None:
                 query = _whole_table(name, [row[0] for row in connection.execute(_SQLITE_TABLES)])
@@ -313,7 +316,7 @@ def _copied_lines(connection: "psycopg.Connection") -> Iterator[memoryview]:
                 waiting.select()
                 libpq.consume_input()
     # A query that fails halfway ends its lines just as a whole one does.
-    while result := libpq.get_result():
+    for result in list(iter(libpq.get_result, None)):  # all, or psycopg would try to cancel it
         if result.status != psycopg.pq.ExecStatus.COMMAND_OK:
             raise psycopg.errors.error_from_result(result)
 

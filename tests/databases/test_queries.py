@@ -5,7 +5,7 @@ import sqlite3
 import sys
 import time
 from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import pandas as pd
 import pytest
@@ -144,6 +144,23 @@ def test_a_query_that_fails_halfway_is_not_taken_for_whole(school):
     )
     with pytest.raises(InputError, match="division by zero"):
         read(school.url, query)
+
+
+def test_a_query_that_times_out_gives_one_message(school, caplog):
+    address = f"{school.url}?options=-c%20statement_timeout%3D300"
+    with pytest.raises(InputError, match="statement timeout"):
+        read(address, "select 1 as learner, pg_sleep(9) as item")
+    assert not [each for each in caplog.records if each.name == "psycopg"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it would look for the server")
+def test_a_file_on_a_shared_drive_of_windows_is_read(school_file, monkeypatch):
+    """There a drive's letter resolves to //server/share, which SQLite refuses as a URI's host."""
+    expected, file = read(school_file, ALL), Path(school_file).absolute()
+    shared = PureWindowsPath("//server/share/school.db")
+    monkeypatch.setattr(Path, "resolve", lambda self: shared if self.absolute() == file else self)
+    Path(str(shared)).write_bytes(file.read_bytes())
+    assert read(school_file, ALL).equals(expected)
 
 
 def test_the_database_itself_refuses_a_change(postgres, school_file, monkeypatch):
