@@ -117,22 +117,21 @@ def _add_answers(app: FastAPI, worker: Worker) -> None:
         await worker.write(lambda roster: roster.amend(id, **vars(changes)))
 
     @app.post("/xapi/statements")
-    async def record_statements(statements: Statements, response: Response) -> list[str]:
+    async def record_statements(statements: Statements) -> list[str]:
         """Store the marked answers among them, withdraw the voided ones, and return their ids."""
         answers = stamped([each.answer() for each in statements if each.is_answer()])
         voided = [each.object.id for each in statements if each.is_voiding()]
         await worker.write(lambda roster: roster.record_batch(answers, voided))
-        response.headers["X-Experience-API-Version"] = "1.0.3"
         return [each.id for each in statements]
 
     @app.put("/xapi/statements", status_code=204)
     async def record_statement(
-        statement: Statement, id: Annotated[Name, Query(alias="statementId")], response: Response
+        statement: Statement, id: Annotated[Name, Query(alias="statementId")]
     ) -> None:
         """The same for one statement, which is how clients send one that has an id."""
         if "id" in statement.model_fields_set and statement.id != id:
             raise InputError("statementId: It is not the statement's own id.")
-        await record_statements([statement.model_copy(update={"id": id})], response)
+        await record_statements([statement.model_copy(update={"id": id})])
 
 
 def _add_learners(app: FastAPI, worker: Worker) -> None:

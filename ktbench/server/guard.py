@@ -61,6 +61,8 @@ class Guard:
             nonlocal status
             if message["type"] == "http.response.start":
                 status, message["headers"] = message["status"], [*message["headers"], *_HEADERS]
+                if scope["path"].startswith("/xapi/"):  # which has it in refusals too
+                    message["headers"].append((b"x-experience-api-version", b"1.0.3"))
             await send(message)
 
         try:

@@ -6,6 +6,7 @@ from uuid import uuid4
 from pydantic import BaseModel, Field, FiniteFloat, StrictBool, model_validator
 
 from ktbench.server.schemas import Name, Time
+from ktbench.tutor.arguments import LONGEST_ID
 
 
 class _Account(BaseModel):
@@ -33,7 +34,7 @@ class _Definition(BaseModel):
 
 
 class _Object(BaseModel):
-    id: Name | None = None  # an agent has none
+    id: str = ""  # an agent has none
     definition: _Definition = _Definition()
 
 
@@ -73,8 +74,8 @@ class Statement(BaseModel):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        if (self.is_answer() or self.is_voiding()) and self.object.id is None:
-            raise ValueError("object.id is missing.")
+        if (self.is_answer() or self.is_voiding()) and not 0 < len(self.object.id) <= LONGEST_ID:
+            raise ValueError(f"object.id needs from 1 to {LONGEST_ID} letters.")
         if self.is_answer() and not self.actor.learner():
             raise ValueError("actor needs an account, an mbox, an mbox_sha1sum or an openid.")
         return self

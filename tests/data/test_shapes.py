@@ -225,6 +225,14 @@ def test_xapi_statements_as_a_store_returns_them():
     assert told(log) == "a@x:x=1 a@x:y=0" and log.frame["duration"].max() == 9
     assert str(log.origin.rows["answers"]).startswith("6 rows read: 2 kept, 1 merged, 3 dropped")
 
+    first = {"statements": statements[:4], "more": "/xapi/statements?page=2"}
+    for pages, is_cut in [
+        ([first], True),
+        ([first, {"statements": statements[4:], "more": ""}], False),
+        ([first, {"statements": [], "more": ""}], False),
+    ]:
+        assert ("not the last" in str(load(pages, threshold=0.5).origin.notes)) == is_cut
+
 
 def test_the_index_of_a_frame_names_its_learners_or_items():
     matrix = pd.DataFrame({"Q1": [1], "Q2": [0]}, index=["a"])

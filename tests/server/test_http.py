@@ -165,6 +165,24 @@ def test_xapi_statements_are_read_as_their_export_is(client):
     assert stored().equals(exported.answers())
 
 
+def test_a_long_address_is_refused_only_in_an_answer(client):
+    long, good = {"object": {"id": "https://example.org/" + "a" * 500}}, {"success": True}
+    batch = [statement("1", {}, "experienced") | long, statement("2", good)]
+    assert client.post("/xapi/statements", json=batch).json() == ["1", "2"]
+    reply = client.post("/xapi/statements", json=statement("3", good) | long)
+    assert reply.status_code == 422 and "object.id" in reply.json()["detail"]
+    assert stored()["id"].tolist() == ["2"]
+
+
+def test_every_reply_to_an_xapi_client_has_the_version():
+    with serving(TOKEN) as client:
+        replies = [client.post("/xapi/statements", json=[])]
+        client.headers["authorization"] = f"Bearer {TOKEN}"
+        replies += [client.post("/xapi/statements", json=body) for body in ([], {})]
+    assert [each.status_code for each in replies] == [401, 200, 422]
+    assert [each.headers.get("x-experience-api-version") for each in replies] == ["1.0.3"] * 3
+
+
 def test_a_statement_may_be_put_under_its_id(client):
     named = statement("1", {"success": True})
     nameless = {key: value for key, value in named.items() if key != "id"}

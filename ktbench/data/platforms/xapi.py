@@ -20,6 +20,13 @@ def from_statements(table: Table, settings: ReadingSettings) -> tuple[Table, Lay
     if not verbs or f"{prefix}object.id" not in table.columns:
         return None
 
+    # A last page with no statements is an empty row.
+    if "more" in table.columns and not table.empty_rows and table.text("more").iloc[-1]:
+        table.notes.append(
+            "These statements end with a page that is not the last of the store's reply, as its "
+            "'more' names another. Check that you have every page."
+        )
+
     def first_of(*names: str) -> pd.Series:
         """For each statement, the first of these properties that it has."""
         cells = pd.Series("", table.frame.index, dtype="str")
