@@ -14,6 +14,7 @@ SECTIONS = {
     "live": ["live"],
     "reading": ["reading", "ednet"],
     "large_logs": ["scale", "mastery", "thirty_million"],
+    "growth": ["need_memory", "growth"],
     "paths": ["cseal", "teaching", "rules"],
     "items": ["pruning", "text"],
     "choices": ["placement", "reviews"],
