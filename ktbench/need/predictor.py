@@ -32,7 +32,7 @@ from ktbench.need.results import (
     warn_of_inactive_learners,
     without_guesses,
 )
-from ktbench.need.snapshots import Attributes, Snapshots
+from ktbench.need.snapshots import Attributes, Histories, Snapshots
 
 logger = logging.getLogger(__name__)
 
@@ -40,6 +40,7 @@ _UNCHANGED = np.array([1.0, 0.0, 0.0])
 _PENALTY = 25  # L2, towards _UNCHANGED: a normal prior with a standard deviation of 0.2
 _MIN_SLOPE = 0.1  # keeps the order among learners who have the same number of answers
 _CLIP = 1e-7
+_CASES_AT_ONCE = 2048
 
 
 @dataclass(frozen=True)
@@ -115,11 +116,8 @@ class NeedPredictor(Predictor):
         flags: float | None = None,
     ) -> Iterator[tuple[str, pd.DataFrame]]:
         check_flags(flags)
-        practice = PracticeByConcept(self.aligned(log_file(source).load(self.data.plan)))
-        log = practice.log
-        cases = at_the_end(log, self._asked_pairs(practice, concept))
-        snapshots = self.snapshots(practice, cases)
-        need = self.with_evidence(self.scored(self.model, log, cases, snapshots), snapshots)
+        log = self.aligned(log_file(source).load(self.data.plan))
+        need = self._scored_now(log, concept)
         if self.withholds_guesses:
             need = without_guesses(need)
         need = most_urgent_first(need)
@@ -141,6 +139,22 @@ class NeedPredictor(Predictor):
             if len(lacking := need.loc[(need["flag"] == 1) & (listed == ""), "concept"].unique()):
                 warn("There are no materials for these flagged concepts: %s.", listing(lacking))
         yield "need", need
+
+    def _scored_now(self, log: ResponseLog, concept: str | None) -> pd.DataFrame:
+        """A case takes kilobytes, so a few concepts are scored at a time. No link joins two of them."""
+        practice = PracticeByConcept(log)
+        cases = at_the_end(log, self._asked_pairs(practice, concept))
+        histories, counts = self.histories(practice, cases), np.bincount(cases["concept"])
+        parts = cases.groupby((np.cumsum(counts) // _CASES_AT_ONCE)[cases["concept"]]).indices
+        probability, score = np.empty((2, len(cases)))
+        for rows in parts.values():
+            snapshots = histories.snapshots(rows)
+            probability[rows] = self.probabilities(cases.iloc[rows], snapshots)
+            score[rows] = snapshots.score
+            del snapshots
+        codes = histories.codes[cases["concept"]]
+        del practice, histories, parts
+        return self.with_evidence(_named(log, cases, probability, self.flag_from), codes, score)
 
     def _asked_pairs(self, practice: PracticeByConcept, name: str | None) -> pd.DataFrame:
         """For one concept, every learner. Otherwise each learner with each concept they have begun."""
@@ -179,9 +193,12 @@ class NeedPredictor(Predictor):
         (code,) = self.concepts.lookup(pd.Index([self.only_concept]))
         return int(np.argmax(self.concepts.skill_codes(log) == code))
 
-    def snapshots(self, practice: PracticeByConcept, cases: pd.DataFrame) -> Snapshots:
+    def histories(self, practice: PracticeByConcept, cases: pd.DataFrame) -> Histories:
         values = self.attributes.of(practice.log)
-        return Snapshots.of(practice, cases, values, self.concepts, self.steps)
+        return Histories(practice, cases, values, self.concepts, self.steps)
+
+    def snapshots(self, practice: PracticeByConcept, cases: pd.DataFrame) -> Snapshots:
+        return self.histories(practice, cases).snapshots()
 
     def probabilities(self, cases: pd.DataFrame, snapshots: Snapshots) -> np.ndarray:
         """(cases,) the model's probabilities, calibrated."""
@@ -190,27 +207,32 @@ class NeedPredictor(Predictor):
             return probability
         return self.calibration.apply(probability, cases["seen"].to_numpy())
 
-    def with_evidence(self, scored: pd.DataFrame, snapshots: Snapshots) -> pd.DataFrame:
-        """The scored cases with `share_right` and `tested`."""
-        codes = snapshots.target
+    def with_evidence(
+        self, scored: pd.DataFrame, codes: np.ndarray, score: np.ndarray
+    ) -> pd.DataFrame:
+        """The scored cases with `share_right` and `tested`, from their snapshots' target and score."""
         tested = codes != UNKNOWN if self.tested is None else self.tested[codes]
-        return scored.assign(share_right=snapshots.score, tested=tested.astype(np.int8))
+        return scored.assign(share_right=score, tested=tested.astype(np.int8))
 
     def scored(
         self, model: NeedModel, log: ResponseLog, cases: pd.DataFrame, snapshots: Snapshots
     ) -> pd.DataFrame:
         """The cases under the user's ids, with the probabilities of the model or the baseline."""
         if model is self.model:
-            probability, flag_from = self.probabilities(cases, snapshots), self.flag_from
-        else:
-            probability, flag_from = predicted(model, snapshots), 0.5
-        scored = pd.DataFrame(
-            {
-                "learner": log.learner_names[cases["learner"]],
-                "concept": log.skill_names[cases["concept"]],
-                "probability": probability,
-                "flag": (probability >= flag_from).astype(np.int8),
-                "answers_seen": cases["seen"].to_numpy(),
-            }
-        )
-        return scored.assign(need=cases["need"].to_numpy(np.int8)) if "need" in cases else scored
+            return _named(log, cases, self.probabilities(cases, snapshots), self.flag_from)
+        return _named(log, cases, predicted(model, snapshots), 0.5)
+
+
+def _named(
+    log: ResponseLog, cases: pd.DataFrame, probability: np.ndarray, flag_from: float
+) -> pd.DataFrame:
+    scored = pd.DataFrame(
+        {
+            "learner": log.learner_names[cases["learner"]],
+            "concept": log.skill_names[cases["concept"]],
+            "probability": probability,
+            "flag": (probability >= flag_from).astype(np.int8),
+            "answers_seen": cases["seen"].to_numpy(),
+        }
+    )
+    return scored.assign(need=cases["need"].to_numpy(np.int8)) if "need" in cases else scored

@@ -14,8 +14,10 @@ from ktbench.data.vocabulary import Vocabulary
 from ktbench.errors import listing, warn
 from ktbench.need.cases import PracticeByConcept, name_hashes
 
-_FIXED_POINT = 2**20
-_ENTRIES_AT_ONCE = 2_000_000
+# Attributes are integers. As floats, the rounding of their running sums would let one learner's
+# answers move the last digits of the next learner's features.
+FIXED_POINT = 2**20
+_ENTRIES_AT_ONCE = 250_000
 _CLIP = 5  # standard deviations, so that a question left open overnight does not swamp its step
 
 
@@ -36,9 +38,12 @@ class Attributes(Stored):
         return cls(names, np.nanmean(values, axis=0), np.where(spread > 1e-9, spread, 1))
 
     def of(self, log: ResponseLog) -> np.ndarray:
-        """(answers, names) in standard units. A missing value counts as the training mean."""
-        values = np.nan_to_num((_unscaled(log, self.names) - self.centre) / self.spread)
-        return values.clip(-_CLIP, _CLIP)
+        """(answers, names) in standard units times FIXED_POINT. A missing value counts as the mean."""
+        values = np.empty((len(log), len(self.names)), dtype=np.int32)
+        for at, name in enumerate(self.names):
+            column = np.nan_to_num((_unscaled(log, [name]) - self.centre[at]) / self.spread[at])
+            values[:, [at]] = np.rint(column.clip(-_CLIP, _CLIP) * FIXED_POINT)
+        return values
 
     def warn_of_differences(self, log: ResponseLog) -> None:
         """Warn if a new log lacks an attribute, or seems to have it in another unit."""
@@ -50,7 +55,7 @@ class Attributes(Stored):
                 listing(missing),
                 missing[0],
             )
-        shifts = np.abs(self.of(log).mean(axis=0))
+        shifts = np.abs(self.of(log).mean(axis=0)) / FIXED_POINT
         for name, shift in zip(self.names, shifts, strict=True):
             if shift > 3 and name != "correct":
                 warn(
@@ -95,40 +100,54 @@ class Snapshots:
         """(N, (T + 1) F) every step and the totals side by side, for models that take a table."""
         return np.column_stack([self.recent.reshape(len(self), -1), self.so_far[:, -1]])
 
-    @classmethod
-    def of(
-        cls,
+
+class Histories:
+    """Gives the snapshots of some of the cases at a time. Only this first step reads the whole log."""
+
+    def __init__(
+        self,
         practice: PracticeByConcept,
         cases: pd.DataFrame,
         values: np.ndarray,
         concepts: Vocabulary,
         steps: int,
-    ) -> Self:
-        """`values` is (answers, attributes)."""
-        log = practice.log
-        learner, concept, end, seen = (
-            cases[name].to_numpy() for name in ("learner", "concept", "end", "seen")
-        )
-        bounds = step_bounds(log.starts[learner], end, steps)
-        own_bounds = practice.entries_before(concept[:, None], bounds)
-        scopes = [_summaries(values, bounds), _summaries(values[practice.rows], own_bounds)]
-        recent, so_far = (np.concatenate(spans, axis=2) for spans in zip(*scopes, strict=True))
-        right = practice.right(own_bounds[:, 0], seen)
+    ) -> None:
+        """`values` is (answers, attributes), as `Attributes.of` gives them."""
+        log, self.practice, self.cases, self.values = practice.log, practice, cases, values
+        # A learner's cases with the same cut-off share a history, and all that is about all work.
+        keys = cases["learner"].to_numpy(np.int64) * (len(log) + 1) + cases["end"].to_numpy()
+        self.history, distinct = pd.factorize(keys)
+        learner, end = np.divmod(distinct, len(log) + 1)
+        self.bounds = step_bounds(log.starts[learner], end, steps)
+        self.all_work = _summaries(values, self.bounds)
         # Concepts go by name: the log numbers them as they first appear, which later answers affect.
-        by_name = log.skill_names.argsort()
-        codes = concepts.skill_codes(log)
+        self.by_name = log.skill_names.argsort()
+        self.worked = _worked_on(log.skills[:, self.by_name], self.bounds)
+        self.codes, self.hashes = concepts.skill_codes(log), name_hashes(log.learner_names)
+
+    def snapshots(self, rows: np.ndarray | slice = slice(None)) -> Snapshots:
+        """Of these rows of the cases. For a part of them, the cost is least with few concepts."""
+        practice, cases, history = self.practice, self.cases.iloc[rows], self.history[rows]
+        learner, concept, seen = (cases[name].to_numpy() for name in ("learner", "concept", "seen"))
+        bounds = practice.entries_before(concept[:, None], self.bounds[history])
+        first, steps = bounds.min(), bounds.shape[1] - 1
+        own_work = _summaries(self.values[practice.rows[first : bounds.max()]], bounds - first)
+        recent, so_far = (
+            np.concatenate([of_all[history], own], axis=2)
+            for of_all, own in zip(self.all_work, own_work, strict=True)
+        )
         # Learners who have not begun the concept get a graph of their own, so that asking about
         # them changes no other learner's score.
         graphs = cases.assign(started=seen > 0).groupby(["draw", "concept", "started"])
-        return cls(
+        return Snapshots(
             recent,
             so_far,
-            np.where(seen > 0, right / np.maximum(seen, 1), np.nan),
-            codes[concept],
-            _worked_on(log.skills[:, by_name], bounds),
-            codes[by_name],
+            np.where(seen > 0, practice.right(bounds[:, 0], seen) / np.maximum(seen, 1), np.nan),
+            self.codes[concept],
+            self.worked[(history[:, None] * steps + np.arange(steps)).ravel()],
+            self.codes[self.by_name],
             graphs.ngroup().to_numpy(),
-            name_hashes(log.learner_names)[learner],
+            self.hashes[learner],
         )
 
 
@@ -151,15 +170,11 @@ def step_bounds(start: np.ndarray, end: np.ndarray, steps: int) -> np.ndarray:
 
 def _summaries(values: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(N, T, 1 + attributes) twice: the count and the means within each step, and up to its end."""
-    # The running sums are integers. As floats, their rounding would let one learner's answers move
-    # the last digits of the next learner's features.
-    sums = np.zeros((len(values) + 1, values.shape[1]), dtype=np.int64)
-    np.cumsum(np.rint(values * _FIXED_POINT).astype(np.int64), axis=0, out=sums[1:])
-    at_bounds = sums[bounds]
+    at_bounds = np.stack([np.append(0, column).cumsum()[bounds] for column in values.T], axis=2)
 
     def since(first: slice) -> np.ndarray:
         count = (bounds[:, 1:] - bounds[:, first]).astype(np.float32)[..., None]
-        total = (at_bounds[:, 1:] - at_bounds[:, first]).astype(np.float32) / _FIXED_POINT
+        total = (at_bounds[:, 1:] - at_bounds[:, first]).astype(np.float32) / FIXED_POINT
         # Dividing by count + 1 shrinks a mean of few answers to the average, which is 0.
         return np.concatenate([np.log1p(count) / 2, total / (count + 1)], axis=2)
 

@@ -248,12 +248,14 @@ class Need(Task[ResponseLog, LogPart, NeedCases, NeedPredictor]):
         outcome.tables["by_concept"] = by_concept(scored)
         as_predicted = None
         if not cases.part.chosen.all():  # these cases already have every length of history
-            as_predicted = predictor.with_evidence(scored, cases.snapshots)
+            as_predicted = predictor.with_evidence(
+                scored, cases.snapshots.target, cases.snapshots.score
+            )
         elif parts := self._held_out_others(predictor, cases):
             others = pd.concat(parts)
             snapshots = predictor.snapshots(practice, others)
             elsewhere = predictor.scored(model, practice.log, others, snapshots)
-            as_predicted = predictor.with_evidence(elsewhere, snapshots)
+            as_predicted = predictor.with_evidence(elsewhere, snapshots.target, snapshots.score)
         if as_predicted is not None:
             outcome.tables["by_answers_seen"] = by_answers_seen(as_predicted)
             outcome.tables["flags"] = by_flags(as_predicted)

@@ -5,7 +5,7 @@ import pandas as pd
 from ktbench.core.predictor import frame_source
 from ktbench.data.vocabulary import Vocabulary
 from ktbench.need.cases import PracticeByConcept, at_the_end
-from ktbench.need.snapshots import Snapshots
+from ktbench.need.snapshots import FIXED_POINT, Histories
 
 JOINED = {"skill_separator": ";"}
 
@@ -34,5 +34,5 @@ def final_snapshots(log, steps):
     """Each learner with each of their concepts at the end of the log; the attribute is the answer."""
     practice = PracticeByConcept(log)
     cases = at_the_end(log, practice.pairs)
-    values = log.correct[:, None].astype(float)
-    return cases, Snapshots.of(practice, cases, values, Vocabulary.of_skills(log), steps)
+    values = log.correct[:, None].astype(int) * FIXED_POINT
+    return cases, Histories(practice, cases, values, Vocabulary.of_skills(log), steps).snapshots()

@@ -8,12 +8,12 @@ import pytest
 from scipy.special import expit
 
 import ktbench
+from ktbench.need import predictor
 from ktbench.need.graph import Graph
 from ktbench.need.model import NeedModel
-from ktbench.need.snapshots import Snapshots
+from ktbench.need.snapshots import Histories
 
 SCHOOL = {"data.learners": 80, "data.answers": 60, "task.other_cutoffs": 0, "task.audit": 30}
-HONEST_SNAPSHOTS = Snapshots.of
 
 
 class OwnScore(NeedModel):
@@ -64,17 +64,17 @@ class WorkToCome(OwnScore):
 
 def one_answer_late(practice, cases, values, *rest):
     late = cases.assign(end=cases["end"] + 1, seen=cases["seen"] + 1)
-    return HONEST_SNAPSHOTS(practice, late, values, *rest)
+    return Histories(practice, late, values, *rest)
 
 
 def next_answers_behaviour(practice, cases, values, *rest):
     shifted = np.column_stack([values[:, 0], np.roll(values[:, 1:], -1, axis=0)])
-    return HONEST_SNAPSHOTS(practice, cases, shifted, *rest)
+    return Histories(practice, cases, shifted, *rest)
 
 
 def centred_on_the_whole_learner(practice, cases, values, *rest):
     means = pd.DataFrame(values).groupby(practice.log.learner).transform("mean").to_numpy()
-    return HONEST_SNAPSHOTS(practice, cases, values - means, *rest)
+    return Histories(practice, cases, values - means, *rest)
 
 
 def audited(model, **settings):
@@ -105,10 +105,10 @@ def test_a_model_that_reads_only_how_late_those_cutoffs_are_is_marked():
     "leaky", [one_answer_late, next_answers_behaviour, centred_on_the_whole_learner]
 )
 def test_snapshots_that_read_past_the_cutoff_are_marked_through_a_neighbour(leaky, monkeypatch):
-    monkeypatch.setattr(Snapshots, "of", leaky)
+    monkeypatch.setattr(predictor, "Histories", leaky)
     assert audited(NeighboursScore) > 5
 
 
 def test_a_leak_is_marked_under_a_split_by_time(monkeypatch):
-    monkeypatch.setattr(Snapshots, "of", next_answers_behaviour)
+    monkeypatch.setattr(predictor, "Histories", next_answers_behaviour)
     assert audited(OwnScore, **{"task.split": "time"}) > 5

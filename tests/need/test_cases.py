@@ -5,7 +5,7 @@ import pytest
 from ktbench.data.vocabulary import Vocabulary
 from ktbench.need import snapshots as snapshots_module
 from ktbench.need.cases import Label, PracticeByConcept, drawn_cutoffs
-from ktbench.need.snapshots import Attributes, Snapshots, step_bounds
+from ktbench.need.snapshots import FIXED_POINT, Attributes, Histories, step_bounds
 from tests.need.logs import log_of, named, written
 from tests.support import demo_frame, real_data, source
 
@@ -64,7 +64,8 @@ def test_snapshots_match_a_loop_over_the_answers(entries_at_once, monkeypatch):
     practice = PracticeByConcept(log)
     cases = LABEL.after(practice, practice.pairs, drawn_cutoffs(log, practice.pairs, 8, draw=1))
     values = np.random.default_rng(0).normal(size=(len(log), 2))
-    snapshots = Snapshots.of(practice, cases, values, Vocabulary.of_skills(log), steps=4)
+    fixed = np.rint(values * FIXED_POINT).astype(np.int32)
+    snapshots = Histories(practice, cases, fixed, Vocabulary.of_skills(log), steps=4).snapshots()
     skills, worked = log.skills.toarray() > 0, snapshots.worked.toarray().reshape(len(cases), 4, -1)
 
     def summary(first, end, concept):
@@ -92,7 +93,9 @@ def test_an_attribute_is_standardised_and_a_missing_one_is_average():
     attributes = Attributes.fit(log_of(frame))
     assert attributes.names == ["correct", "hints", "boredom"]
     expected = [[0, -1], [0, 1], [0, 0]]
-    np.testing.assert_allclose(attributes.of(log_of(frame))[:, 1:], expected, atol=1e-6)
+    np.testing.assert_allclose(
+        attributes.of(log_of(frame))[:, 1:] / FIXED_POINT, expected, atol=1e-6
+    )
     assert not attributes.of(log_of(frame.drop(columns="boredom")))[:, 2].any()
 
 

@@ -4,6 +4,7 @@ import pytest
 
 import ktbench
 from ktbench.data.log import BEHAVIOUR
+from ktbench.need import predictor as predictor_module
 from ktbench.need.models.dgkt import DGKT
 from ktbench.need.models.need_majority import Majority
 from tests.need.logs import JOINED
@@ -40,6 +41,23 @@ def test_classmates_matter_just_when_the_graph_is_on(settings, linked, figures):
     titles = {panel.title for panel in result.panels}
     assert {title.split()[0] for title in titles if title.endswith("attention")} == figures
     assert {"ROC", "Precision against recall", "Calibration", "Results by concept"} <= titles
+
+
+@pytest.mark.parametrize("cases_at_once", [1, 50])
+def test_a_class_scored_in_parts_gets_the_scores_of_the_whole(cases_at_once, monkeypatch):
+    predictor, frame = ktbench.train("dgkt", settings=SMALL).predictor, demo_frame(learners=20)
+    sizes, predict = [], DGKT.predict
+
+    def counting(model, snapshots):
+        sizes.append(len(snapshots))
+        return predict(model, snapshots)
+
+    monkeypatch.setattr(DGKT, "predict", counting)
+    whole = predictor.predict(frame, data=JOINED)
+    assert sizes == [len(whole)]
+    monkeypatch.setattr(predictor_module, "_CASES_AT_ONCE", cases_at_once)
+    pd.testing.assert_frame_equal(predictor.predict(frame, data=JOINED), whole, rtol=0, atol=1e-6)
+    assert max(sizes[1:]) < cases_at_once + 20
 
 
 def test_no_training_input_carries_a_learners_later_answers_back_to_their_case():

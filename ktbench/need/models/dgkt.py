@@ -31,6 +31,8 @@ from ktbench.need.snapshots import Snapshots
 from ktbench.training.batches import HeldOut
 from ktbench.training.neural import NeuralModel
 
+_COLUMNS_AT_ONCE = 8  # a walk holds several copies of its features
+
 
 class Output(NamedTuple):
     logits: Tensor  # (B, 2)
@@ -110,9 +112,12 @@ class DGKT(NeedModel, NeuralModel):
         graph = Graph(snapshots)
         context = np.empty((graph.nodes, 0), dtype=np.float32)
         if self.topology:
-            features = snapshots.worked @ self.projection_[snapshots.concept_codes]
-            features /= np.maximum(graph.hub_counts, 1)[:, None]
-            context = graph.walk(features, self.walk_length, self.walk_onward) / self.walk_length
+            context = snapshots.worked @ self.projection_[snapshots.concept_codes]
+            context /= np.maximum(graph.hub_counts, 1)[:, None]
+            for first in range(0, self.walk_width, _COLUMNS_AT_ONCE):
+                columns = context[:, first : first + _COLUMNS_AT_ONCE]
+                columns[:] = graph.walk(columns.copy(), self.walk_length, self.walk_onward)
+            context /= self.walk_length
         recent, so_far = (
             torch.from_numpy(each).flatten(0, 1) for each in (snapshots.recent, snapshots.so_far)
         )
