@@ -14,6 +14,7 @@ seeds: [0]
 metric: null  # to tune for and to show; null: the task's headline
 against: null  # the model that the table marks clear differences from; null: the first
 resamples: 1000
+workers: null  # the most runs at once; null: as the cores and the memory allow
 
 hydra:
   run:

@@ -13,6 +13,7 @@ test: true  # false: score validation data only, for tuning
 metrics: []  # your own, as in [my_metrics.BRIER]
 resume: null  # a run folder to go on with
 repeat: null  # a run folder whose config.yaml to run afresh
+workers: null  # the most jobs of a sweep at once; null: as the cores and the memory allow
 optimize: null  # the validation metric of a search
 prune: false  # whether a search stops hopeless trials early; search= sets it
 

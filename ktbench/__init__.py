@@ -43,6 +43,9 @@ _HOMES = {
 # On a Mac's GPU, older releases of torch lack some operations, such as `embedding_bag`. This, which
 # torch reads as it is imported, has them done on the CPU.
 os.environ.setdefault("PYTORCH_ENABLE_MPS_FALLBACK", "1")
+# Idle threads of OpenMP and OpenBLAS spin, which beside other work makes a run several times slower.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # the least: 2 ** 4 cycles
 
 
 def __getattr__(name: str) -> Any:

@@ -101,7 +101,7 @@ def train(
     if not isinstance(out, str | PathLike | None):
         raise InputError(f"out={out!r} is not allowed: it should be the path of a folder.")
     folder = None if out is None else RunFolder(Path(out).expanduser())
-    experiment.check(folder)
+    experiment.check(folder, will_run=True)
     return experiment.run(folder)
 
 

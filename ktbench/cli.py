@@ -14,6 +14,7 @@ from importlib import import_module
 
 from ktbench.config_files import options
 from ktbench.errors import InputError, RunError, suggest
+from ktbench.machine import tune_process
 from ktbench.passwords import passwords_of_a_command, with_environment, without_passwords
 from ktbench.version import __version__
 
@@ -49,6 +50,7 @@ Settings:
   task.refit=true             pick the epoch, then fit on the validation part too
   task.groups=[school]        columns to divide the results by
   task.use_protected=false    for courses, leave out gender, age and the like
+  workers=2                   the most jobs of a sweep at once; by default, as cores and memory allow
   hydra.run.dir=DIR           where a run goes; hydra.sweep.dir=DIR for a sweep
   --config-dir DIR            a folder with your own model/, data/ or experiment/ configs
   --cfg job                   show every setting and its value, and do not train""",
@@ -160,6 +162,7 @@ Settings:
   metric=NAME                 to tune for and to show; by default the task's headline
   against=MODEL               mark the clear differences from this model; by default the first
   names.MODEL="My model"      its name in tables and figures
+  workers=2                   the most runs at once; by default, as cores and memory allow
   task.split=item             any data., task. or trainer. setting goes to every run
   --config-dir DIR            a folder with your own model/ or data/ configs""",
         ("model", "data"),
@@ -175,6 +178,7 @@ Settings:
   out=DIR                     where the table goes; runs=DIR for its run folders
   raw=FILE                    the raw ASSISTments 2009 file, for rows that need hint counts
   only=[ROW,...]              run just these rows; the table shows any others already done
+  workers=2                   the most runs at once; by default, as cores and memory allow
   --config-dir DIR            a folder with your own table/ configs""",
         ("table",),
     ),
@@ -214,13 +218,12 @@ def _command_help(command: str) -> str:
 
 
 def main() -> None:
-    # Importing torch and Lightning makes a million lasting objects. At the default threshold the
-    # collector walks them over and over, for seconds, and once more at exit.
-    gc.set_threshold(300_000, 20, 100)
+    if sys.argv[1:2] != ["serve"]:
+        tune_process()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as cleanly as on Ctrl-C
     _escape_unprintable_letters()
     code = run(sys.argv[1:], owns_process=True)
-    gc.freeze()
+    gc.freeze()  # or the collector would walk every object once more
     sys.exit(code)
 
 

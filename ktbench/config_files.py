@@ -22,7 +22,7 @@ _PACKAGE = Path(__file__).parent
 CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 GROUPS = ("data", "task", "trainer", "model", "experiment", "selector", "classifier")
 # What a config of `ktbench train` holds beside the settings of the run itself.
-COMMAND_KEYS = ("resume", "repeat", "repeats", "named_by", "optimize", "prune", "hydra")
+COMMAND_KEYS = ("resume", "repeat", "repeats", "named_by", "optimize", "prune", "workers", "hydra")
 _HYDRA_LOCK = threading.Lock()
 
 

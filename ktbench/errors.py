@@ -65,14 +65,39 @@ def why_unreadable(path: Path, error: Exception) -> str:
     return str(error).partition("\n")[0].partition(". ")[0].rstrip(": ") or type(error).__name__
 
 
+Message = tuple[int, str]  # a level of `logging`, and a text
 _collected: ContextVar[list[str]] = ContextVar("collected")
+_held: ContextVar[list[Message]] = ContextVar("held")
 
 
 def warn(message: str, *values: object) -> None:
     """`values` fill the message's `%s`, as in `logging`."""
-    text = message % values if values else message
-    logger.warning(text)
-    _collected.get([]).append(text)
+    tell([(logging.WARNING, message % values if values else message)])
+
+
+def note(text: str) -> None:
+    tell([(logging.INFO, text)])
+
+
+def tell(messages: list[Message]) -> None:
+    if (held := _held.get(None)) is not None:
+        held += messages
+        return
+    for level, text in messages:
+        logger.log(level, text)
+        if level == logging.WARNING:
+            _collected.get([]).append(text)
+
+
+@contextmanager
+def holding_messages() -> Iterator[list[Message]]:
+    """Yields a list that gains each note and warning, for `tell` to give later, or more than once."""
+    held: list[Message] = []
+    token = _held.set(held)
+    try:
+        yield held
+    finally:
+        _held.reset(token)
 
 
 @contextmanager

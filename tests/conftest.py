@@ -1,8 +1,6 @@
 import gc
 import os
-import re
 import shutil
-import sys
 from dataclasses import replace
 from pathlib import Path
 from pickle import dumps, loads  # by name, as a test takes them out of their module
@@ -66,7 +64,6 @@ def _composing_each_choice_once():
     Settings are still applied to each config by Hydra, and a user's own folder is never remembered.
     """
     from hydra._internal import config_loader_impl as loader
-    from hydra._internal.hydra import Hydra
     from hydra.core.config_store import ConfigStore
 
     from ktbench.config_files import CONFIGS
@@ -103,12 +100,6 @@ def _composing_each_choice_once():
         patch.setattr(OmegaConf, "load", _remembering(OmegaConf.load, _content_of))
         # Hydra copies its whole store for each config, and then copies what it reads from it.
         patch.setattr(ConfigStore, "__deepcopy__", lambda store, memo: store, raising=False)
-
-        def mode(hydra, config_name, overrides, get_mode=Hydra.get_mode):
-            may_be_set = re.search(r"search=|hydra\.mode|--config", " ".join(sys.argv))
-            return get_mode(hydra, config_name, overrides) if may_be_set else None
-
-        patch.setattr(Hydra, "get_mode", mode)  # which composes a second time, to read hydra.mode
         yield
 
 

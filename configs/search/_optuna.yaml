@@ -13,5 +13,5 @@ hydra:
     study_name: search
     storage: sqlite:///${hydra.sweep.dir}/search.db
     n_trials: 20
-    n_jobs: 1
+    n_jobs: 4  # trials in a round; fixed, as the choice of trials must not depend on the cores
     max_failure_rate: 1.0  # one failed trial must not end the search

@@ -20,7 +20,6 @@ from ktbench.analysis.skill_models import (
     read_skill_models,
     why_not_ranked,
 )
-from ktbench.core.run import available_cores
 from ktbench.data.given_tables import read_question_texts
 from ktbench.data.log import ResponseLog
 from ktbench.data.log_file import LogFile
@@ -29,6 +28,7 @@ from ktbench.data.origin import Origin
 from ktbench.data.vocabulary import Vocabulary
 from ktbench.errors import InputError, collecting_warnings
 from ktbench.io.writing import Outputs
+from ktbench.machine import available_cores
 from ktbench.reports.pages import percent
 from ktbench.tracing.examples import Codes
 from ktbench.tracing.learning.edges import keep_probable, learn_edges

@@ -17,13 +17,16 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from ktbench.commands.console import say, show_table
 from ktbench.commands.jobs import job_folder, make_way, run_once
 from ktbench.commands.launch import as_typed, launch, output_folder, plain, protect
+from ktbench.commands.pool import Job, Pool
+from ktbench.commands.progress import Journal
 from ktbench.commands.report import COMPARISON_FILES, allow_new_names, write_comparison
 from ktbench.commands.run_config import allow_new_settings, composed
 from ktbench.commands.search import pruner_after, score_of
+from ktbench.commands.workers import WorkerLost
 from ktbench.component import checked_arguments
 from ktbench.config_files import options as config_options
 from ktbench.core.experiment import Experiment
-from ktbench.core.search import Pruner, SearchSpace
+from ktbench.core.search import SearchSpace
 from ktbench.data.folds import FoldGroups
 from ktbench.errors import InputError, RunError, listing, suggest
 from ktbench.io.writing import Outputs
@@ -34,6 +37,9 @@ from ktbench.reports.tuning import Trial, Tuning, appendix, how_tuned, progress_
 from ktbench.storage.folder import RunFolder, file_name
 
 _EXAMPLE = "ktbench benchmark models=[dkt,fm] datasets=[assist2009] out=DIR"
+# Trials that may run together, and are pruned against those of earlier rounds. The number is fixed,
+# as the cores must not decide which are pruned.
+_ROUND = 4
 _OF_EVERY_RUN = ("data.", "task.", "trainer.", "trainer=", "metrics=")
 _CHOSEN_HERE = {
     "model": "Give models=[...]. To change a model's settings, give it a YAML of its own.",
@@ -58,6 +64,7 @@ class Options:
     metric: str | None
     against: str | None
     resamples: PositiveInt
+    workers: PositiveInt | None
     names: dict[str, str] = field(default_factory=dict)
 
 
@@ -105,15 +112,11 @@ def _benchmark(shared: list[str], config: DictConfig) -> None:
         options = Options(**checked_arguments(Options, settings, ""))
         outputs = Outputs(folder, "ktbench benchmark")
         outputs.check([*COMPARISON_FILES, *document_files("settings")])
-        entries = _plan(options, shared)
-
-        tunings, runs, problems = [], [], []
         try:
-            for entry in entries:
-                tunings.append(tuning := _tune(entry, options, folder / "trials"))
-                finished, failed = _run_folds(entry, tuning, folder)
-                runs += finished
-                problems += failed
+            with Pool(options.workers) as pool:
+                entries = _plan(options, shared, pool)
+                tunings = _tune(entries, options, folder / "trials", pool)
+                runs, problems = _run_folds(entries, tunings, folder, pool)
         except KeyboardInterrupt:
             say("To go on, repeat the command.")
             raise
@@ -127,7 +130,7 @@ def _failures(problems: list[Problem]) -> str:
     return f"These runs failed: {', '.join(each.folder.name for each in problems)}."
 
 
-def _plan(options: Options, shared: list[str]) -> list[_Entry]:
+def _plan(options: Options, shared: list[str], pool: Pool) -> list[_Entry]:
     """Every search to make. Whatever is wrong with a model or a data set is refused here."""
     for key in ("models", "datasets", "seeds"):
         values = getattr(options, key)
@@ -155,6 +158,7 @@ def _plan(options: Options, shared: list[str]) -> list[_Entry]:
         overrides = [f"model={model}", *_data_overrides(data, layout), *shared]
         try:
             job = composed(*(overrides := allow_new_settings(overrides)))
+            pool.expect(job)
             job.check()
         except InputError as error:
             raise InputError(f"For {model} on {name}: {error}") from error
@@ -207,33 +211,64 @@ def _chosen_folds(groups: FoldGroups, wanted: list[int] | None, data: str) -> li
     return [group for group in chosen if group]
 
 
-def _tune(entry: _Entry, options: Options, root: Path) -> Tuning:
-    points = entry.space.trials(options.trials)
-    plain_job = composed(*entry.overrides)
-    task = plain_job.task()
-    metric = options.metric or task.scoring.headline
-    sign = plain_job.sign(metric)
-    tuning = Tuning(entry.model, entry.title, entry.folds, metric, sign, entry.space.ranges)
-    if len(points) == 1:
-        tuning.trials.append(Trial(points[0], "not searched"))
-        return tuning
+def _tune(entries: list[_Entry], options: Options, root: Path, pool: Pool) -> list[Tuning]:
+    """Every search advances by a round of trials at a time."""
+    searches = [_Search(entry, options, root) for entry in entries]
+    size = _ROUND if options.prune else options.trials
+    for start in range(0, options.trials, size):
+        trials = [(each, job) for each in searches for job in each.next_trials(start + size)]
+        outcomes = pool.run([job for _, job in trials])
+        for (search, _), outcome in zip(trials, outcomes, strict=True):
+            search.add(*_unless_lost(outcome, ("failed", [])))
+    return [search.tuning for search in searches]
 
-    # The audit finds leaks in a model's code, which the final runs will show as well.
-    cheaper = ["test=false", *(["++task.audit=0"] if hasattr(task, "audit") else [])]
-    root /= f"{entry.stem}-{file_name(metric)}"  # which trials are pruned depends on the metric
-    earlier: list[RunFolder] = []
-    for number, point in enumerate(points, 1):
-        pruner = pruner_after(earlier, metric, tuning.sign) if options.prune else None
-        jobs = entry.trial_jobs(point, options.trial_runs, *cheaper)
-        label = f"{entry.model} on {entry.data}, trial {number} of {len(points)}"
-        status, folders = _run_trial(jobs, root / f"trial_{number}", label, pruner)
-        earlier += folders[:1]
+
+class _Search:
+    def __init__(self, entry: _Entry, options: Options, root: Path) -> None:
+        self.entry, self.options, self.points = entry, options, entry.space.trials(options.trials)
+        plain_job = composed(*entry.overrides)
+        task = plain_job.task()
+        metric = options.metric or task.scoring.headline
+        sign = plain_job.sign(metric)
+        self.tuning = Tuning(
+            entry.model, entry.title, entry.folds, metric, sign, entry.space.ranges
+        )
+        if len(self.points) == 1:
+            self.tuning.trials.append(Trial(self.points[0], "not searched"))
+        # The audit finds leaks in a model's code, which the final runs will show as well.
+        self.cheaper = ["test=false", *(["++task.audit=0"] if hasattr(task, "audit") else [])]
+        # Which trials are pruned depends on the metric.
+        self.root = root / f"{entry.stem}-{file_name(metric)}"
+        self.first_runs: list[RunFolder] = []
+
+    def next_trials(self, up_to: int) -> Iterator[Job]:
+        entry, tuning, count = self.entry, self.tuning, len(self.points)
+        for number in range(len(tuning.trials) + 1, min(up_to, count) + 1):
+            point = self.points[number - 1]
+            runs = list(entry.trial_jobs(point, self.options.trial_runs, *self.cheaper))
+            first = runs[0][1]
+            if self.options.prune:
+                first.pruner = pruner_after(self.first_runs, tuning.metric, tuning.sign)
+            label = f"{entry.model} on {entry.data}, trial {number} of {count}"
+            yield Job(partial(_run_trial, runs, self.root / f"trial_{number}", label), first, label)
+
+    def add(self, status: str, runs: list[RunFolder]) -> None:
+        tuning, score = self.tuning, math.nan
+        self.first_runs += runs[:1]
         if status == "finished":
-            _check_metric(metric, folders[0].metrics()["valid"])
-        score = score_of(folders, metric) if status == "finished" else math.nan
-        seconds = sum(each.record()["timings"].get("train", 0) for each in folders)
-        tuning.trials.append(Trial(point, status, score, seconds))
-    return tuning
+            _check_metric(tuning.metric, runs[0].metrics()["valid"])
+            score = score_of(runs, tuning.metric)
+        seconds = sum(each.record()["timings"].get("train", 0) for each in runs)
+        tuning.trials.append(Trial(self.points[len(tuning.trials)], status, score, seconds))
+
+
+def _unless_lost(outcome: Any, if_lost: Any) -> Any:
+    """What a job returned. One that raised has refused its folder, which ends the benchmark."""
+    if isinstance(outcome, WorkerLost):
+        return if_lost
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
 
 
 def _check_metric(metric: str, scores: Iterable[str]) -> None:
@@ -243,13 +278,12 @@ def _check_metric(metric: str, scores: Iterable[str]) -> None:
 
 
 def _run_trial(
-    jobs: Iterable[tuple[str, Experiment]], stem: Path, label: str, pruner: Pruner | None
+    jobs: Iterable[tuple[str, Experiment]], stem: Path, label: str, journal: Journal | None
 ) -> tuple[str, list[RunFolder]]:
-    """How the trial ended, and its runs. Only the first can be pruned."""
+    """How the trial ended, and its runs."""
     folders: list[RunFolder] = []
     for ending, job in jobs:
-        job.pruner = None if folders else pruner
-        folder = _run(job, stem, ending, label)
+        folder = _run(job, stem, ending, label, journal)
         if folder.status() not in ("finished", "pruned"):
             return "failed", folders
         folders.append(folder)
@@ -259,11 +293,19 @@ def _run_trial(
     return "finished", folders
 
 
-def _run_folds(entry: _Entry, tuning: Tuning, out: Path) -> tuple[list[FinishedRun], list[Problem]]:
-    runs, problems, stem = [], [], out / "runs" / entry.stem
-    for ending, job in entry.jobs(tuning.best.settings):
-        make_way(job, stem.with_name(f"{stem.name}-{ending}"), out / "replaced")
-        folder = _run(job, stem, ending, f"{entry.model} on {entry.data}")
+def _run_folds(
+    entries: list[_Entry], tunings: list[Tuning], out: Path, pool: Pool
+) -> tuple[list[FinishedRun], list[Problem]]:
+    jobs, planned = [], []
+    for entry, tuning in zip(entries, tunings, strict=True):
+        stem, label = out / "runs" / entry.stem, f"{entry.model} on {entry.data}"
+        for ending, job in entry.jobs(tuning.best.settings):
+            make_way(job, path := stem.with_name(f"{stem.name}-{ending}"), out / "replaced")
+            jobs.append(Job(partial(_run, job, stem, ending, label), job, label))
+            planned.append((tuning, RunFolder(path)))
+    runs, problems = [], []
+    for (tuning, folder), outcome in zip(planned, pool.run(jobs), strict=True):
+        folder = _unless_lost(outcome, folder)
         if not folder.is_finished():
             problems.append(Problem.of(folder))
             continue
@@ -275,10 +317,13 @@ def _run_folds(entry: _Entry, tuning: Tuning, out: Path) -> tuple[list[FinishedR
     return runs, problems
 
 
-def _run(job: Experiment, stem: Path, ending: str, label: str) -> RunFolder:
+def _run(
+    job: Experiment, stem: Path, ending: str, label: str, journal: Journal | None
+) -> RunFolder:
     """If the run fails, its line says why, and the others go on."""
-    with job_folder(job, stem.with_name(f"{stem.name}-{ending}")) as folder, suppress(Exception):
-        run_once(job, folder, f"{label}, {ending.replace('_', ' ').replace('-', ', ')}")
+    path = stem.with_name(f"{stem.name}-{ending}")
+    with job_folder(job, path, journal) as folder, suppress(Exception):
+        run_once(job, folder, f"{label}, {ending.replace('_', ' ').replace('-', ', ')}", journal)
     return folder
 
 

@@ -1,7 +1,8 @@
-"""Taking the passwords out of the addresses in config files, as Hydra loads them."""
+"""How Hydra loads a command's configs: with no passwords in their addresses, and only once."""
 
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from hydra._internal import hydra as hydra_app
@@ -10,6 +11,8 @@ from omegaconf import DictConfig, ListConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from ktbench.passwords import without_passwords
+
+_MAY_SET_THE_MODE = re.compile(r"\+*(search=|experiment=|hydra\.(mode|searchpath))|--?c")
 
 
 class _Loader(ConfigLoaderImpl):
@@ -36,10 +39,22 @@ def _take_passwords(config: DictConfig | ListConfig, written: dict[Any, Any] | l
 
 
 @contextmanager
-def loading_without_passwords() -> Iterator[None]:
-    """Hydra has no hook between loading a config and showing it, so it is given our loader."""
-    hydra_app.ConfigLoaderImpl = _Loader  # type: ignore[misc]
+def patched(owner: Any, name: str, value: Any) -> Iterator[None]:
+    """Within this context, replace an attribute of a library that has no hook for it."""
+    original = getattr(owner, name)
+    setattr(owner, name, value)
     try:
         yield
     finally:
-        hydra_app.ConfigLoaderImpl = ConfigLoaderImpl  # type: ignore[misc]
+        setattr(owner, name, original)
+
+
+@contextmanager
+def own_loading(arguments: list[str]) -> Iterator[None]:
+    """Hydra has no hook between loading a config and showing it, so it is given our loader."""
+    with ExitStack() as stack:
+        stack.enter_context(patched(hydra_app, "ConfigLoaderImpl", _Loader))
+        # It would compose the whole config a second time, just to read hydra.mode.
+        if not any(map(_MAY_SET_THE_MODE.match, arguments)):
+            stack.enter_context(patched(hydra_app.Hydra, "get_mode", lambda *_, **__: None))
+        yield

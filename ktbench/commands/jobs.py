@@ -46,20 +46,15 @@ def job_label(experiment: Experiment, path: Path) -> str:
 
 def run_in_sweep(experiment: Experiment, path: Path, journal: Journal | None = None) -> RunFolder:
     """Run one job of a sweep. In a worker process, it reports its progress to a journal."""
-    tell = journal.say if journal else say
-    with job_folder(experiment, path, tell) as folder:
-        label = job_label(experiment, folder.path)
-        if journal:
-            journal.add(folder=str(folder.path), label=label, saved=saved_so_far(folder))
-        run_once(experiment, folder, label, tell)
+    with job_folder(experiment, path, journal) as folder:
+        run_once(experiment, folder, job_label(experiment, folder.path), journal)
     return folder
 
 
 @contextmanager
-def job_folder(
-    experiment: Experiment, path: Path, tell: Callable[[str], None] = say
-) -> Iterator[RunFolder]:
+def job_folder(experiment: Experiment, path: Path, journal: Journal | None) -> Iterator[RunFolder]:
     """Hold the job's folder. One whose run has ended is refused if its data has changed since."""
+    tell = journal.say if journal else say
     with _job_lock(path, tell):
         folder = place(experiment, path, sorted(path.parent.iterdir()), tell)
         if folder.is_finished() or folder.status() == "pruned":
@@ -89,9 +84,12 @@ def _job_lock(job: Path, tell: Callable[[str], None]) -> AcquireReturnProxy:
 
 
 def run_once(
-    experiment: Experiment, folder: RunFolder, label: str, tell: Callable[[str], None] = say
+    experiment: Experiment, folder: RunFolder, label: str, journal: Journal | None
 ) -> None:
     """Finish the job unless it is finished or pruned, with one line of progress."""
+    tell = journal.say if journal else say
+    if journal:
+        journal.add(folder=str(folder.path), label=label, saved=saved_so_far(folder))
     started, verb = time.perf_counter(), "already done"
     if experiment.pruner and folder.status() == "pruned":
         tell(f"{label}: already pruned")

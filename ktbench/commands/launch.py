@@ -20,7 +20,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from ktbench.commands.config_loader import loading_without_passwords
+from ktbench.commands.config_loader import own_loading
 from ktbench.config_files import CONFIGS, GROUPS, command_config, options
 from ktbench.errors import InputError, suggest
 from ktbench.io.database import is_query
@@ -170,7 +170,7 @@ def launch(command: str, job: Callable[[DictConfig], Any], arguments: list[str])
     sys.argv = [f"ktbench {command}", *flags, *overrides]
     os.environ["HYDRA_FULL_ERROR"] = "1"  # makes Hydra raise, where it would print and exit
     try:
-        with plain_errors(lambda: known_keys(command, overrides)), loading_without_passwords():
+        with plain_errors(lambda: known_keys(command, overrides)), own_loading(arguments):
             hydra.main(str(CONFIGS), command, version_base="1.3")(guarded)()
             if errors:
                 raise errors[0]

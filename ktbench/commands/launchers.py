@@ -1,36 +1,35 @@
-"""Hydra's joblib and submitit launchers, adapted so that one killed job ends no other.
+"""Hydra's launchers, adapted so that jobs run side by side and a killed one ends no other.
 
-Under both, a job runs in a worker process. If that dies, the process that waits for it records the
-failure. Under submitit, as on Slurm, a job that reaches its time limit is requeued.
+A job runs in a worker process. If that dies, the process that waits for it records the failure.
+Under submitit, as on Slurm, a job that reaches its time limit is requeued.
 """
 
 import hashlib
-import os
-import pickle
 import shutil
 import signal
 import sys
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from subprocess import SubprocessError
 from typing import Any
 
+from hydra.core.plugins import Plugins
 from hydra.core.utils import JobReturn, JobStatus
-from omegaconf import DictConfig, read_write
+from omegaconf import DictConfig, OmegaConf, read_write
 
+from ktbench.commands.config_loader import patched
 from ktbench.commands.console import say
+from ktbench.commands.pool import Job, Pool
 from ktbench.commands.progress import Journal
-from ktbench.commands.workers import Worker, WorkerLost
-from ktbench.core.run import available_cores
+from ktbench.commands.workers import SECONDS_FOR_A_SIGNAL, Worker, WorkerLost
 from ktbench.errors import InputError, RunError
+from ktbench.machine import available_cores
 from ktbench.storage.folder import RunFolder
 
-# Ctrl-C and Slurm signal every process of a job, and a worker may die before its parent's signal comes.
-_SECONDS_FOR_A_SIGNAL = 2
+_BASIC = "hydra._internal.core_plugins.basic_launcher.BasicLauncher"
 _MAX_REQUEUES = 100
 # submitit can take a warning that comes over ten minutes before the limit for a preemption, and
 # would then requeue for ever. A job stops at once, so it needs no early one.
@@ -41,6 +40,10 @@ def uses_joblib(hydra: DictConfig) -> bool:
     return "hydra_joblib_launcher" in hydra.launcher._target_
 
 
+def is_local(hydra: DictConfig) -> bool:
+    return uses_joblib(hydra) or hydra.launcher._target_ == _BASIC
+
+
 def uses_submitit(hydra: DictConfig) -> bool:
     return "hydra_submitit_launcher" in hydra.launcher._target_
 
@@ -49,25 +52,18 @@ def uses_slurm(hydra: DictConfig) -> bool:
     return uses_submitit(hydra) and hydra.launcher._target_.endswith("SlurmLauncher")
 
 
-def joblib_workers(hydra: DictConfig) -> int:
-    """How many jobs joblib runs at once. With 1, it runs them in this process."""
-    from joblib import effective_n_jobs
-
-    return effective_n_jobs(hydra.launcher.n_jobs)
-
-
 def launcher_fault(hydra: DictConfig) -> str | None:
     """Why no job could run with this launcher's settings, or None if they are fine."""
     if uses_joblib(hydra) and hydra.launcher.n_jobs == 0:
         return "hydra.launcher.n_jobs cannot be 0. Use -1 for all the cores."
-    if _trials_at_once(hydra) < 1:
+    if hydra.sweeper.get("n_jobs", 1) < 1:
         return "hydra.sweeper.n_jobs must be 1 or more: it is how many trials are run at once."
     if not uses_submitit(hydra):
         return None
     if sys.platform == "win32":
-        return "submitit does not run on Windows. Use hydra/launcher=joblib."
+        return "submitit does not run on Windows. Leave hydra/launcher out."
     if uses_slurm(hydra) and not shutil.which("srun"):
-        return "This machine has no Slurm: srun is not on the path. Use hydra/launcher=joblib."
+        return "This machine has no Slurm: srun is not on the path. Leave hydra/launcher out."
     if hydra.launcher.nodes * hydra.launcher.tasks_per_node != 1:
         return (
             "Each job of a sweep is one task on one node. Leave hydra.launcher.nodes and "
@@ -76,117 +72,35 @@ def launcher_fault(hydra: DictConfig) -> str | None:
     return None
 
 
-def share_of_cores(hydra: DictConfig) -> int:
-    """Parallel jobs divide the cores, as threads that fight for one run several times slower."""
-    if "n_jobs" not in hydra.launcher:
-        return available_cores()
-    from joblib import cpu_count
-
-    return max(1, cpu_count() // min(joblib_workers(hydra), _trials_at_once(hydra)))
-
-
-def _trials_at_once(hydra: DictConfig) -> int:
-    """Optuna's sweeper hands the launcher this many, and waits for them all. A grid has no limit."""
-    return hydra.sweeper.get("n_jobs", sys.maxsize)
-
-
-def _fail_lost_job(journal: Journal, label: str, cause: str) -> RunError:
-    """Mark a job as failed in its run folder and its journal, as its own process is gone."""
-    facts = journal.facts()
-    if "folder" in facts:
-        folder = RunFolder(Path(facts["folder"]))
-        with suppress(InputError, OSError):  # as when it died before it wrote a record
-            record = folder.record()
-            with folder.claimed():
-                if record["status"] != "finished":
-                    folder.write_record(
-                        record | {"status": "failed", "error": cause, "input_fault": False}
-                    )
-    journal.add(state="failed", line=f"{facts.get('label', label)}: FAILED. {cause}")
-    return RunError(cause)
-
-
-def _for_pickling(value: Any) -> Any:
-    """Hydra's jobs and results hold closures and classes that plain pickle cannot find by name."""
-    from joblib import wrap_non_picklable_objects
-
-    return wrap_non_picklable_objects(value, keep_wrapper=False)
-
-
-def _call_for_pickling(job: Callable[[], JobReturn]) -> Any:
-    return _for_pickling(job())
-
-
-class _Pool:
-    """Workers that each take one job at a time. They are reused, as importing torch takes seconds."""
-
-    def __init__(self, journals: Path, threads: int) -> None:
-        self.journals, self.closed, self.lock = journals, threading.Event(), threading.Lock()
-        names = ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-        self.environment = {name: os.environ.get(name, str(threads)) for name in names}
-        self.idle: list[Worker] = []
-        self.busy: set[Worker] = set()
-
-    def run(self, batch: Any) -> list[JobReturn]:
-        return [self._run(partial(job, *given, **named)) for job, given, named in batch.items]
-
-    def _run(self, job: "partial[JobReturn]") -> JobReturn:
-        call = pickle.dumps(partial(_call_for_pickling, _for_pickling(job)))
-        with self.lock:
-            if self.closed.is_set():
-                raise KeyboardInterrupt
-            self.idle = [each for each in self.idle if each.process.is_alive()]
-            worker = self.idle.pop() if self.idle else Worker(self.environment)
-            self.busy.add(worker)
-        try:
-            returned = worker.call(call)
-        except WorkerLost as loss:
-            if self.closed.wait(_SECONDS_FOR_A_SIGNAL):
-                raise KeyboardInterrupt from loss
-            number, overrides = job.args[:2]  # as the launcher passes them
-            returned = JobReturn(overrides=list(overrides), status=JobStatus.FAILED)
-            label = f"[{number}] {' '.join(overrides)}"
-            returned.return_value = _fail_lost_job(
-                Journal.of(self.journals, number), label, str(loss)
-            )
-        with self.lock:
-            self.busy.remove(worker)
-            self.idle.append(worker)
-        return returned
-
-    def close(self) -> None:
-        with self.lock:
-            self.closed.set()
-            for worker in self.busy:
-                worker.kill()
-            for worker in self.idle:
-                worker.close()
-
-
 @contextmanager
-def own_joblib_workers(journals: Path, threads: int) -> Iterator[None]:
-    """Within this context, joblib runs its jobs in our workers.
+def launching_locally(hydra: DictConfig, workers: int | None, total: int | None) -> Iterator[Pool]:
+    """Within this context, Hydra's plain launcher gathers `Job`s, and a pool then runs them.
 
-    Hydra's launcher takes only the backend named loky, so ours takes that name. When one of loky's
-    own workers dies, loky kills the others and ends the sweep. Nor can they spawn processes for `ddp`.
-
-    No job may run in this process within the context: its own use of joblib, as in a random forest,
-    would be sent to the workers too.
+    That also stands in for joblib's launcher, which ends the sweep when one of its workers dies,
+    and whose workers cannot spawn processes for `ddp`.
     """
-    from joblib.parallel import BACKENDS, ThreadingBackend, register_parallel_backend
+    if uses_joblib(hydra):
+        count = hydra.launcher.n_jobs  # -1 is all the cores, -2 all but one
+        if workers is None and count != -1:
+            workers = count if count > 0 else max(1, available_cores() + 1 + count)
+        with read_write(hydra):
+            hydra.launcher = OmegaConf.create({"_target_": _BASIC})
+    # Not imported, as Hydra loads its plugins' modules anew.
+    basic: Any = Plugins.instance().class_name_to_class[_BASIC]
+    gather = basic.launch
 
-    pool, loky = _Pool(journals, threads), BACKENDS["loky"]
+    def launch(*given: Any, **named: Any) -> Sequence[JobReturn]:
+        returns = gather(*given, **named)
+        planned = [each for each in returns if isinstance(each._return_value, Job)]
+        outcomes = pool.run([each.return_value for each in planned])
+        for returned, outcome in zip(planned, outcomes, strict=True):
+            returned.return_value = outcome
+            if isinstance(outcome, Exception):
+                returned.status = JobStatus.FAILED
+        return returns
 
-    class Backend(ThreadingBackend):
-        def submit(self, func: Any, callback: Any = None) -> Any:
-            return super().submit(partial(pool.run, func), callback)
-
-    register_parallel_backend("loky", Backend)
-    try:
-        yield
-    finally:
-        register_parallel_backend("loky", loky)
-        pool.close()
+    with Pool(workers, total) as pool, patched(basic, "launch", launch):
+        yield pool
 
 
 def allow_requeues(hydra: DictConfig) -> None:
@@ -213,10 +127,10 @@ def outliving_lost_jobs(journals: Path) -> Iterator[None]:
 
     The launcher asks each job for its results in turn, and would stop at the first that has none.
     """
-    from submitit import Job
+    import submitit
     from submitit.core.utils import FailedJobError, FailedSubmissionError, UncompletedJobError
 
-    results = Job.results
+    results = submitit.Job.results
 
     def results_or_failure(job: Any) -> list[JobReturn]:
         try:
@@ -227,16 +141,14 @@ def outliving_lost_jobs(journals: Path) -> Iterator[None]:
         failed = JobReturn(overrides=[label], status=JobStatus.FAILED)
         if journal is None:  # it never started
             say(f"{label}: FAILED. {cause}")
-        failed.return_value = _fail_lost_job(journal, label, cause) if journal else RunError(cause)
+        failed.return_value = journal.fail(label, cause) if journal else RunError(cause)
         return [failed]
 
-    Job.results = results_or_failure  # type: ignore[assignment, method-assign]
     try:
-        yield
+        with patched(submitit.Job, "results", results_or_failure):
+            yield
     except (FailedJobError, FailedSubmissionError) as error:
         raise InputError(f"The jobs could not be submitted: {str(error).strip()}") from error
-    finally:
-        Job.results = results  # type: ignore[method-assign]
 
 
 def under_submitit(job: Callable[[], Any], journal: Journal, label: str) -> Any:
@@ -252,7 +164,7 @@ def under_submitit(job: Callable[[], Any], journal: Journal, label: str) -> Any:
     requeue: Any = signal.getsignal(time_is_up)
     received: set[int] = set()
     journal.add(id=JobEnvironment().job_id, saved=None)
-    worker = Worker({})
+    worker = Worker()
 
     def stop(number: int, _: Any) -> None:
         received.add(number)
@@ -260,12 +172,13 @@ def under_submitit(job: Callable[[], Any], journal: Journal, label: str) -> Any:
 
     handlers = {number: signal.signal(number, stop) for number in (time_is_up, signal.SIGTERM)}
     try:
-        return worker.call(pickle.dumps(job))
+        worker.send(job)
+        return worker.result()
     except WorkerLost as loss:
         if time_is_up not in received:
-            time.sleep(_SECONDS_FOR_A_SIGNAL)
+            time.sleep(SECONDS_FOR_A_SIGNAL)
         if not received:
-            raise _fail_lost_job(journal, label, str(loss)) from None
+            raise journal.fail(label, str(loss)) from None
     finally:
         worker.close()
         for number, handler in handlers.items():
@@ -286,8 +199,7 @@ def _requeue(requeue: Callable[[], None], timed_out: bool, journal: Journal, lab
     at_start = facts.get("saved")  # None if the job had not yet found its folder
     has_saved = at_start and at_start != saved_so_far(RunFolder(Path(facts["folder"])))
     if timed_out and not has_saved:
-        raise _fail_lost_job(
-            journal,
+        raise journal.fail(
             label,
             "It reached its time limit with no new checkpoint, so a requeue would get no further. "
             "Raise hydra.launcher.timeout_min: an epoch, or a model that is fitted in one go, must "
@@ -304,8 +216,7 @@ def _requeue(requeue: Callable[[], None], timed_out: bool, journal: Journal, lab
     except (UncompletedJobError, SubprocessError) as error:
         is_spent = isinstance(error, UncompletedJobError)
         why = "hydra.launcher.max_num_timeout is spent" if is_spent else "Slurm refused"
-        raise _fail_lost_job(
-            journal,
+        raise journal.fail(
             label,
             f"It {cause}, and was not requeued: {why}. Repeat the command with the same "
             "hydra.sweep.dir, and it goes on from its checkpoint.",

@@ -18,6 +18,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from ktbench.commands.console import say
+from ktbench.errors import InputError, RunError
+from ktbench.storage.folder import RunFolder
 
 _FOLDER = ".progress"
 _STEP = re.compile(r"(\S+: )?(epoch|generation) \d+")  # how a fit's line in the log begins
@@ -67,6 +69,20 @@ class Journal:
     def facts(self) -> dict[str, Any]:
         """The latest value of each fact."""
         return {name: value for entry in self.read()[0] for name, value in entry.items()}
+
+    def fail(self, label: str, cause: str) -> RunError:
+        """Mark the job as failed here and in its run folder, as its own process is gone."""
+        self.fail_run(cause)
+        self.add(state="failed", line=f"{self.facts().get('label', label)}: FAILED. {cause}")
+        return RunError(cause)
+
+    def fail_run(self, cause: str) -> None:
+        with suppress(KeyError, InputError, OSError):  # as when it died before it wrote a record
+            folder = RunFolder(Path(self.facts()["folder"]))
+            with folder.claimed():
+                if (record := folder.record())["status"] not in ("finished", "pruned"):
+                    failed = {"status": "failed", "error": cause, "input_fault": False}
+                    folder.write_record(record | failed)
 
     @contextmanager
     def following(self) -> Iterator[None]:

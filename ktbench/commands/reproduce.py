@@ -1,8 +1,7 @@
 """`ktbench reproduce`: run what a paper's table still lacks, and write the table."""
 
 from collections import Counter
-from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import hydra
@@ -10,10 +9,12 @@ import pandas as pd
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
+from pydantic import PositiveInt
 
 from ktbench.commands.console import say, show_table, show_tables
 from ktbench.commands.jobs import place, run_once
 from ktbench.commands.launch import launch, output_folder, plain, protect
+from ktbench.commands.pool import Job, Pool
 from ktbench.commands.run_config import composed
 from ktbench.component import checked_arguments
 from ktbench.core.experiment import Experiment
@@ -59,6 +60,7 @@ def _reproduce(
     quick: bool,
     raw: str | None,
     only: list[str] | None,
+    workers: PositiveInt | None,
 ) -> None:
     table.check(only or [])
     if raw and not Path(raw).is_file():
@@ -68,7 +70,8 @@ def _reproduce(
     outputs.check(document_files(title))
     plan = _plan(table, Path(runs), quick, raw)
     chosen = table.with_rows_used(only or list(table.rows))
-    results = _run_missing(plan, chosen)
+    _run_missing(table, plan, chosen, workers)
+    results = _results(plan)
     stand_ins = {
         name for name, row in table.rows.items() if row.without_raw is not None and not raw
     }
@@ -81,14 +84,31 @@ def _reproduce(
         raise RunError(f"These rows failed: {', '.join(failed)}. See above for why.")
 
 
-def _run_missing(plan: _Plan, chosen: set[str]) -> pd.DataFrame:
-    """Finish the chosen rows, and return the results of every finished run, with its `row`."""
-    runs, rows = [], []
+def _run_missing(table: TableConfig, plan: _Plan, chosen: set[str], workers: int | None) -> None:
+    """Finish the chosen rows. A run that fails says why, and the others go on."""
+    # A row comes in a later wave than those whose runs it uses, or has in common with it.
+    waves: list[list[Job]] = [[] for _ in range(sum(map(len, plan.values())))]
+    next_wave: Counter[Path] = Counter()
     for name, folds in plan.items():
         for fold, (job, folder) in folds.items():
             if name in chosen:
-                with suppress(Exception):  # run_once has said why, and the other rows go on
-                    run_once(job, folder, f"{name}, fold {fold}")
+                used = [plan[other][fold][1].path for other in table.rows[name].uses.values()]
+                wave, label = (
+                    max(next_wave[each] for each in [folder.path, *used]),
+                    f"{name}, fold {fold}",
+                )
+                waves[wave].append(Job(partial(run_once, job, folder, label), job, label))
+                next_wave[folder.path] = wave + 1
+    with Pool(workers, sum(map(len, waves))) as pool:
+        for jobs in waves:
+            pool.run(jobs)
+
+
+def _results(plan: _Plan) -> pd.DataFrame:
+    """Those of every finished run, with its `row`."""
+    runs, rows = [], []
+    for name, folds in plan.items():
+        for _, folder in folds.values():
             if folder.is_finished():
                 try:
                     runs.append(FinishedRun.read(folder, check_predictions=True))

@@ -11,7 +11,8 @@ from ktbench.config_files import COMMAND_KEYS, group_config, options, overridden
 from ktbench.core.experiment import Experiment
 from ktbench.core.model import Model
 
-_NOT_TYPED = ("+repeats.", "+named_by=", "search=_optuna")  # overrides that ktbench adds itself
+# Overrides that ktbench adds itself, or that say nothing of a run.
+_NOT_OF_THE_RUN = ("+repeats.", "+named_by=", "search=_optuna", "workers=")
 
 
 def composed(*overrides: str) -> Experiment:
@@ -35,7 +36,7 @@ def experiment_of(config: DictConfig, hydra: DictConfig) -> Experiment:
     settings = plain(OmegaConf.masked_copy(config, keys))
     names = {group: hydra.runtime.choices[group] for group in ("model", "data", "task")}
     overrides = [each.removeprefix("++") for each in hydra.overrides.task]
-    overrides = [each for each in overrides if not each.startswith(_NOT_TYPED)]
+    overrides = [each for each in overrides if not each.startswith(_NOT_OF_THE_RUN)]
     typed = {each.lstrip("+").partition("=")[0] for each in overrides}
     if names["model"] not in options("model"):
         _add_class_defaults(settings, names, typed)

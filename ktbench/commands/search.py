@@ -17,7 +17,7 @@ from ktbench.commands.progress import Journal
 from ktbench.config_files import with_settings
 from ktbench.core.experiment import Experiment
 from ktbench.core.search import Pruner, SearchSpace, Values, has_whole_numbers
-from ktbench.errors import suggest
+from ktbench.errors import InputError, suggest
 from ktbench.io.writing import read_json, replace_file, write_json
 from ktbench.storage.damage import reading
 from ktbench.storage.folder import RunFolder, mean_the_same
@@ -41,9 +41,18 @@ def use_model_ranges(config: DictConfig, experiment: Experiment) -> None:
     study = optuna.create_study(
         sweeper.storage, study_name=sweeper.study_name, direction=direction, load_if_exists=True
     )
-    if not study.trials:
+    if "seed" in sweeper.sampler and sweeper.sampler.seed is None:
+        with read_write(sweeper):  # a search that goes on must not draw the same trials again
+            sweeper.sampler.seed = len(study.trials)
+    # A trial that was interrupted stays RUNNING.
+    if not any(each.state.name in ("COMPLETE", "WAITING") for each in study.trials):
+        # The sweeper takes a choice that is a list or a dict as its text.
+        defaults = {
+            keys[key]: as_typed(value) if isinstance(value, list | dict) else value
+            for key, value in space.defaults.items()
+        }
         with catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
-            study.enqueue_trial({keys[key]: value for key, value in space.defaults.items()})
+            study.enqueue_trial(defaults)
 
 
 def _is_in(config: Any, key: str) -> bool:
@@ -53,12 +62,25 @@ def _is_in(config: Any, key: str) -> bool:
 
 def _as_sweep(values: Values) -> str:
     if isinstance(values, list):
+        if None in values:
+            raise InputError(f"search= cannot take None as a choice, as in {values}.")
         return f"choice({', '.join(map(as_typed, values))})"
     if values.step:
         return f"range({values.low}, {values.high}, {values.step})"
     interval = f"interval({values.low}, {values.high})"
     interval = f"int({interval})" if has_whole_numbers(values) else interval
     return f"tag(log, {interval})" if values.log else interval
+
+
+def rivals_in(sweep: Path, repeats: Mapping[str, list[int]]) -> list[RunFolder]:
+    """The runs that have ended on the first seed and fold.
+
+    A round's trials are all planned before any starts, so the cores do not decide which are pruned.
+    """
+    first = {f"{key}={values[0]}" for key, values in repeats.items()}
+    folders = (RunFolder(path.parent) for path in sorted(sweep.glob("*/run.json")))
+    ended = (each for each in folders if each.status() in ("finished", "pruned"))
+    return [each for each in ended if first <= set(each.record()["overrides"])]
 
 
 def pruner_after(earlier: Sequence[RunFolder], metric: str, sign: int) -> Pruner:
@@ -80,7 +102,7 @@ class Search:
 
     optimize: str | None
     minimising: bool  # whether the sweeper is
-    prune: bool
+    rivals: list[RunFolder] | None  # to prune against, or None to run to the end
     repeats: Mapping[str, list[int]]  # seeds and folds, by their keys
 
     def run_trial(
@@ -97,14 +119,19 @@ class Search:
 
         runs: list[RunFolder] = []
         for each in self._repeated(experiment):
-            if self.prune and not runs:
-                each.pruner = pruner_after(self._rivals(path.parent), metric, sign)
+            if self.rivals is not None and not runs:
+                each.pruner = pruner_after(self.rivals, metric, sign)
             runs.append(run_in_sweep(each, job_path(path, each, named_by), journal))
             if not runs[-1].is_finished():  # pruned
                 return math.inf if self.minimising else -math.inf
             if metric not in (valid := runs[-1].metrics()["valid"]):
                 raise SweepRefused(
                     f"optimize={metric} is not a metric here. {suggest(metric, valid)}"
+                )
+            if valid[metric] is None:  # Optuna takes no such score
+                raise SweepRefused(
+                    f"The validation {metric} is undefined, as when all answers there are alike. "
+                    "Choose another metric, as in optimize=log_loss."
                 )
         if not stored.exists():
             # Other trials may be writing it too.
@@ -143,10 +170,3 @@ class Search:
             typed = (f"{key}={each}" for key, each in settings.items())
             config = with_settings(experiment.config, settings)
             yield replace(experiment, config=config, overrides=[*experiment.overrides, *typed])
-
-    def _rivals(self, sweep: Path) -> list[RunFolder]:
-        """The runs that have ended on the first seed and fold."""
-        first = {f"{key}={values[0]}" for key, values in self.repeats.items()}
-        folders = (RunFolder(path.parent) for path in sorted(sweep.glob("*/run.json")))
-        ended = (each for each in folders if each.status() in ("finished", "pruned"))
-        return [each for each in ended if first <= set(each.record()["overrides"])]

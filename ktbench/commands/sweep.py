@@ -1,6 +1,7 @@
 """The start and the end of a sweep or a search. A job that fails does not stop the others."""
 
 import math
+import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
@@ -18,15 +19,14 @@ from ktbench.commands.jobs import SweepRefused
 from ktbench.commands.launch import as_typed, plain_errors
 from ktbench.commands.launchers import (
     allow_requeues,
-    joblib_workers,
+    is_local,
     launcher_fault,
+    launching_locally,
     outliving_lost_jobs,
-    own_joblib_workers,
-    share_of_cores,
-    uses_joblib,
     uses_slurm,
     uses_submitit,
 )
+from ktbench.commands.pool import Pool
 from ktbench.commands.progress import journals_of, watching
 from ktbench.commands.ranking import REPEAT_KEYS, summarise
 from ktbench.commands.run_config import experiment_of
@@ -62,6 +62,7 @@ class Sweep(Callback):
     """
 
     started: ClassVar[_Started | None] = None
+    pool: ClassVar[Pool | None] = None  # if the jobs run on this machine
     _command_id: ClassVar[str] = ""
     _until_the_end: ClassVar[ExitStack] = ExitStack()
 
@@ -69,9 +70,13 @@ class Sweep(Callback):
         hydra = config.hydra
         if fault := launcher_fault(hydra):
             raise SweepRefused(fault)
+        if config.workers is not None and not (type(config.workers) is int and config.workers > 0):
+            raise SweepRefused(f"workers={config.workers} is not allowed: give 1 or more.")
         if uses_slurm(hydra):
             allow_requeues(hydra)
         folder = Path(hydra.sweep.dir).resolve()
+        if "?" in str(hydra.sweep.dir) and str(hydra.sweeper.get("storage")).startswith("sqlite"):
+            raise SweepRefused("Optuna cannot keep a search in a folder with a ? in its path.")
         folder.mkdir(parents=True, exist_ok=True)  # a search's database goes here
         searching = is_search(hydra, config.optimize)
         try:
@@ -84,13 +89,13 @@ class Sweep(Callback):
         if not _is_grid(hydra):
             _repeat_each_trial(hydra)
         Sweep.started = _Started(folder, config.optimize, searching, uses_slurm(hydra))
-        journals = journals_of(folder, self._command_id)
-        if uses_joblib(hydra) or uses_submitit(hydra):
-            self._until_the_end.enter_context(watching(journals, _job_count(hydra)))
-        if uses_submitit(hydra):
-            self._until_the_end.enter_context(outliving_lost_jobs(journals))
-        if uses_joblib(hydra) and joblib_workers(hydra) > 1:
-            self._until_the_end.enter_context(own_joblib_workers(journals, share_of_cores(hydra)))
+        enter, total = self._until_the_end.enter_context, _job_count(hydra)
+        if is_local(hydra):
+            Sweep.pool = enter(launching_locally(hydra, config.workers, total))
+        elif uses_submitit(hydra):
+            journals = journals_of(folder, self._command_id)
+            enter(watching(journals, total))
+            enter(outliving_lost_jobs(journals))
 
     def on_job_end(self, config: DictConfig, job_return: JobReturn, **_: Any) -> None:
         """Mark a job that returned a SweepRefused as failed, so that the sweeper raises it."""
@@ -101,7 +106,7 @@ class Sweep(Callback):
     @classmethod
     @contextmanager
     def summarised(cls, flags: list[str], command_id: str) -> Iterator[None]:
-        cls.started, cls._command_id = None, command_id
+        cls.started, cls.pool, cls._command_id = None, None, command_id
         try:
             with cls._until_the_end:
                 yield
@@ -114,6 +119,10 @@ class Sweep(Callback):
                 say(f"To go on, repeat the command with: hydra.sweep.dir={cls.started.folder}")
             raise
         except Exception as error:
+            if re.search("dynamic value space|Cannot set different", str(error)):  # Optuna's words
+                raise InputError(
+                    "This folder holds a search with other ranges. Choose another hydra.sweep.dir=."
+                ) from error
             if cls.started is None or not (problems := cls.started.summarise(flags)):
                 raise
             faults = [each for each in problems if each.status == "failed"]

@@ -16,16 +16,18 @@ from omegaconf import DictConfig, OmegaConf
 from ktbench.commands.console import say, show_results
 from ktbench.commands.jobs import SweepRefused, job_label, job_path, run_in_sweep
 from ktbench.commands.launch import launch, output_folder, remove_if_empty, split_arguments
-from ktbench.commands.launchers import share_of_cores, under_submitit, uses_joblib, uses_submitit
+from ktbench.commands.launchers import under_submitit, uses_submitit
+from ktbench.commands.pool import Job
 from ktbench.commands.progress import Journal, journals_of
 from ktbench.commands.ranking import REPEAT_KEYS
 from ktbench.commands.run_config import allow_new_settings, experiment_of
-from ktbench.commands.search import Search
+from ktbench.commands.search import Search, rivals_in
 from ktbench.commands.sweep import Sweep, is_search
 from ktbench.commands.workers import portable
 from ktbench.core.experiment import Experiment
 from ktbench.core.run import node_count, node_rank
 from ktbench.errors import InputError
+from ktbench.machine import available_cores
 from ktbench.storage.folder import RunFolder
 from ktbench.storage.record import RunRecord
 
@@ -51,7 +53,9 @@ def _with_search_of_model(arguments: list[str]) -> list[str]:
     return [*model, *(searched if each == f"search={name}" else each for each in arguments)]
 
 
-def _train(flags: list[str], command_id: str, config: DictConfig) -> float | SweepRefused | None:
+def _train(
+    flags: list[str], command_id: str, config: DictConfig
+) -> Job | float | SweepRefused | None:
     hydra: DictConfig = HydraConfig.get()  # type: ignore[assignment]
     with output_folder() as path:
         folder = RunFolder(path)
@@ -74,30 +78,30 @@ def _train(flags: list[str], command_id: str, config: DictConfig) -> float | Swe
 
 def _run_job(
     experiment: Experiment, path: Path, config: DictConfig, hydra: DictConfig, command_id: str
-) -> float | SweepRefused | None:
-    """One job of a sweep. A search wants its validation score back."""
+) -> Job | float | SweepRefused | None:
+    """One job of a sweep, or on this machine a `Job` to run. A search wants its score back."""
     if node_count(experiment.config["trainer"].get("lightning")) > 1:
         raise InputError("A sweep's jobs cannot span nodes. Leave trainer.lightning.num_nodes out.")
     # The run's folder may get a longer name, and a job that is killed would leave this one behind.
     remove_if_empty(path)
-    experiment.cores = share_of_cores(hydra)
-    journal = None
-    if uses_joblib(hydra) or uses_submitit(hydra):
-        journals = journals_of(Path(hydra.runtime.cwd, hydra.sweep.dir), command_id)
-        journal = Journal.of(journals, int(hydra.job.num))
     search, named_by = None, list(config.get("named_by", []))
     if is_search(hydra, config.optimize):
         repeats = {key: OmegaConf.select(config, f"repeats.{key}") for key in REPEAT_KEYS}
         repeats = {key: list(values) for key, values in repeats.items() if values}
         minimising = "minimize" in str(hydra.sweeper.get("direction"))
-        search = Search(config.optimize, minimising, bool(config.prune), repeats)
-    job = partial(_do_job, experiment, path, named_by, search, journal)
-    if journal is None:
-        return job()
+        rivals = rivals_in(path.parent, repeats) if config.prune else None
+        search = Search(config.optimize, minimising, rivals, repeats)
+    job, label = partial(_do_job, experiment, path, named_by, search), job_label(experiment, path)
+    if Sweep.pool:
+        Sweep.pool.expect(experiment)
+        return Job(job, experiment, label)
+    if not uses_submitit(hydra):
+        return job(None)
+    journals = journals_of(Path(hydra.runtime.cwd, hydra.sweep.dir), command_id)
+    journal = Journal.of(journals, int(hydra.job.num))
     try:
-        if uses_submitit(hydra):
-            return under_submitit(job, journal, job_label(experiment, path))
-        return job()
+        run = partial(Job(job, experiment, label).run, available_cores(), journal)
+        return under_submitit(run, journal, label)
     except SweepRefused as refusal:  # raised, it would leave the sweep waiting for a result
         return refusal
     except Exception as error:  # Hydra pickles it
@@ -111,16 +115,15 @@ def _do_job(
     search: Search | None,
     journal: Journal | None,
 ) -> float | None:
-    with journal.following() if journal else nullcontext():
-        if search:
-            return search.run_trial(experiment, path, named_by, journal)
-        run_in_sweep(experiment, job_path(path, experiment, named_by), journal)
+    if search:
+        return search.run_trial(experiment, path, named_by, journal)
+    run_in_sweep(experiment, job_path(path, experiment, named_by), journal)
     return None
 
 
 def _run(experiment: Experiment, folder: RunFolder) -> None:
     experiment.show_progress = sys.stdout.isatty()
-    experiment.check(folder)
+    experiment.check(folder, will_run=True)
     if node_rank(experiment.config["trainer"].get("lightning")) > 0:
         _run_on_other_node(experiment, folder)
         return

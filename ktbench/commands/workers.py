@@ -1,7 +1,6 @@
 """Calling a function in another process, and learning why if that process dies.
 
 The standard pools take every worker down with the one that died, and do not say which it was.
-This module imports no numerical library, so that a worker can size their threads before they load.
 """
 
 import gc
@@ -9,37 +8,56 @@ import multiprocessing
 import os
 import pickle
 import signal
+import sys
 import threading
 import traceback
-from collections.abc import Mapping
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from tempfile import gettempdir
 from typing import Any
 
 from ktbench.errors import RunError
+from ktbench.machine import tune_process
 
+SECONDS_FOR_A_SIGNAL = 2  # Ctrl-C and Slurm signal every process, and a worker may die first
 _SECONDS_TO_EXIT = 10
 _INTERRUPTED = 130  # the exit code that shells give to Ctrl-C
+# Forking is unsafe on macOS, and Windows has none. It is done by a process that has only imported,
+# and so has used no GPU. That listens on a socket in the temporary folder, whose path must be short.
+_FORKS = sys.platform == "linux" and len(gettempdir()) < 70
+_CONTEXT: Any = multiprocessing.get_context("forkserver" if _FORKS else "spawn")
 
 
 class WorkerLost(RunError):
     """A process ended without answering."""
 
 
-class Worker:
-    """A child process. It is spawned, as that alone works on every system and beside a GPU."""
+def import_for_workers(modules: Sequence[str]) -> None:
+    """Begin to import these, once for all, in the process from which workers are forked."""
+    if _FORKS:
+        from multiprocessing import forkserver
 
-    def __init__(self, environment: Mapping[str, str]) -> None:
-        context = multiprocessing.get_context("spawn")
-        self.connection, theirs = context.Pipe()
-        self.process = context.Process(target=_work, args=(theirs, environment))
+        forkserver.set_forkserver_preload(["ktbench.commands.preload", *modules])
+        forkserver.ensure_running()
+
+
+class Worker:
+    """A child process, which calls one function at a time."""
+
+    def __init__(self) -> None:
+        self.connection, theirs = _CONTEXT.Pipe()
+        self.process = _CONTEXT.Process(target=_work, args=(theirs, dict(os.environ)))
         self.process.start()
         theirs.close()  # or its death would not close the pipe
 
-    def call(self, function: bytes) -> Any:
-        """Have the worker call a pickled function. Return what that returns, or raise what it raises."""
+    def send(self, function: Callable[[], Any]) -> None:
+        with suppress(OSError):  # `result` says how it died
+            self.connection.send_bytes(pickle.dumps(function))
+
+    def result(self) -> Any:
+        """Wait for the function. Return what it returns, or raise what it raises."""
         try:
-            self.connection.send_bytes(function)
             value, error = self.connection.recv()
         except (EOFError, OSError):
             self.process.join(_SECONDS_TO_EXIT)
@@ -80,15 +98,19 @@ def portable(error: BaseException) -> BaseException:
     return copy
 
 
-def _work(connection: Connection, environment: Mapping[str, str]) -> None:
+def _work(connection: Connection, environment: dict[str, str]) -> None:
     """In the worker: answer calls until the other end closes."""
+    os.environ.clear()  # the process that it was forked from may have an older one
     os.environ.update(environment)
-    gc.set_threshold(300_000, 20, 100)  # as the command does, for quicker imports
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    tune_process()
+    gc.freeze()
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
         with suppress(EOFError, OSError):
             while True:
                 connection.send(_value_and_error(connection.recv_bytes()))
+                gc.collect()  # a Trainer and its model refer to each other
     except KeyboardInterrupt:
         os._exit(_INTERRUPTED)  # no destructors: LightGBM, cut off mid-call, would hang in them
     gc.freeze()

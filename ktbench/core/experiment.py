@@ -4,8 +4,11 @@ import re
 import shlex
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from importlib import import_module
+from threading import Thread
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -14,14 +17,15 @@ from pydantic import InstanceOf, NonNegativeInt
 from ktbench.component import build, checked_arguments, components_in
 from ktbench.core.model import Model
 from ktbench.core.result import Result, checked_metrics
-from ktbench.core.run import Run, TrainerSettings, available_cores
+from ktbench.core.run import Run, TrainerSettings
 from ktbench.core.search import Pruner
 from ktbench.core.task import Task
 from ktbench.data.origin import fingerprint
 from ktbench.data.source import Source
-from ktbench.errors import InputError, RunError, collecting_warnings, warn
+from ktbench.errors import InputError, RunError, collecting_warnings, holding_messages, tell, warn
 from ktbench.evaluation.metrics import Metric
 from ktbench.evaluation.outcome import has_few_learners
+from ktbench.machine import own_threads
 from ktbench.storage.code import code_fingerprint
 from ktbench.storage.folder import RunFolder, as_stored
 from ktbench.storage.record import RunRecord, recorded
@@ -51,11 +55,30 @@ class _Setup(NamedTuple):
     """The objects that a config describes."""
 
     settings: _RunSettings
-    source: Source
     task: Task[Any, Any, Any, Any]
     model: Model
     metrics: list[Metric]
     seconds: float
+    reading: "_Reading | None"
+
+
+class _Reading:
+    """The data, read before the run has a folder. What it said or raised is kept until it has."""
+
+    def __init__(self, task: Task[Any, Any, Any, Any], source: Source) -> None:
+        started, self._error = time.perf_counter(), None
+        with holding_messages() as self._messages:
+            try:
+                self._data = task.read(source)
+            except Exception as error:
+                self._error = error
+        self.seconds = time.perf_counter() - started
+
+    def result(self) -> Any:
+        tell(self._messages)
+        if self._error:
+            raise self._error
+        return self._data
 
 
 @dataclass
@@ -63,19 +86,20 @@ class Experiment:
     config: dict[str, Any]  # as in config.yaml, but any value may be the object itself
     names: dict[str, str]  # of the chosen model, data and task
     overrides: list[str] = field(default_factory=list)  # the settings, as they would be typed
-    cores: int = field(default_factory=available_cores)
     show_progress: bool = False
     resumed: bool = False  # by resume=, which insists on the same data even with no checkpoint yet
     flags: list[str] = field(default_factory=list)  # of the command, such as --config-dir
     pruner: Pruner | None = None  # for a trial of a search
     _checked: _Setup | None = field(default=None, init=False, repr=False)
 
-    def check(self, folder: RunFolder | None = None) -> None:
-        """Refuse any wrong setting now, with nothing read or written.
+    def check(self, folder: RunFolder | None = None, will_run: bool = False) -> None:
+        """Refuse any wrong setting now, with nothing written.
 
         `run` refuses it too, but only once it has made its folder, which shows a sweep what failed.
+        If it `will_run` next, the data is read while the model's libraries load.
         """
-        self._checked = self._set_up(folder)
+        setup = self._set_up(folder, will_run)
+        self._checked = setup if will_run else None
 
     def run(self, folder: RunFolder | None = None) -> Result[Any]:
         """Train and score. With a folder, write to it, and go on from any checkpoints there."""
@@ -113,6 +137,11 @@ class Experiment:
         is_own_loss = any(each.name == metric and each.lower_is_better for each in own)
         return -1 if is_own_loss else scoring.sign(metric)
 
+    def modules(self) -> list[str]:
+        """The modules of ktbench's that the config names, which take seconds to import."""
+        targets = re.findall(r"'_target_': '(ktbench\.[\w.]+)\.\w+'", repr(self.config))
+        return list(dict.fromkeys(targets))
+
     def code(self) -> str | None:
         """The fingerprint of the run's code, or None if the model cannot be imported."""
         with suppress(InputError):
@@ -120,17 +149,19 @@ class Experiment:
         return None
 
     def _train(self, record: RunRecord, folder: RunFolder | None) -> Result[Any]:
-        with collecting_warnings() as warnings:
+        with collecting_warnings() as warnings, own_threads():
             result = self._fit_and_score(record, folder)
         result.add_warnings(warnings)
         return result
 
     def _fit_and_score(self, record: RunRecord, folder: RunFolder | None) -> Result[Any]:
-        settings, source, task, model, metrics, seconds = self._checked or self._set_up(folder)
+        settings, task, model, metrics, seconds, reading = self._checked or self._set_up(folder)
         self._checked = None  # its model is about to be fitted
-        record.timings["setup"] = record.timings.get("setup", 0) + seconds
-        with record.timing("read"), self._explaining_failures(settings):
-            data = task.read(source)
+        assert reading is not None
+        record.add_time("setup", seconds - reading.seconds)
+        record.add_time("read", reading.seconds)
+        with self._explaining_failures(settings):
+            data = reading.result()
         record.check_data(data.origin)
         is_resumed = record.data is not None
         record.data = data.origin.as_json()
@@ -138,6 +169,8 @@ class Experiment:
             _record_code(record, code_fingerprint(model), is_resumed)
         if folder:
             folder.write_record(record.as_json())
+            # Its imports take a while, and much of a fit leaves the GIL free.
+            Thread(target=import_module, args=["ktbench.reports.run_report"]).start()
 
         path = folder.path if folder else None
         inputs = fingerprint(*sorted(self.overrides), data.origin.fingerprint)
@@ -146,9 +179,8 @@ class Experiment:
             settings.seed,
             settings.test,
             settings.trainer,
-            self.cores,
-            self.show_progress,
-            inputs,
+            show_progress=self.show_progress,
+            inputs=inputs,
             # The reward of a policy is too noisy to judge it by its first epochs.
             pruner=self.pruner if task.scoring.label else None,
         )
@@ -169,11 +201,16 @@ class Experiment:
         result.history = run.history()
         return result
 
-    def _set_up(self, folder: RunFolder | None) -> _Setup:
+    def _set_up(self, folder: RunFolder | None, will_run: bool = True) -> _Setup:
         started = time.perf_counter()
         settings = _RunSettings(**checked_arguments(_RunSettings, self.config, ""))
         source, task = self.source(), self.task()
-        metrics, model = checked_metrics(settings.metrics, task.scoring), self._model(task)
+        metrics, reading = checked_metrics(settings.metrics, task.scoring), None
+        if will_run:
+            with ThreadPoolExecutor(1) as background:
+                background.map(import_module, self.modules())  # a fault recurs just below
+                reading = _Reading(task, source)
+        model = self._model(task)
         trainer, parts = settings.trainer, list(components_in(model))
         if trainer.accelerator == "gpu":
             trainer.device()  # refuses a missing GPU
@@ -185,7 +222,7 @@ class Experiment:
                 )
             if hasattr(part, "check_trainer"):  # a NeuralModel
                 part.check_trainer(Run(folder.path if folder else None, trainer=trainer))
-        return _Setup(settings, source, task, model, metrics, time.perf_counter() - started)
+        return _Setup(settings, task, model, metrics, time.perf_counter() - started, reading)
 
     @contextmanager
     def _explaining_failures(self, settings: _RunSettings) -> Iterator[None]:

@@ -15,6 +15,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from ktbench.core.search import Pruner
 from ktbench.errors import InputError, RunError, warn, why_unreadable
+from ktbench.machine import available_cores
 from ktbench.storage.folder import file_name, run_outputs
 from ktbench.storage.state import load_state, save_state
 
@@ -100,12 +101,6 @@ def node_rank(lightning: Any) -> int:
     )
 
 
-def available_cores() -> int:
-    if (named := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
-        return max(1, int(named))
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def tree_threads(wanted: int) -> int:
     """LightGBM's threads: on macOS, more than one can crash beside torch's."""
     return 1 if sys.platform == "darwin" else wanted
@@ -153,6 +148,11 @@ class Run:
     @property
     def threads(self) -> int:
         return self.trainer.threads or max(1, self.cores // self.trainer.devices)
+
+    @property
+    def network_threads(self) -> int:
+        """More gain little at our sizes, and a network's result depends on their number."""
+        return self.trainer.threads or 1
 
     @property
     def tree_threads(self) -> int:

@@ -113,7 +113,8 @@ class LogFile(LogSource):
     def load_to_score(
         self, saved: ReadingPlan | None = None, groups: Sequence[str] = ()
     ) -> ResponseLog:
-        return without_leaks(self.load(saved, groups), may_drop=not self.has_legacy_rules)
+        log = super().load_to_score(saved, groups)
+        return without_leaks(log, may_drop=not self.has_legacy_rules)
 
     def load_with_preview(self) -> tuple[ResponseLog, pd.DataFrame]:
         """The log, and its first few answers beside the rows that they came from."""

@@ -3,14 +3,16 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 from dataclasses import field, replace
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
 from pydantic import Field, NonNegativeInt
 
-from ktbench.component import Size
+from ktbench.component import Size, settings_of
 from ktbench.data.assembly import sorted_log, tidied
 from ktbench.data.folds import TEST, TRAIN, VALID, report_shared_learners
 from ktbench.data.graph import read_edges
@@ -23,8 +25,23 @@ from ktbench.data.repeats import infer_repeats, mark_suspected_repeats, merge_re
 from ktbench.data.skills import Skills
 from ktbench.data.source import Source
 from ktbench.data.true_school import TrueSchool, pupil_names
-from ktbench.errors import InputError, listing
+from ktbench.errors import InputError, Message, holding_messages, listing, tell
 from ktbench.io.reader import TableLike
+
+_kept: dict[str, tuple[ResponseLog, list[Message]]] | None = None  # see `keep_last_log`
+
+
+def keep_last_log(keep: bool) -> None:
+    """For the jobs of one command, which mostly read the same log."""
+    global _kept
+    _kept = (_kept or {}) if keep else None
+
+
+def _suits_fold(log: ResponseLog, fold: int) -> bool:
+    """What is said of a given split depends on the fold, unless each learner is in only one."""
+    if log.fold == fold or log.folds is None:
+        return True
+    return not ((np.diff(log.folds) != 0) & (np.diff(log.learner) == 0)).any()
 
 
 class LogSource(Source):
@@ -45,7 +62,25 @@ class LogSource(Source):
         self, saved: ReadingPlan | None = None, groups: Sequence[str] = ()
     ) -> ResponseLog:
         """`load`, less whatever would make a score too high. A published log stays as it is."""
-        return self.load(saved, groups)
+        return self.load(saved, groups) if saved else self.load_once(groups)
+
+    def load_once(self, groups: Sequence[str]) -> ResponseLog:
+        """`load`, or the log that the job before read, if logs are being kept."""
+        if _kept is None or not type(self).__module__.startswith("ktbench."):
+            return self.load(None, groups)
+        key = repr([type(self), settings_of(self) | {"fold": None}, groups, Path.cwd()])
+        if key not in _kept or not _suits_fold(_kept[key][0], self.fold):
+            _kept.clear()
+            messages: list[Message] = []
+            try:
+                with holding_messages() as messages:
+                    _kept[key] = self.load(None, groups), messages
+            except Exception:
+                tell(messages)
+                raise
+        log, messages = _kept[key]
+        tell(messages)
+        return replace(log, origin=deepcopy(log.origin), fold=self.fold)
 
     def finished(
         self,

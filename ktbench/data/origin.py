@@ -1,16 +1,13 @@
 """Where a table came from, and what happened to each of its rows."""
 
 import hashlib
-import logging
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ktbench.errors import InputError, warn
-
-logger = logging.getLogger(__name__)
+from ktbench.errors import InputError, note, warn
 
 
 @dataclass
@@ -50,7 +47,7 @@ class Origin:
     def note(self, text: str) -> None:
         """Tell the user now, and keep it for run.json."""
         self.notes.append(text)
-        logger.info(text)
+        note(text)
 
     def warn(self, text: str) -> None:
         self.notes.append(text)
@@ -70,7 +67,7 @@ class Origin:
 
     def record(self, table: str, account: Account) -> None:
         self.rows[table] = account
-        logger.info("%s: %s", table.capitalize(), account)
+        note(f"{table.capitalize()}: {account}")
 
     def as_json(self) -> dict[str, Any]:
         rows = {name: {**vars(each), "kept": each.kept} for name, each in self.rows.items()}

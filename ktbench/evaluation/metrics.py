@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
 from ktbench.errors import RunError
+from ktbench.machine import in_threads
 
 Metrics = dict[str, float | None]  # None where a metric is undefined
+_RESAMPLES_AT_ONCE = 25
 
 
 @dataclass(frozen=True)
@@ -91,10 +94,13 @@ def weighted_auc(
     right, wrong = np.flatnonzero(labels == 1), np.flatnonzero(labels == 0)
     right, wrong = right[np.argsort(scores[right])], wrong[np.argsort(scores[wrong])]
     pairs, right_unit, wrong_unit = _Pairs(scores[right], scores[wrong]), unit[right], unit[wrong]
-    resamples = (weight.astype(float) for weight in weights)
-    return np.concatenate(
-        [pairs.auc(each.take(right_unit), each.take(wrong_unit)) for each in resamples]
-    )
+
+    def aucs_of(resamples: np.ndarray) -> list[np.ndarray]:
+        rows = (weight.astype(float) for weight in resamples)
+        return [pairs.auc(each.take(right_unit), each.take(wrong_unit)) for each in rows]
+
+    blocks = np.split(weights, range(_RESAMPLES_AT_ONCE, len(weights), _RESAMPLES_AT_ONCE))
+    return np.concatenate(list(chain.from_iterable(in_threads(aucs_of, blocks))))
 
 
 def _accuracy(labels: np.ndarray, probabilities: np.ndarray) -> float:

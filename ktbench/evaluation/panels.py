@@ -40,9 +40,8 @@ def thinned(frame: pd.DataFrame, points: int = 150) -> pd.DataFrame:
 
 
 def roc_panel(labels: np.ndarray, probabilities: np.ndarray) -> Panel:
-    from sklearn.metrics import roc_curve
-
-    false, true, _ = roc_curve(labels, probabilities)
+    rank = np.unique(-probabilities, return_inverse=True)[1] + 1  # the curve starts at rank 0
+    false, true = (np.bincount(rank, each).cumsum() / each.sum() for each in (1 - labels, labels))
     curve = pd.DataFrame({"model": "", "false positive rate": false, "true positive rate": true})
     return Panel("lines", "ROC", thinned(curve), "The diagonal is chance.", diagonal=True)
 

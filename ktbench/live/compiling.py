@@ -28,7 +28,8 @@ class _OptionalCache(FunctionCache):
 
     def load_overload(self, *arguments: Any) -> Any:
         try:
-            return super().load_overload(*arguments)
+            # Numba's own method first loads all that it needs to compile, which takes 0.2 s.
+            return self._load_overload(*arguments)
         except Exception:  # unpickling raises errors of every kind
             with suppress(OSError):
                 self.flush()  # so that it is written anew

@@ -98,9 +98,11 @@ class Head(Stored):
         error = (probability - correct)[:, None] / len(correct)
         for layer in reversed(range(len(layers))):
             of_weights, of_biases = gradients[layer]
-            of_weights[:], of_biases[:] = inputs[layer].T @ error, error.sum(0)
+            np.matmul(inputs[layer].T, error, out=of_weights)
+            error.sum(0, out=of_biases)
             if layer > 0:
-                error = error @ layers[layer][0].T * (inputs[layer] > 0)
+                error = error.dot(layers[layer][0].T)  # `@` is slow for a single column
+                error *= inputs[layer] > 0
         return gradient
 
     def trained(
@@ -121,13 +123,27 @@ class Head(Stored):
         for step in range(steps):
             rows = order[step * BATCH : (step + 1) * BATCH]
             gradient = head.gradient(summaries[rows], correct[rows])
-            gradient += 1e-12  # keeps a dead unit's `mean` from denormal numbers, which are slow
-            mean += 0.1 * (gradient - mean)
-            square += 0.01 * (gradient * gradient - square)
             # A warm-up, while `square` is a poor estimate, and then a linear decay.
             rate = lr * min((step + 1) / 50, 1 - step / steps)
-            head.parameters[:] -= rate * (mean / (np.sqrt(square) + 1e-6) + decay * head.parameters)
+            _adamw(head.parameters, gradient, mean, square, np.float32(rate), np.float32(decay))
         return head
+
+
+@compiled
+def _adamw(
+    parameters: np.ndarray,
+    gradient: np.ndarray,
+    mean: np.ndarray,
+    square: np.ndarray,
+    rate: np.float32,
+    decay: np.float32,
+) -> None:
+    for i in range(len(parameters)):
+        slope = gradient[i] + np.float32(1e-12)  # or a dead unit's `mean` is denormal, and slow
+        mean[i] += np.float32(0.1) * (slope - mean[i])
+        square[i] += np.float32(0.01) * (slope * slope - square[i])
+        step = mean[i] / (np.sqrt(square[i]) + np.float32(1e-6))
+        parameters[i] -= rate * (step + decay * parameters[i])
 
 
 @compiled

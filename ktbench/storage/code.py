@@ -7,12 +7,14 @@ formatting do not count. Of ktbench's own code, neither do figures, messages and
 
 import ast
 import dis
+import hashlib
 import inspect
 import re
 import sys
 import sysconfig
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder
@@ -20,6 +22,8 @@ from importlib.util import resolve_name
 from pathlib import Path
 from types import CodeType
 from typing import Any
+
+from platformdirs import user_cache_path
 
 from ktbench.component import Component, find_class, settings_of
 from ktbench.data.origin import fingerprint
@@ -80,6 +84,8 @@ def _class_fingerprint(cls: type) -> str:
 
 @cache  # a class goes on running the code that it was imported with, whatever its file now says
 def _module_fingerprint(cls: type, own_package: str) -> str:
+    if own_package == "ktbench":
+        return _follow_ours([cls.__module__])
     return _follow([(cls.__module__, _ALL)], own_package)
 
 
@@ -90,7 +96,27 @@ def _task_fingerprint(task: str) -> str:
     for file in (_PACKAGE / "data").rglob("*.py"):
         modules.append(".".join(file.relative_to(_PACKAGE.parent).with_suffix("").parts))
     # A task uses `live` only to show mastery. It counts for the models that are built on it.
-    return _follow([(name, _ALL) for name in modules], "ktbench", ("ktbench.live",))
+    return _follow_ours(modules, ("ktbench.live",))
+
+
+def _follow_ours(modules: list[str], left_out: tuple[str, ...] = ()) -> str:
+    """`_follow` for ktbench's modules. Parsing them is slow, so the result is kept on disk."""
+    key = fingerprint(_package_stamp(), repr([modules, left_out]))
+    kept = user_cache_path("ktbench") / "code" / key
+    with suppress(OSError, ValueError):
+        if re.fullmatch("[0-9a-f]{32}", digest := kept.read_text()):
+            return digest
+    digest = _follow([(name, _ALL) for name in modules], "ktbench", left_out)
+    with suppress(OSError):
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        kept.write_text(digest)
+    return digest
+
+
+@cache
+def _package_stamp() -> str:
+    files = sorted(each for each in _PACKAGE.rglob("*") if each.suffix in (".py", ".npz"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
 
 
 def _follow(start: list[_Reference], own_package: str, left_out: tuple[str, ...] = ()) -> str:

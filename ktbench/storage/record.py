@@ -70,7 +70,10 @@ class RunRecord:
         try:
             yield
         finally:
-            self.timings[step] = round(self.timings.get(step, 0) + time.perf_counter() - started, 3)
+            self.add_time(step, time.perf_counter() - started)
+
+    def add_time(self, step: str, seconds: float) -> None:
+        self.timings[step] = round(self.timings.get(step, 0) + seconds, 3)
 
     def check_data(self, origin: Origin) -> None:
         if self.data and self.data["fingerprint"] != origin.fingerprint:

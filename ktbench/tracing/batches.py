@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
@@ -121,9 +122,7 @@ class SequenceBatches:
         steps = np.arange(max(1, self.length[planned].max()))
         real = steps < self.length[planned, None]
         rows = np.where(real, self.first_row[planned, None] + steps, 0)  # (B, T)
-        sets, local = np.unique(
-            np.append(self.past_set[rows], self.next_set[asked]), return_inverse=True
-        )
+        local, sets = pd.factorize(np.append(self.past_set[rows], self.next_set[asked]), sort=True)
         sizes = self.set_sizes[sets]
 
         def asked_in(

@@ -8,8 +8,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import cho_factor, cho_solve
-from scipy.optimize import minimize
 from scipy.sparse import csr_array
 
 from ktbench.data.ids import places_in
@@ -119,6 +117,8 @@ def _kernel(block: csr_array) -> np.ndarray:
 
 def _variances(kernels: Sequence[np.ndarray], ease: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """The multiple of each kernel under which the items' ease is likeliest. The 1 is an intercept."""
+    from scipy.linalg import cho_factor, cho_solve  # slow to import
+    from scipy.optimize import minimize
 
     def loss_and_slope(logs: np.ndarray) -> tuple[float, np.ndarray]:
         parts = [np.exp(each) * kernel for each, kernel in zip(logs, kernels, strict=True)]

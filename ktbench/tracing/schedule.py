@@ -13,9 +13,10 @@ from ktbench.live.hash_table import HashTable
 from ktbench.live.shared import with_item_priors
 from ktbench.live.standing import STANDING
 from ktbench.live.tracker import Tracker, new_steps
+from ktbench.machine import in_threads
 from ktbench.tracing.examples import CodedRows, History, Questions
 
-_COHORT = 200_000  # answers and questions taken together; their learners' state is then dropped
+_COHORT = 30_000  # answers and questions taken together; their learners' state is then dropped
 _FIRST_NEW_ITEM = 1 << 25  # items that training did not see are numbered from here
 
 Blocks = Iterator[tuple[np.ndarray, np.ndarray]]  # which questions, and their rows of the output
@@ -101,9 +102,13 @@ def run_with_fixed_cells(
 ) -> Blocks:
     """The same with cells that no answer changes, so that no learner informs another."""
     cells = with_new_items(cells, history, questions)
-    for schedule in _learner_by_learner(history, questions):
+
+    def blocks_of(schedule: Schedule) -> list[tuple[np.ndarray, np.ndarray]]:
         schedule.steps["is_drill"] = drills
-        yield from run_schedule(Tracker(cells), schedule, width)
+        return list(run_schedule(Tracker(cells), schedule, width))
+
+    for blocks in in_threads(blocks_of, _learner_by_learner(history, questions)):
+        yield from blocks
 
 
 def training_tracker(history: History) -> Tracker:

@@ -93,7 +93,7 @@ class EpochTracker(Callback):
 
     def on_train_epoch_start(self, trainer: Trainer, module: LightningModule) -> None:
         self.rank = trainer.global_rank
-        torch.set_num_threads(self.run.threads)
+        torch.set_num_threads(self.run.network_threads)
         entropy = np.random.SeedSequence([self.run.seed, len(self.history), self.rank])
         torch.manual_seed(int(entropy.generate_state(1)[0]))
         self.losses: list[float] = []

@@ -14,7 +14,7 @@ from pytorch_lightning import LightningModule, Trainer
 from torch import Tensor, nn
 
 from ktbench.core.run import Run
-from ktbench.errors import Pruned
+from ktbench.errors import InputError, Pruned
 from ktbench.storage.folder import run_outputs
 from ktbench.training.batches import Batches, HeldOut
 from ktbench.training.callbacks import EpochTracker, Validation
@@ -47,6 +47,8 @@ def fit(
     del loader.batches, tracker.validation  # the module keeps its Trainer, and so all the data
     if not tracker.done and run.is_hopeless(tracker.history):
         raise Pruned(f"After epoch {len(tracker.history)} it was behind the best earlier trial.")
+    if not tracker.history:
+        raise InputError("trainer.lightning has a limit that ends training before its first epoch.")
     module.load_state_dict(tracker.best_weights)
     run.choose(tracker.best_epoch)
     if validate is not None and _is_cut_short(tracker):

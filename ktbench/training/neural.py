@@ -40,6 +40,9 @@ class NeuralModel(Model, LightningModule):
         LightningModule.__init__(self)
 
     def __setattr__(self, name: str, value: Any) -> None:
+        if name == "_current_fx_name":  # Lightning sets it 45 times a step, and torch's way is slow
+            vars(self)[name] = value
+            return
         # Torch would register the layer, but `self.name` would still give the class's attribute.
         if isinstance(value, nn.Module) and hasattr(type(self), name):
             raise InputError(
@@ -69,7 +72,7 @@ class NeuralModel(Model, LightningModule):
         `validate` is `HeldOut` batches, or a function that gives the metrics (for several devices it
         must pickle, as a `partial` does). With none, the last epoch's weights are kept.
         """
-        torch.set_num_threads(run.threads)
+        torch.set_num_threads(run.network_threads)
         torch.manual_seed(run.seed)
         self.build_layers()
         fit(self, batches, validate, monitor, self.average_decay, run)

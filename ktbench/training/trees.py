@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from ktbench.component import Component, Limit, Range, SearchRanges
-from ktbench.core.run import Run, available_cores, tree_threads
+from ktbench.core.run import Run, tree_threads
+from ktbench.machine import available_cores
 
 Labelled = tuple[np.ndarray, np.ndarray]  # (rows, features) and (rows,)
 Share = Annotated[float, Field(gt=0, le=1)]

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 import numpy as np
-from scipy.optimize import nnls
 
 from ktbench.data.platforms.platform import points_of
 from ktbench.errors import InputError, listing, warn
@@ -52,9 +51,10 @@ class Sheet:
             )
             return
         weights = np.full(len(self.names), _number(out_of) / len(self.names))
-        if has_total.sum() >= len(
-            self.names
-        ):  # with fewer rows, some weights fit almost any totals
+        # With fewer rows than questions, some weights fit almost any totals.
+        if has_total.sum() >= len(self.names):
+            from scipy.optimize import nnls  # slow to import
+
             weights = nnls(
                 np.vstack([self.points[has_total], np.ones_like(weights)]),
                 np.append(totals[has_total], _number(out_of)),

@@ -1,0 +1,100 @@
+"""The cores and the memory that this process may use, and sharing work among its threads."""
+
+import ctypes
+import gc
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_CGROUPS = Path("/sys/fs/cgroup")
+_M_TOP_PAD, _M_MMAP_THRESHOLD = -2, -3  # as in malloc.h
+
+
+def available_cores() -> int:
+    """OMP_NUM_THREADS if it is set. That is also how a sweep tells each job its share."""
+    named = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, int(named)) if named.isdigit() else _allowed_cores()
+
+
+@cache
+def _allowed_cores() -> int:
+    counts = [len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1]
+    for group in _control_groups():
+        with suppress(OSError, ValueError):  # a group with no limit has the word "max"
+            quota, period = map(int, (group / "cpu.max").read_text().split())
+            counts.append(-(-quota // period))
+    return min(counts)
+
+
+def available_memory() -> int:
+    """In bytes."""
+    import psutil
+
+    room = [psutil.virtual_memory().available]
+    for group in _control_groups():
+        with suppress(OSError, ValueError):
+            limit = int((group / "memory.max").read_text())
+            facts = (group / "memory.stat").read_text().split()
+            room.append(limit - int(facts[facts.index("anon") + 1]))  # cached files would give way
+    return min(room)
+
+
+def _control_groups() -> list[Path]:
+    """The folders in which Linux keeps the limits of this process's container or Slurm job."""
+    with suppress(OSError):
+        own = Path(Path("/proc/self/cgroup").read_text().rpartition("::/")[2].strip())
+        return [_CGROUPS / group for group in (own, *own.parents)]
+    return []
+
+
+def tune_process() -> None:
+    """Settings of the whole process, for one that ktbench has started to do a job and end."""
+    # Importing torch and Lightning makes a million lasting objects. At the default threshold the
+    # collector walks them over and over, for seconds.
+    gc.set_threshold(2_000_000, 20, 100)
+    # After each compiled call, a thread would wait 5 ms for one that is importing.
+    sys.setswitchinterval(0.0002)
+    with suppress(AttributeError, OSError, TypeError):  # only glibc has this
+        # It would hand each step's arrays back to the system, and fault them in again.
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TOP_PAD, 64 << 20)
+
+
+def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`map` on all available cores, for work that releases the GIL. It runs only a little ahead."""
+    if (cores := available_cores()) == 1:
+        yield from map(function, items)
+        return
+    with ThreadPoolExecutor(cores) as pool:
+        ahead: deque[Future[R]] = deque()
+        for item in items:
+            ahead.append(pool.submit(function, item))
+            if len(ahead) > cores:
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()
+
+
+@contextmanager
+def own_threads() -> Iterator[None]:
+    """BLAS gets one thread, as its sums depend on their number. Afterwards all is as it was."""
+    from threadpoolctl import threadpool_limits
+
+    torch = sys.modules.get("torch")
+    before = torch.get_num_threads() if torch else None
+    try:
+        with threadpool_limits(1, "blas"):
+            yield
+    finally:
+        if torch:
+            torch.set_num_threads(before)
