@@ -6,7 +6,6 @@ import json
 import logging
 import os
 import time
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -74,8 +73,8 @@ CASES = {
         "ktbench.Roster().record_log(log)",
         "roster = ktbench.Roster.open('sqlite:///tutor.db')",
         "roster.add_items(items), roster.add_graph([('skill 1', 'skill 2')])",
-        "roster.record_log(log)",
         "roster.record_batch(answers)",
+        "roster.record_log(log)",
         "for name in names: roster.record(name, True, item, id=name)",
         "for name in names: roster.predict(name, item), roster.ability(name)",
         "for name in names: roster.next(name)",
@@ -151,11 +150,10 @@ def _cost(case: str, variables: dict[str, Any]) -> tuple[float, float]:
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")  # starts the peak afresh
     before, started = _peak_mb(), time.perf_counter()
-    with redirect_stdout(None):
-        if not case.startswith("ktbench "):
-            exec(case, variables)
-        elif cli.run(case.split()[1:]):
-            raise SystemExit(f"{case} failed")
+    if not case.startswith("ktbench "):
+        exec(case, variables)
+    elif cli.run(case.split()[1:]):
+        raise SystemExit(f"{case} failed")
     return time.perf_counter() - started, _peak_mb() - before
 
 
@@ -175,7 +173,7 @@ def _inputs(learners: int) -> dict[str, Any]:
     # Two classes of one school. Learners stop after any number of answers, and pause for any time.
     rng = np.random.default_rng(7)
     both = School(2 * learners, 2 * _ANSWERS, skills=30, edges=40, items=15).simulate(7).log
-    both = both[both.groupby("learner").cumcount() <= both["learner"] % (2 * _ANSWERS) * 37 % 160]
+    both = both[both.groupby("learner").cumcount() <= both["learner"] * 37 % (2 * _ANSWERS)]
     pauses = pd.Series(rng.lognormal(5, 2.5, len(both)).round() + 1, both.index)
     both["time"] = pd.to_datetime(1.7e9 + pauses.groupby(both["learner"]).cumsum(), unit="s")
     log, other = (
