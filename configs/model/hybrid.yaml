@@ -6,6 +6,7 @@ item_l2: 30.0
 dropout: 0.1
 summaries: true  # of earlier answers, from live; false: plain counts
 epochs: 7  # at most, unless you set trainer.max_epochs; null: the trainer's own limit
+flat_share: 0.0  # on a large log, stop when an epoch gains less than this share of the total gain
 window: 200
 batch_answers: 4096
 optimizer: adam

@@ -115,6 +115,7 @@ class Progress:
     warnings: list[str] = field(default_factory=list)
     device: Device = "cpu"
     cut_short: list[str] = field(default_factory=list)  # stages that hit a limit while improving
+    is_abandoned: bool = False  # a fit in a thread should stop, as the run has failed
 
 
 @dataclass(frozen=True)
@@ -139,6 +140,19 @@ class Run:
             seed=self.seed if seed is None else seed,
             trainer=replace(self.trainer, **trainer) if trainer else self.trainer,
         )
+
+    def apart(self, cores: int) -> Self:
+        """This stage for another thread. It writes nothing, and `take_up` brings its progress back."""
+        progress = Progress(choices=dict(self.progress.choices))
+        return replace(self, folder=None, cores=cores, progress=progress)
+
+    def take_up(self, apart: Self) -> None:
+        if self.stage in apart.progress.choices:
+            self.choose(apart.progress.choices[self.stage])
+        self.progress.warnings += apart.progress.warnings
+        self.progress.cut_short += apart.progress.cut_short
+        if len(history := apart.history()):
+            self.write_history(history.drop(columns="stage").to_dict("records"))
 
     @property
     def name(self) -> str:

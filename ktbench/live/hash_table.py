@@ -78,6 +78,12 @@ def find(table: HashTable, key: int) -> int:
 
 
 @jitable
+def likely_row(table: HashTable, key: int) -> int:
+    """The first row that `find` would look at."""
+    return table.slots[_first_slot(table.slots, key)]
+
+
+@jitable
 def find_or_add(table: HashTable, key: int) -> int:
     """The key's row, which is all zeros if it is new. The caller has made room."""
     row = find(table, key)

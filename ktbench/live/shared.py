@@ -20,6 +20,7 @@ from ktbench.live.hash_table import (
     add_keys,
     find,
     find_or_add,
+    likely_row,
     records,
     rows_with,
     table_of,
@@ -118,6 +119,11 @@ def list_cell(
 @jitable
 def read_cells(cells: HashTable, lookups: np.ndarray, moment: float) -> None:
     """Fill in `lookups`, leaving out the answers given at this very moment. NaN leaves out none."""
+    # These two loops only fetch into the processor's cache. With no branch, their reads overlap.
+    for lookup in lookups:
+        lookup.row = likely_row(cells, lookup.key)
+    for lookup in lookups:
+        lookup.value = cells.rows[lookup.row].key + cells.rows[lookup.row].earlier_weight
     for lookup in lookups:
         lookup.row = find(cells, lookup.key)
         cell = cells.rows[lookup.row]

@@ -57,10 +57,13 @@ def audit(
     found = Findings(tolerance_for(scored))
     reads_classmates = examples.by_time and model.learns_from_classmates()
     if reads_classmates:
-        draw = partial(_cut_at_one_time, history, questions, rng)
-        found.add(
-            _largest_changes(model, fresh_copy, history, questions, draw, scored, scored, rng)
-        )
+        past, coming, before = history, questions, scored
+        if len(history) > _MOST_ROWS:  # each check is a pass over all, so the class is a sample
+            past, asked = _sample_learners(examples, len(history), rng)
+            coming = questions.take(asked)
+            before = predicted(model, past, coming)
+        draw = partial(_cut_at_one_time, past, coming, rng)
+        found.add(_largest_changes(model, fresh_copy, past, coming, draw, before, before, rng))
     history, asked = _sample_learners(examples, samples, rng)
     questions, scored = questions.take(asked), scored[asked]
     draw = partial(_cut_each_learner, history, questions, rng)

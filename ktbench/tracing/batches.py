@@ -149,7 +149,9 @@ class SequenceBatches:
 
 def _floats(values: np.ndarray) -> Tensor:
     """The layers are float32, and a Mac's GPU has no float64."""
-    return torch.from_numpy(values.astype(np.float32) if values.dtype == np.float64 else values)
+    return (
+        torch.from_numpy(values).float() if values.dtype.kind == "f" else torch.from_numpy(values)
+    )
 
 
 def _long(values: np.ndarray) -> Tensor:

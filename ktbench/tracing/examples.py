@@ -39,7 +39,7 @@ class CodedRows:
         return len(self.sequence)
 
     def take(self, rows: np.ndarray) -> Self:
-        arrays = {name: value[rows] for name, value in vars(self).items() if name in self._arrays()}
+        arrays = {name: getattr(self, name)[rows] for name in self._arrays()}
         return replace(self, **arrays, columns=self.columns.iloc[rows].reset_index(drop=True))
 
     def skill_shares(self) -> csr_array:

@@ -1,7 +1,7 @@
 """What a tracing model must provide."""
 
 from abc import abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -11,6 +11,10 @@ from ktbench.tracing.examples import Codes, Examples, History, Questions
 
 
 class TracingModel(Model):
+    # Whether an ensemble may run it in a thread beside its other members. It must leave the GIL
+    # free, draw from no shared generator and need no checkpoint.
+    runs_in_a_thread: ClassVar[bool] = False
+
     @abstractmethod
     def fit(self, codes: Codes, train: Examples, valid: Examples | None, run: Run) -> None:
         """Learn from `train`. `valid` may only choose among fits, such as which epoch to keep."""

@@ -70,11 +70,16 @@ def shuffled_learners(history: History, questions: Questions, seed: int) -> Iter
         yield schedule
 
 
-def in_time_order(history: History, questions: Questions, ahead: bool) -> Schedule:
+def in_time_order(
+    history: History, questions: Questions, ahead: bool, fixed_until: float = -np.inf
+) -> Schedule:
     """One schedule for all learners, in which a question reads only answers of earlier times.
 
     With `ahead`, questions are several steps ahead, and each is put at the time of its last seen
     answer. Any later, and the learner's hidden answers could reach it through the shared cells.
+
+    Answers are added to the cells only after `fixed_until`. Up to then no learner informs another,
+    so they are taken one by one, which is quicker.
     """
     rows, asked = np.flatnonzero(history.sequence >= 0), np.arange(len(questions))
     answers, answer_skills = _steps(history, rows, history.sequence[rows])
@@ -86,6 +91,9 @@ def in_time_order(history: History, questions: Questions, ahead: bool) -> Schedu
     first_hidden = np.where(learner[before] == questions.sequence, time[before], np.inf)
     asked_at = np.fmin(np.fmax(asking["time"], last_seen), first_hidden)
     asking["moment"] = last_seen if ahead else asked_at
+    answers["teaches"] = answers["time"] > fixed_until
+    for steps in (answers, asking):
+        steps["moment"][steps["moment"] <= fixed_until] = -np.inf
     return _merged(answers, answer_skills, asking, asked_skills, before, asked)
 
 

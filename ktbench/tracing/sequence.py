@@ -1,7 +1,7 @@
 """The base of neural models that read a learner's answers in order."""
 
 from abc import abstractmethod
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -20,6 +20,7 @@ from ktbench.training.batches import HeldOut
 from ktbench.training.neural import NeuralModel
 
 _SCORING_BATCH = 32_768
+_SMALL_LOG = 100_000  # training answers
 _LEAST_STEPS = 24  # in an epoch; a small log gets smaller batches
 
 
@@ -67,6 +68,15 @@ class SequenceModel(TracingModel, NeuralModel):
             scored.labels = valid.labels
             validate = HeldOut(scored)
         self.train_on(run, batches, validate, self.monitor)
+
+    def has_flattened(self, history: list[dict[str, Any]], share: float) -> bool:
+        """Whether the last epoch lowered the validation loss by less than this share of its total
+        fall. Never on a small log, where that can be chance and further epochs cost little."""
+        losses = [row["valid_log_loss"] for row in history if row.get("valid_log_loss")]
+        if self.training_rows_ < _SMALL_LOG or len(losses) < 2:
+            return False
+        gain = min(losses[:-1]) - losses[-1]
+        return 0 < gain < share * (losses[0] - losses[-1])
 
     def labels_and_logits(self, batch: Batch) -> tuple[Tensor, Tensor]:
         return batch.label, self._checked_forward(batch)

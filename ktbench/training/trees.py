@@ -1,6 +1,7 @@
 """The wrapper of LightGBM (Ke et al. 2017)."""
 
-from functools import cached_property
+from concurrent.futures import CancelledError
+from functools import cached_property, partial
 from typing import Annotated, Any, ClassVar
 
 import lightgbm
@@ -52,11 +53,11 @@ class Boosting(Component):
         del train  # LightGBM frees the table once it is binned
         scores: dict[str, Any] = {}
         held_out = []
-        callbacks: list[Any] = []
+        callbacks: list[Any] = [partial(_stop_if_abandoned, run)]
         if valid is not None:
             held_out = [rows.create_valid(*valid)]
             stop = lightgbm.early_stopping(self.patience, verbose=False)
-            callbacks = [stop, lightgbm.record_evaluation(scores)]
+            callbacks += [stop, lightgbm.record_evaluation(scores)]
         most = run.chosen() or self.trees
         booster = lightgbm.train(
             settings | options, rows, most, held_out, ["valid"], callbacks=callbacks
@@ -64,7 +65,7 @@ class Boosting(Component):
         if valid is not None and booster.best_iteration == most:
             run.progress.cut_short.append(run.name)
         run.choose(booster.best_iteration)
-        self.trees_, self._threads = booster.model_to_string(), run.tree_threads
+        self.trees_, self._threads = booster.model_to_string(), run.trainer.threads
         vars(self).pop("booster", None)
         return scores["valid"]["binary_logloss"] if scores else []
 
@@ -73,8 +74,13 @@ class Boosting(Component):
         return lightgbm.Booster(model_str=self.trees_)
 
     def tree_logits(self, table: np.ndarray) -> np.ndarray:
-        threads = getattr(self, "_threads", tree_threads(available_cores()))  # a loaded model
+        threads = tree_threads(getattr(self, "_threads", None) or available_cores())
         return np.asarray(self.booster.predict(table, raw_score=True, num_threads=threads))
+
+
+def _stop_if_abandoned(run: Run, _: Any) -> None:
+    if run.progress.is_abandoned:
+        raise CancelledError
 
 
 def quick_classifier(trees: int, seed: int) -> lightgbm.LGBMClassifier:

@@ -24,7 +24,6 @@ _STEPS: dict[str, Callable[..., Any]] = {
     "gru": torch.gru_cell,
     "rnn": torch.rnn_tanh_cell,
 }
-_SMALL_LOG = 100_000  # training answers
 _GRAPH_SKILLS = 2000  # at most, as the influences take time and memory by the square of this
 _STRONGEST = 5  # influences that are kept on each skill
 _SHOWN_SKILLS = 15
@@ -59,13 +58,7 @@ class DKT(SequenceModel):
         super().fit(codes, train, valid, run)
 
     def has_converged(self, history: list[dict[str, Any]]) -> bool:
-        """Whether the last epoch lowered the validation loss by less than `flat_share` of its total
-        fall. Never on a small log, where that can be chance and further epochs cost little."""
-        losses = [row["valid_log_loss"] for row in history if row.get("valid_log_loss")]
-        if self.monitor != "log_loss" or self.training_rows_ < _SMALL_LOG or len(losses) < 2:
-            return False
-        gain = min(losses[:-1]) - losses[-1]
-        return 0 < gain < self.flat_share * (losses[0] - losses[-1])
+        return self.monitor == "log_loss" and self.has_flattened(history, self.flat_share)
 
     def build_layers(self) -> None:
         # A skill has two input vectors, for a wrong and a right answer, and a row and bias of output.

@@ -1,5 +1,8 @@
 """A blend of any tracing models (ours)."""
 
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import field
 from itertools import count
 from typing import Annotated
@@ -17,10 +20,13 @@ from ktbench.core.run import Run
 from ktbench.errors import InputError, suggest
 from ktbench.evaluation.metrics import binary_metrics
 from ktbench.evaluation.panels import Panel
+from ktbench.machine import available_cores, available_memory
 from ktbench.storage.code import code_fingerprint
 from ktbench.storage.saving import load_predictor, read_about
 from ktbench.tracing.examples import Codes, Examples, History, Questions, examples_fingerprint
 from ktbench.tracing.model import TracingModel
+
+_BYTES_OF_A_ROW = 1500  # about what the default members need together
 
 
 def blend_weights(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -78,12 +84,14 @@ class Ensemble(TracingModel):
             examples = examples_fingerprint(train, valid)
             self.members[name] = _trained_model(folder, self.members[name], examples, run)
             seeded.add((type(self.members[name]), read_about(folder)["seed"]))
+        stages = {}
         for name, member in self.members.items():
             if name not in self.trained:
                 # A second member of one kind gets the next seed, or it would repeat the first.
                 seed = next(each for each in count(run.seed) if (type(member), each) not in seeded)
-                member.fit(codes, train, valid, run.at(name, seed))
+                stages[name] = run.at(name, seed)
                 seeded.add((type(member), seed))
+        self._fit_members(stages, codes, train, valid, run.cores)
         self.weights_ = np.full(len(self.members), 1 / len(self.members))
         self.scores_: list[float | None] = [None] * len(self.members)
         if valid is not None:
@@ -94,11 +102,55 @@ class Ensemble(TracingModel):
         elif run.chosen():
             self.weights_, self.scores_ = run.chosen()
 
+    def _fit_members(
+        self,
+        stages: dict[str, Run],
+        codes: Codes,
+        train: Examples,
+        valid: Examples | None,
+        cores: int,
+    ) -> None:
+        """Trees grow on the other cores while the networks train in turn, as these share a generator."""
+        apart = {
+            name: stages[name].apart(cores - 1)
+            for name in self._in_thread(stages, len(train.labels), cores)
+        }
+        with ThreadPoolExecutor(1) as thread:
+            fits = [
+                thread.submit(
+                    copy_context().run, self.members[name].fit, codes, train, valid, stage
+                )
+                for name, stage in apart.items()
+            ]
+            try:
+                for name, stage in stages.items():
+                    if name not in apart:
+                        self.members[name].fit(codes, train, valid, stage)
+                for fit, name in zip(fits, apart, strict=True):
+                    fit.result()
+                    stages[name].take_up(apart[name])
+            finally:
+                for stage in apart.values():
+                    stage.progress.is_abandoned = True
+
+    def _in_thread(self, names: Collection[str], rows: int, cores: int) -> list[str]:
+        """The members to run beside the others, if there are others, and a core and memory to spare."""
+        able = [name for name in names if self.members[name].runs_in_a_thread]
+        has_room = cores > 1 and available_memory() > rows * _BYTES_OF_A_ROW
+        return able if has_room and len(able) < len(names) else []
+
     def learns_from_classmates(self) -> bool:
         return any(member.learns_from_classmates() for member in self.members.values())
 
     def _logits(self, history: History, questions: Questions) -> np.ndarray:
-        each = [predicted(member, history, questions) for member in self.members.values()]
+        def of(name: str) -> np.ndarray:
+            return predicted(self.members[name], history, questions)
+
+        with ThreadPoolExecutor(1) as thread:
+            names = self._in_thread(self.members, len(history), available_cores())
+            apart = {name: thread.submit(copy_context().run, of, name) for name in names}
+            here = {name: of(name) for name in self.members if name not in apart}
+        each = [here[name] if name in here else apart[name].result() for name in self.members]
         return logit(np.column_stack(each).astype(float).clip(1e-6, 1 - 1e-6))
 
     def predict(self, history: History, questions: Questions) -> np.ndarray:

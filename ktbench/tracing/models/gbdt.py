@@ -19,6 +19,8 @@ from ktbench.training.trees import Boosting, Share
 class GBDT(TracingModel, Boosting):
     """LightGBM. It is given no ids: a question is known by its difficulty, fitted out of fold."""
 
+    runs_in_a_thread: ClassVar[bool] = True
+
     leaf_answers: PositiveInt = 200
     feature_share: Share = 0.5
     summaries: bool = True

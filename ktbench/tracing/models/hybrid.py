@@ -1,7 +1,7 @@
 """A recurrent network that is also given history features (ours)."""
 
 from dataclasses import replace
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ from torch.nn import functional as F
 
 from ktbench.component import Fraction, Range, SearchRanges, Size, Weight, Width
 from ktbench.core.run import Run
+from ktbench.machine import in_threads
 from ktbench.tracing.batches import Asked, Batch, Features
 from ktbench.tracing.examples import Codes, Examples, History, Questions
 from ktbench.tracing.features.dense import DenseFeatures
@@ -78,6 +79,7 @@ class Hybrid(SequenceModel, Network):
     dropout: Fraction = 0.1
     summaries: bool = True
     epochs: PositiveInt | None = 7  # in place of the trainer's default limit
+    flat_share: Fraction = 0.0
     batch_answers = 4096
     lr = 0.015
     weight_decay = 0.1
@@ -94,6 +96,9 @@ class Hybrid(SequenceModel, Network):
         if self.epochs and run.trainer.max_epochs is None:
             run = replace(run, trainer=replace(run.trainer, max_epochs=self.epochs))
         super().fit(codes, train, valid, run)
+
+    def has_converged(self, history: list[dict[str, Any]]) -> bool:
+        return self.has_flattened(history, self.flat_share)
 
     def training_features(self, codes: Codes, train: Examples) -> Features:
         self.features_ = DenseFeatures.fit(codes, train, self.summaries)
@@ -127,14 +132,42 @@ class Hybrid(SequenceModel, Network):
         self.others = nn.ModuleList(Network().add_layers(self) for _ in range(self.networks - 1))
 
     def forward(self, batch: Batch) -> Tensor:
-        return self._each_logit(batch).mean(0)
+        def logits_of(network: Network) -> Tensor:
+            with torch.no_grad():  # which is a state of each thread
+                return network.logits(batch, self.dropout)
+
+        if self._can_use_threads() and not (self.training or torch.is_grad_enabled()):
+            return torch.stack(list(in_threads(logits_of, self._networks()))).mean(0)
+        return torch.stack(self._each_logit(batch)).mean(0)
 
     def labels_and_logits(self, batch: Batch) -> tuple[Tensor, Tensor]:
         if self.training and self.networks > 1:  # each learns alone, so that their errors differ
-            return batch.label.repeat(self.networks), self._each_logit(batch).flatten()
+            self._logits = self._each_logit(batch)
+            return batch.label.repeat(self.networks), torch.cat(self._logits)
         return super().labels_and_logits(batch)
 
-    def _each_logit(self, batch: Batch) -> Tensor:
-        """(networks, Q)"""
-        networks = [each for each in self.modules() if isinstance(each, Network)]
-        return torch.stack([network.logits(batch, self.dropout) for network in networks])
+    def backward(self, loss: Tensor, *given: Any, **named: Any) -> None:
+        """The networks share no weight, so each can pass its gradient back in its own thread."""
+        logits = vars(self).pop("_logits", None)
+        # A subclass may add to the loss, and `ddp` gathers the gradients in a fixed order.
+        if (
+            logits
+            and self._can_use_threads()
+            and type(self) is Hybrid
+            and self.trainer.world_size == 1
+        ):
+            pairs = zip(logits, torch.autograd.grad(loss, logits), strict=True)
+            list(in_threads(lambda pair: pair[0].backward(pair[1]), pairs))
+        else:
+            super().backward(loss, *given, **named)
+
+    def _can_use_threads(self) -> bool:
+        is_plain = self.device.type == "cpu" and not torch.is_autocast_enabled("cpu")
+        return self.networks > 1 and is_plain
+
+    def _networks(self) -> list[Network]:
+        return [each for each in self.modules() if isinstance(each, Network)]
+
+    def _each_logit(self, batch: Batch) -> list[Tensor]:
+        """For each network, (Q,)."""
+        return [network.logits(batch, self.dropout) for network in self._networks()]

@@ -11,7 +11,7 @@ from scipy.special import expit
 from ktbench.component import Range, Rate, SearchRanges, SizeOrZero, Weight
 from ktbench.core.run import Run
 from ktbench.live.correction import Correction
-from ktbench.live.hash_table import HashTable, copy_of, used_rows
+from ktbench.live.hash_table import HashTable, table_of, used_rows
 from ktbench.live.head import BATCH, Head
 from ktbench.live.shared import pack_cells, unpack_cells
 from ktbench.live.standing import mastery_columns
@@ -101,10 +101,10 @@ class Live(TracingModel):
     def predict(self, history: History, questions: Questions) -> np.ndarray:
         probability = np.empty(len(questions), np.float32)
         if self.trained_until_ is not None and "time" in history.columns:
-            schedule = in_time_order(history, questions, self.ahead_)
             # The cells already hold the training period. A copy of them learns from later answers.
-            schedule.steps["teaches"] = schedule.steps["time"] > self.trained_until_
-            cells = copy_of(with_new_items(self.cells_, history, questions))
+            schedule = in_time_order(history, questions, self.ahead_, self.trained_until_)
+            rows = used_rows(with_new_items(self.cells_, history, questions))
+            cells = table_of(rows, spare=len(rows))
             blocks = run_schedule(Tracker(cells), schedule, WIDE)
         else:
             blocks = run_with_fixed_cells(self.cells_, history, questions, WIDE)
