@@ -1,5 +1,6 @@
 """What each learner should practise next: a few skills, a question for each, and the reason."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import networkx as nx
@@ -25,6 +26,7 @@ from ktbench.tutor.roster import Roster
 ON_PATH = WEAK + 1  # the urgency of a skill that a trained paths model chose
 _JUST_AHEAD = 1e-6
 _SKILLS_TRIED = 12  # for each learner, beyond the number of steps
+_LEARNERS_AT_ONCE = 500  # each has hundreds of questions that may be set
 
 
 def prioritised(course: Course, standing: pd.DataFrame) -> pd.DataFrame:
@@ -72,7 +74,8 @@ def next_steps(
     )
     skills = ranked.groupby("learner").head(top + _SKILLS_TRIED)
     skills = skills.assign(place=skills.groupby("learner").cumcount())
-    steps = skills.merge(_chosen(_candidates(course, roster, skills, questions), top), how="left")
+    chosen = [_chosen(part, top) for part in _candidates(course, roster, skills, questions)]
+    steps = skills.merge(pd.concat(chosen), how="left")
     steps = steps.fillna({"item": -1, "chance": steps["probability"], "tries": 0, "turn": 0})
     steps = steps.astype({"item": int, "tries": int})
 
@@ -94,8 +97,8 @@ def next_steps(
 
 def _candidates(
     course: Course, roster: Roster, skills: pd.DataFrame, questions: pd.DataFrame
-) -> pd.DataFrame:
-    """The questions that may be set on these skills. `penalty` is lowest for the best."""
+) -> Iterator[pd.DataFrame]:
+    """The questions that may be set, for some learners at a time. `penalty` is lowest for the best."""
     current = course.current(course.answers)
     in_class = np.bincount(current.loc[current["item"] >= 0, "item"], minlength=len(questions))
     has_key_flag = questions["flag"].isin(KEY_FLAGS).to_numpy()
@@ -105,24 +108,27 @@ def _candidates(
     tried = course.answers.groupby(["learner", "item"], as_index=False).agg(
         tries=("correct", "size"), was_right=("correct", "last")
     )
-    missed = tried.loc[tried["was_right"] == 0, ["learner", "item"]].merge(usable)
-
-    wanted = skills[["learner", "skill", "place", "urgency", "leads_to"]]
-    pairs = pd.concat([wanted.merge(popular), wanted.merge(missed)]).drop_duplicates()
-    pairs = pairs.merge(tried, how="left").fillna({"tries": 0, "was_right": 0})
-    pairs = pairs[pairs["was_right"] == 0]
-    chance = roster.predict_pairs(course.learners[pairs["learner"]], course.items[pairs["item"]])
     skills_of_item = np.bincount(course.item_skills["item"], minlength=len(questions))
-    needs_the_later_skill = pd.MultiIndex.from_frame(pairs[["item", "leads_to"]]).isin(
-        pd.MultiIndex.from_frame(course.item_skills)
-    )
-    skills_asked = skills_of_item[pairs["item"]]
-    tries = pairs["tries"].to_numpy()
-    penalty = penalty_of_questions(chance, tries, skills_asked, needs_the_later_skill)
-    penalty += 0.3 * (in_class[pairs["item"]] == 0)  # it may be from a later week
-    # A question that they got wrong has something to teach, however easy it is for others.
-    fits = (chance <= EASIEST) | (pairs["tries"] > 0)
-    return pairs.assign(chance=chance, penalty=penalty)[fits]
+    skills = skills[["learner", "skill", "place", "urgency", "leads_to"]]
+
+    for first in range(0, len(course.members), _LEARNERS_AT_ONCE):
+        wanted, own = (
+            table[table["learner"].between(first, first + _LEARNERS_AT_ONCE - 1)]
+            for table in (skills, tried)
+        )
+        missed = own.loc[own["was_right"] == 0, ["learner", "item"]].merge(usable)
+        pairs = pd.concat([wanted.merge(popular), wanted.merge(missed)]).drop_duplicates()
+        pairs = pairs.merge(own, how="left").fillna({"tries": 0, "was_right": 0})
+        pairs = pairs[pairs["was_right"] == 0]
+        item, tries = pairs["item"].to_numpy(), pairs["tries"].to_numpy()
+        chance = roster.predict_pairs(course.learners[pairs["learner"]], course.items[item])
+        needs_the_later_skill = pd.MultiIndex.from_frame(pairs[["item", "leads_to"]]).isin(
+            pd.MultiIndex.from_frame(course.item_skills)
+        )
+        penalty = penalty_of_questions(chance, tries, skills_of_item[item], needs_the_later_skill)
+        penalty += 0.3 * (in_class[item] == 0)  # it may be from a later week
+        # A question that they got wrong has something to teach, however easy it is for others.
+        yield pairs.assign(chance=chance, penalty=penalty)[(chance <= EASIEST) | (tries > 0)]
 
 
 def _chosen(candidates: pd.DataFrame, top: int) -> pd.DataFrame:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from ktbench.advice import practice
 from ktbench.advice.diagnosis import judge_trust
 from ktbench.advice.page import render
 from ktbench.advice.questions import question_table
@@ -33,6 +34,15 @@ def items_of(answers, **data):
 
 def levels(tables):
     return tables["mastery"].set_index(["learner", "skill"])["level"]
+
+
+@pytest.mark.parametrize("learners_at_once", [1, 5])
+def test_steps_chosen_for_a_few_learners_at_a_time_are_the_same(learners_at_once, monkeypatch):
+    log = demo_frame(11, 30)
+    log.loc[log["learner"] == "learner-0003", "correct"] = 1
+    whole = tables_of(log)["next"]
+    monkeypatch.setattr(practice, "_LEARNERS_AT_ONCE", learners_at_once)
+    pd.testing.assert_frame_equal(tables_of(log)["next"], whole)
 
 
 def test_25_learners_with_12_answers_get_true_steps_and_a_warning():
