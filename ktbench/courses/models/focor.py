@@ -129,7 +129,7 @@ class Focor(CoursesModel):
         self.new_courses.fit(pairs, rng)
 
     def predict(self, pairs: Pairs) -> np.ndarray:
-        logits = self.classifier.logits(self._evidence(pairs)).astype(float)
+        logits = self._logits(self._evidence(pairs)).astype(float)
         if (new := pairs.codes(COURSE) == UNSEEN).any():
             logits[new] = self.new_courses.logits(pairs.take(new))
         return expit(logits + self.offset_)
@@ -137,18 +137,26 @@ class Focor(CoursesModel):
     def _evidence(self, pairs: Pairs) -> np.ndarray:
         return evidence(self.woe_, self.features_, self.chosen_.tolist(), pairs)
 
+    def _logits(self, weights: np.ndarray) -> np.ndarray:
+        """Many pairs have the same weights, and the classifier is asked once for them all."""
+        rows = pd.DataFrame(weights)
+        kind = rows.groupby(list(rows), sort=False, dropna=False).ngroup().to_numpy()
+        distinct = np.empty((kind.max(initial=-1) + 1, weights.shape[1]), weights.dtype)
+        distinct[kind] = weights
+        return self.classifier.logits(distinct)[kind]
+
     def needs(self) -> set[int]:
         return {part for at in self.chosen_ for part in self.features_[at].parts}
 
     def effects(self, pairs: Pairs) -> tuple[list[str], np.ndarray]:
         """How far the logit falls when one feature takes typical values in place of its own."""
         weights = self._evidence(pairs)
-        effects = np.tile(self.classifier.logits(weights)[:, None], len(self.chosen_))
+        effects = np.tile(self._logits(weights)[:, None], len(self.chosen_))
         for column, values in enumerate(self.typical_.T):
             changed = weights.copy()
             for value in values:
                 changed[:, column] = value
-                effects[:, column] -= self.classifier.logits(changed) / len(values)
+                effects[:, column] -= self._logits(changed) / len(values)
         is_new = (pairs.codes(COURSE) == UNSEEN)[:, None]
         features = [self.features_[at] for at in self.chosen_] + self.new_courses.features_
         both = np.hstack(
