@@ -17,6 +17,7 @@ R = TypeVar("R")
 
 _CGROUPS = Path("/sys/fs/cgroup")
 _M_TOP_PAD, _M_MMAP_THRESHOLD = -2, -3  # as in malloc.h
+_NO_GLIBC = (AttributeError, OSError, TypeError)
 
 
 def available_cores() -> int:
@@ -63,11 +64,19 @@ def tune_process() -> None:
     gc.set_threshold(2_000_000, 20, 100)
     # After each compiled call, a thread would wait 5 ms for one that is importing.
     sys.setswitchinterval(0.0002)
-    with suppress(AttributeError, OSError, TypeError):  # only glibc has this
+    with suppress(*_NO_GLIBC):
         # It would hand each step's arrays back to the system, and fault them in again.
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        mallopt(_M_TOP_PAD, 64 << 20)
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        ctypes.CDLL(None).mallopt(_M_TOP_PAD, 64 << 20)
+
+
+def release_memory() -> None:
+    """Hand back what the allocators have kept of freed arrays, as after reading a large log."""
+    import pyarrow
+
+    pyarrow.default_memory_pool().release_unused()
+    with suppress(*_NO_GLIBC):
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

@@ -25,7 +25,7 @@ from ktbench.data.source import Source
 from ktbench.errors import InputError, RunError, collecting_warnings, holding_messages, tell, warn
 from ktbench.evaluation.metrics import Metric
 from ktbench.evaluation.outcome import has_few_learners
-from ktbench.machine import own_threads
+from ktbench.machine import own_threads, release_memory
 from ktbench.storage.code import code_fingerprint
 from ktbench.storage.folder import RunFolder, as_stored
 from ktbench.storage.record import RunRecord, recorded
@@ -72,6 +72,7 @@ class _Reading:
                 self._data = task.read(source)
             except Exception as error:
                 self._error = error
+        release_memory()
         self.seconds = time.perf_counter() - started
 
     def result(self) -> Any:

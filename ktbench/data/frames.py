@@ -3,6 +3,8 @@
 What the columns cannot say, such as which of them are features, travels in `frame.attrs`.
 """
 
+import gc
+from contextlib import ExitStack
 from itertools import pairwise
 
 import pandas as pd
@@ -21,7 +23,11 @@ _FOUND_ANEW = ("same_row_features", "shared_learners")  # these depend on what t
 def as_frame(log: ResponseLog) -> pd.DataFrame:
     """A row for each answer, each learner's in order. `skill` holds lists, and `time` is in UTC."""
     names = log.skill_names.to_numpy(dtype=object)[log.skills.indices].tolist()
-    skills = [names[start:end] for start, end in pairwise(log.skills.indptr.tolist())]
+    with ExitStack() as stack:
+        if gc.isenabled():  # it would walk the lists again and again, for most of the time
+            gc.disable()
+            stack.callback(gc.enable)
+        skills = [names[start:end] for start, end in pairwise(log.skills.indptr.tolist())]
     roles = [name for name in log.frame if not name.startswith(EXTRA_PREFIX)]
     frame = log.frame[roles].assign(skill=skills)
     frame = frame[

@@ -23,6 +23,7 @@ from ktbench.live.hash_table import (
     likely_row,
     records,
     rows_with,
+    table_in,
     table_of,
     used_rows,
     with_room,
@@ -195,7 +196,7 @@ def pack_cells(cells: HashTable) -> np.ndarray:
 def unpack_cells(packed: np.ndarray) -> HashTable:
     rows = np.zeros(len(packed), CELL)
     rows[["key", "total", "weight"]], rows["moment"] = packed, np.nan
-    return table_of(rows)
+    return table_in(rows, len(rows))
 
 
 def cells_from_averages(

@@ -19,7 +19,7 @@ from ktbench.tracing.model import TracingModel
 from ktbench.training.batches import HeldOut
 from ktbench.training.neural import NeuralModel
 
-_SCORING_BATCH = 32_768
+_SCORING_BATCH = 8192  # answers; more would not fit in the processor's cache
 _SMALL_LOG = 100_000  # training answers
 _LEAST_STEPS = 24  # in an epoch; a small log gets smaller batches
 

@@ -9,11 +9,12 @@ from benchmarks.bench import Bench
 # Each section is a function of its module. A child's peak memory starts at its parent's, so a
 # module is imported only when its turn comes, and those that train in this process come last.
 SECTIONS = {
-    "commands": ["dkt", "fm", "hybrid", "sweep", "advise", "dgkt", "focor"],
+    "commands": ["dkt", "fm", "hybrid", "advise", "dgkt", "focor"],
+    "cores": ["release", "busy"],
     "analysis": ["analyse", "schools", "coverage", "real_courses"],
     "live": ["live"],
     "reading": ["reading", "ednet"],
-    "large_logs": ["scale", "mastery", "thirty_million"],
+    "large_logs": ["scale", "trees_at_scale", "time_split", "wide", "mastery", "thirty_million"],
     "growth": ["need_memory", "growth"],
     "paths": ["cseal", "teaching", "rules"],
     "items": ["pruning", "text"],

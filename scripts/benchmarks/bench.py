@@ -27,9 +27,15 @@ class Bench:
     def __init__(self, scratch: Path) -> None:
         self.scratch = scratch
         self.runs = 0
+        # As it is before any section imports ktbench, whose settings would slow the yardsticks.
+        self.environment = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
 
-    def python(self, *arguments: str) -> Cost:
-        """The wall time and peak memory of a new Python process."""
+    def new_folder(self) -> Path:
+        self.runs += 1
+        return self.scratch / f"run{self.runs}"
+
+    def python(self, *arguments: str, folder: Path | None = None) -> Cost:
+        """The wall time and peak memory of a new Python process, which starts in `folder`."""
         log = self.scratch / "output.txt"
         started = time.perf_counter()
         with log.open("w") as output:
@@ -37,7 +43,8 @@ class Bench:
                 [sys.executable, *arguments],
                 stdout=output,
                 stderr=output,
-                env=os.environ | {"CUDA_VISIBLE_DEVICES": ""},
+                env=self.environment,
+                cwd=folder,
             )
             _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
@@ -56,8 +63,7 @@ class Bench:
 
     def train(self, *overrides: str) -> tuple[Cost, Path]:
         """The cost of a whole `ktbench train` command, and its run folder."""
-        self.runs += 1
-        folder = self.scratch / f"run{self.runs}"
+        folder = self.new_folder()
         return self.python("-m", "ktbench", "train", *overrides, f"hydra.run.dir={folder}"), folder
 
     def against_pykt(self, *overrides: str) -> None:
@@ -88,7 +94,7 @@ def pykt_loop_seconds() -> float:
     from torch import nn
 
     skills, size, learners, steps = 110, 200, 256, 199
-    batches, epochs = 12, 24
+    batches, epochs = 12, 19  # as pyKT's own run took
     embedding, lstm = nn.Embedding(2 * skills, size), nn.LSTM(size, size, batch_first=True)
     output = nn.Sequential(nn.Dropout(0.1), nn.Linear(size, skills), nn.Sigmoid())
     optimizer = torch.optim.Adam(nn.ModuleList([embedding, lstm, output]).parameters())

@@ -1,6 +1,5 @@
 """Whole commands of each model, with imports, reading, scoring and the report."""
 
-import json
 import os
 import time
 from pathlib import Path
@@ -24,24 +23,6 @@ def hybrid(bench: Bench) -> None:
     """the whole commands of the most accurate models"""
     for model in ("hybrid", "ensemble"):
         bench.against_pykt(f"model={model}", "data=assist2009")
-
-
-def sweep(bench: Bench) -> None:
-    """a sweep of ten short jobs, against their training and scoring plus one start-up"""
-    single, folder = bench.train("model=dkt")
-    timings = json.loads((folder / "run.json").read_text())["timings"]
-    start_up = single.seconds - timings["read"] - timings["train"] - timings["report"]
-    sweep = bench.scratch / "sweep"
-    cost = bench.python(
-        "-m", "ktbench", "train", "-m", "model=dkt", "seed=range(10)", f"hydra.sweep.dir={sweep}"
-    )
-    work = sum(
-        json.loads(path.read_text())["timings"]["train"] for path in sweep.glob("*/run.json")
-    )
-    print(
-        f"  DKT on the demo school: {cost.seconds:.1f} s against {work:.1f} + {start_up:.1f} s "
-        f"= {cost.seconds / (work + start_up):.2f} times"
-    )
 
 
 def advise(bench: Bench) -> None:
@@ -126,13 +107,14 @@ def _seconds_for_one_fit() -> float:
 
     from ktbench.component import build
     from ktbench.config_files import data_config
-    from ktbench.core.run import available_cores, tree_threads
+    from ktbench.core.run import tree_threads
     from ktbench.courses.attributes import fit_attributes
     from ktbench.courses.candidates import Candidates
     from ktbench.courses.features import code_table, first_order
     from ktbench.courses.woe import WoeEncoder
     from ktbench.data.catalogue.university import PlantedTable
     from ktbench.data.folds import TRAIN
+    from ktbench.machine import available_cores
 
     data = build(data_config("planted"), PlantedTable, "data").enrolments()
     training = data.student_parts() == TRAIN

@@ -7,7 +7,16 @@ from benchmarks.bench import Bench, Cost
 
 def scale(bench: Bench) -> None:
     """one epoch with reading and scoring, on large simulated logs"""
-    for model in ("dkt", "fm", "hybrid"):
+    _at_two_sizes(bench, ["dkt", "fm", "hybrid"])
+
+
+def trees_at_scale(bench: Bench) -> None:
+    """the same for the models with trees, which grow all of them"""
+    _at_two_sizes(bench, ["gbdt", "ensemble"])
+
+
+def _at_two_sizes(bench: Bench, models: list[str]) -> None:
+    for model in models:
         small, large = (
             _one_epoch(bench, model, large_log(bench, size))[0] for size in (10**6, 10**7)
         )
@@ -16,11 +25,25 @@ def scale(bench: Bench) -> None:
             f"= {large.seconds / small.seconds:.1f} times, peak memory {large.peak_gb:.2f} GB",
             flush=True,
         )
-        long = large_log(bench, 100_000, longest=50_000)
-        _train_and_predict(bench, model, "a learner with 50,000 answers", long, ["all"])
-        _train_and_predict(
-            bench, model, "5,000 skills and 200,000 items", _wide_log(bench), ["met"]
-        )
+
+
+def time_split(bench: Bench) -> None:
+    """`live` on 1.2 million simulated answers, split by time and by learner"""
+    bench.train("model=live")  # so that compiling is not timed
+    command = ["model=live", "data=file", f"data.path={large_log(bench, 1_200_000)}"]
+    by_time, by_learner = (
+        bench.train(*command, f"task.split={split}")[0].seconds for split in ("time", "learner")
+    )
+    print(f"  {by_time:.1f} s against {by_learner:.1f} s = {by_time / by_learner:.2f} times")
+
+
+def wide(bench: Bench) -> None:
+    """one epoch, and `predict`, with a very long history and with very many skills and items"""
+    long = large_log(bench, 100_000, longest=50_000)
+    for model in ("dkt", "fm", "hybrid"):
+        _train_and_predict(bench, model, f"{model}, a learner with 50,000 answers", long, ["all"])
+        name = f"{model}, 5,000 skills and 200,000 items"
+        _train_and_predict(bench, model, name, _wide_log(bench), ["met"])
 
 
 def mastery(bench: Bench) -> None:

@@ -10,9 +10,9 @@ import pytest
 from omegaconf import OmegaConf
 
 from ktbench import cli
-from ktbench.commands.launchers import allow_requeues, share_of_cores
+from ktbench.commands.launchers import allow_requeues
 from ktbench.commands.progress import Journal
-from tests.support import ROOT, SMALL_SCHOOL, command, job, read_json, refuse, succeed
+from tests.support import ROOT, SMALL_SCHOOL, command, job, read_json, refuse
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
@@ -37,18 +37,6 @@ def test_a_killed_worker_fails_its_own_run_while_the_sweep_goes_on_and_shows_pro
     assert killed["status"] == "failed" and "killed with SIGKILL" in killed["error"]
     assert other["status"] == "finished"
     assert "Jobs: 0 of 2 done" in terminal.getvalue() and "waits: done in" in terminal.getvalue()
-
-
-def test_a_job_in_the_sweeps_own_process_keeps_joblibs_threads():
-    launcher = ["hydra/launcher=joblib", "hydra.launcher.n_jobs=1"]
-    succeed(*SWEEP, *launcher, "+model.trouble=threads")
-
-
-def test_a_search_divides_the_cores_among_the_trials_that_run_at_once(monkeypatch):
-    monkeypatch.setattr("joblib.cpu_count", lambda: 12)
-    launcher = {"_target_": "hydra_joblib_launcher", "n_jobs": 4}
-    for sweeper, cores in [({}, 3), ({"n_jobs": 1}, 12), ({"n_jobs": 2}, 6), ({"n_jobs": 6}, 3)]:
-        assert share_of_cores(OmegaConf.create({"launcher": launcher, "sweeper": sweeper})) == cores
 
 
 @posix_only
@@ -85,6 +73,7 @@ def test_a_search_that_a_submitted_job_refuses_ends_with_the_reason(monkeypatch)
     "arguments, named",
     [
         (["-m", "hydra/launcher=joblib", "hydra.launcher.n_jobs=0"], "n_jobs"),
+        (["-m", "workers=0"], "workers=0"),
         (["-m", "hydra/sweeper=optuna", "hydra.sweeper.n_jobs=0"], "hydra.sweeper.n_jobs"),
         (["-m", "hydra/launcher=submitit_local", "hydra.launcher.tasks_per_node=2"], "one task"),
         (["-m", "+trainer.lightning.num_nodes=2"], "cannot span nodes"),

@@ -173,13 +173,11 @@ def test_a_jobs_folder_says_what_it_ran_unless_the_user_names_it():
     assert list(records("numbered")) == ["0", "1"]
 
 
-def test_joblib_divides_the_cores_and_gives_the_scores_of_a_lone_run(monkeypatch):
-    from joblib import cpu_count
-
-    monkeypatch.delenv("OMP_NUM_THREADS")
-    launcher = ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"]
+@pytest.mark.parametrize("launcher", [[], ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"]])
+def test_jobs_divide_the_cores_and_give_the_scores_of_a_lone_run(launcher, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "6")
     assert_as_a_lone_run(*launcher, "data.fold=1,0")
-    assert read_json(job(0) / "run.json")["threads"] == max(1, cpu_count() // 2)
+    assert read_json(job(0) / "run.json")["threads"] == 3
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="submitit does not run there")

@@ -22,12 +22,6 @@ class Troubled(Marginal):
         if self.trouble == "waits":  # until the terminal has shown that it is running
             while not Path("seen").exists():
                 time.sleep(0.05)
-        if self.trouble == "threads":  # as a random forest sums its trees' predictions
-            from joblib import Parallel, delayed
-
-            shared = []
-            Parallel(2, require="sharedmem")(map(delayed(shared.append), range(2)))
-            assert len(shared) == 2
         if self.trouble == "late":
             turn = run.load_checkpoint() or 0
             run.save_checkpoint(1)  # in the second turn, nothing new

@@ -3,7 +3,7 @@
 import logging
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from ktbench.data.folds import FOLDS
 from ktbench.live.hash_table import HashTable
 from ktbench.live.shared import pack_cells, unpack_cells
 from ktbench.live.summaries import NAMES, SUMMARIES
+from ktbench.machine import release_memory
 from ktbench.tracing.examples import Codes, Examples, History, Questions, in_chunks
 from ktbench.tracing.features.columns import Column
 from ktbench.tracing.features.earlier import Earlier, Scope
@@ -37,6 +38,31 @@ _RATES: dict[Scope, tuple[float, ...]] = {
 _HOUR = 3600
 _SAMPLE = 30_000  # questions, from which each summary's mean and spread are taken
 _CLIP = 3  # of a scaled summary, which is at six standard deviations
+_BYTE_STEP = np.float32(_CLIP / 127)
+
+
+@dataclass
+class PackedTable:
+    """A table with a byte for each summary, whose rounding error is 1.4% of a standard deviation."""
+
+    others: np.ndarray  # (rows, other features) float16
+    summaries: np.ndarray  # (rows, SUMMARIES) int8
+    order: np.ndarray | None = None  # if the table is these rows of the arrays
+
+    def __getitem__(self, rows: np.ndarray) -> np.ndarray:
+        rows = rows if self.order is None else self.order[rows]
+        return np.concatenate([self.others[rows], self.summaries[rows] * _BYTE_STEP], -1)
+
+    def __setitem__(self, rows: np.ndarray, table: Self) -> None:
+        """The new rows go to the end of new arrays, as another table may share these."""
+        assert self.order is not None
+        self.order[rows] = len(self.others) + np.arange(len(rows))
+        self.others = np.concatenate([self.others, table.others])
+        self.summaries = np.concatenate([self.summaries, table.summaries])
+
+    def take(self, rows: np.ndarray, axis: Literal[0]) -> Self:
+        """With no copy of the arrays."""
+        return replace(self, order=rows.copy())
 
 
 def _fitted_cells(train: Examples) -> np.ndarray:
@@ -124,14 +150,16 @@ class DenseFeatures(Stored):
             Summaries.fit(train) if summaries else None,
         )
 
-    def table(
-        self, history: History, questions: Questions, dtype: DTypeLike = np.float32
-    ) -> np.ndarray:
-        """(questions, features) for learners who were not trained on."""
-        table = self._empty(history, questions, dtype)
-        _fill(table, self._blocks(history, questions))
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """It never changes, and may be large. Averaging the weights and the audit copy the model."""
+        return self
+
+    def table(self, history: History, questions: Questions, dtype: DTypeLike = np.float32) -> Any:
+        """(questions, features) for learners who were not trained on. In int8 it is a PackedTable."""
+        table, others, summaries = self._empty(history, questions, dtype)
+        _fill(others, self._blocks(history, questions))
         if self.summaries:
-            _fill(table[:, -SUMMARIES:], self.summaries.of(history, questions))
+            _fill(summaries, self.summaries.of(history, questions))
         return table
 
     def training_table(
@@ -141,7 +169,7 @@ class DenseFeatures(Stored):
         questions: Questions,
         dtype: DTypeLike = np.float32,
         sequential: bool = False,
-    ) -> np.ndarray:
+    ) -> Any:
         """The same for training learners, whose features are cross-fitted in five folds. Otherwise
         a difficulty would include the very answer that it helps to predict.
 
@@ -149,29 +177,48 @@ class DenseFeatures(Stored):
         item embeddings needs that: it could work out a fold's own answers from how that fold's many
         cells differ from those of the other folds.
         """
-        table = self._empty(train.history, questions, dtype)
+        table, others, summaries = self._empty(train.history, questions, dtype)
         for fold in range(FOLDS):
             rows = np.flatnonzero(questions.sequence % FOLDS == fold)
             if not len(rows):
                 continue
-            asked, others = questions.take(rows), _other_folds(train, fold)
+            fitted = self._without_fold(codes, train, fold, sequential)
+            asked = questions.take(rows)
             history = train.history.take(np.flatnonzero(train.history.sequence % FOLDS == fold))
-            fitted = replace(self, effects=ItemEffects.fit(codes, others))
-            _fill(table, fitted._blocks(history, asked), rows)
-            if self.summaries and not sequential:
-                summaries = self.summaries.refitted(others)
-                _fill(table[:, -SUMMARIES:], summaries.of(history, asked), rows)
+            _fill(others, fitted._blocks(history, asked), rows)
+            if fitted.summaries and not sequential:
+                _fill(summaries, fitted.summaries.of(history, asked), rows)
+            del fitted, asked, history  # before the next fold's are made
+        release_memory()
         if self.summaries and sequential:
-            _fill(table[:, -SUMMARIES:], self.summaries.of_training(train, questions))
+            _fill(summaries, self.summaries.of_training(train, questions))
         return table
+
+    def _without_fold(self, codes: Codes, train: Examples, fold: int, sequential: bool) -> Self:
+        others = _other_folds(train, fold)
+        fitted = replace(self, effects=ItemEffects.fit(codes, others))
+        if self.summaries and not sequential:
+            return replace(fitted, summaries=self.summaries.refitted(others))
+        return fitted
 
     def names(self, history: History, questions: Questions) -> list[str]:
         first = history.take(np.arange(1))
         names = [name for name, _ in self._named(first, first.as_questions(questions.columns))]
         return names + NAMES if self.summaries else names
 
-    def _empty(self, history: History, questions: Questions, dtype: DTypeLike) -> np.ndarray:
-        return np.empty((len(questions), len(self.names(history, questions))), dtype)
+    def _empty(
+        self, history: History, questions: Questions, dtype: DTypeLike
+    ) -> tuple[Any, np.ndarray, np.ndarray]:
+        """The table, and the parts of it that hold the other features and any summaries."""
+        rows, width = len(questions), len(self.names(history, questions))
+        if dtype is np.int8:
+            parts = (
+                np.empty((rows, width - SUMMARIES), np.float16),
+                np.empty((rows, SUMMARIES), dtype),
+            )
+            return PackedTable(*parts), *parts
+        table = np.empty((rows, width), dtype)
+        return table, table, table[:, -SUMMARIES:]
 
     def _blocks(self, history: History, questions: Questions) -> Blocks:
         """All features but the summaries."""
@@ -246,6 +293,8 @@ def _other_folds(train: Examples, fold: int) -> Examples:
 def _fill(table: np.ndarray, blocks: Blocks, rows: np.ndarray | None = None) -> None:
     """Write the blocks into the first columns. Their questions are `rows` of the table, or all."""
     for asked, block in blocks:
+        if table.dtype == np.int8:
+            block = np.rint(block / _BYTE_STEP)
         table[asked if rows is None else rows[asked], : block.shape[1]] = block
 
 

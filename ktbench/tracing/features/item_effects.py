@@ -3,7 +3,6 @@ asked it, and how its context changes it. Ease is the opposite of difficulty, in
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -148,12 +147,12 @@ class ContextEffect(Stored):
         return cls(distinct, ease)
 
     def of(self, keys: np.ndarray) -> np.ndarray:
-        at = self._index.get_indexer(pd.Index(keys))
-        return self.ease[at] * (at >= 0)
-
-    @cached_property
-    def _index(self) -> pd.Index:
-        return pd.Index(self.keys)
+        if not len(self.keys):
+            return np.zeros(len(keys), np.float32)
+        order, at = keys.argsort(), np.empty(len(keys), np.int64)
+        at[order] = self.keys.searchsorted(keys[order])  # several times quicker in order
+        at = at.clip(max=len(self.keys) - 1)
+        return self.ease[at] * (self.keys[at] == keys)
 
 
 @dataclass(frozen=True)

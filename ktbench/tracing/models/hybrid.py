@@ -13,7 +13,7 @@ from ktbench.component import Fraction, Range, SearchRanges, Size, Weight, Width
 from ktbench.core.run import Run
 from ktbench.machine import in_threads
 from ktbench.tracing.batches import Asked, Batch, Features
-from ktbench.tracing.examples import Codes, Examples, History, Questions
+from ktbench.tracing.examples import Codes, Examples, History, Questions, in_chunks
 from ktbench.tracing.features.dense import DenseFeatures
 from ktbench.tracing.layers import (
     ItemEmbedding,
@@ -24,6 +24,8 @@ from ktbench.tracing.layers import (
     states_seen,
 )
 from ktbench.tracing.sequence import SequenceModel
+
+_LARGE_LOG = 1_500_000  # answers
 
 
 class Network(nn.Module):
@@ -102,26 +104,34 @@ class Hybrid(SequenceModel, Network):
 
     def training_features(self, codes: Codes, train: Examples) -> Features:
         self.features_ = DenseFeatures.fit(codes, train, self.summaries)
-        asked, dtype = self._as_asked(train.history), self._feature_dtype()
+        asked, dtype = self._as_asked(train.history), self._feature_dtype(train.history)
         past = self.features_.training_table(codes, train, asked, dtype, sequential=True)
-        self.feature_count_ = past.shape[1]
-        all_asked = len(train.questions) == len(past)  # then one table serves both, uncopied
-        return Features(past, past if all_asked else past[train.history.row_of(train.questions)])
+        self.feature_count_ = past[np.arange(1)].shape[1]
+        all_asked = len(train.questions) == len(asked)  # then one table serves both, uncopied
+        return Features(
+            past, past if all_asked else past.take(train.history.row_of(train.questions), 0)
+        )
 
     def features(self, history: History, questions: Questions) -> Features:
-        asked, dtype = self._as_asked(history), self._feature_dtype()
+        asked, dtype = self._as_asked(history), self._feature_dtype(history)
         past = self.features_.table(history, asked, dtype)
         # Most questions are the next answer as it was asked, whose features are there already.
         rows = history.row_of(questions).clip(max=len(history) - 1)
-        table = past[rows]
+        table = past.take(rows, 0)
         others = np.flatnonzero(~questions.same_as(asked.take(rows)))
         if len(others):
             table[others] = self.features_.table(history, questions.take(others), dtype)
         return Features(past, table)
 
-    def _feature_dtype(self) -> type:
-        """Half precision with the summaries, which double a table that is most of the memory used."""
-        return np.float16 if self.features_.summaries else np.float32
+    def predict(self, history: History, questions: Questions) -> np.ndarray:
+        chunks = in_chunks(history, questions)
+        return np.concatenate([SequenceModel.predict(self, *chunk) for chunk in chunks])
+
+    def _feature_dtype(self, history: History) -> type:
+        """The summaries double a table that is most of the memory used."""
+        if not self.features_.summaries:
+            return np.float32
+        return np.int8 if len(history) > _LARGE_LOG else np.float16
 
     def _as_asked(self, history: History) -> Questions:
         known = [column.name for column in self.features_.columns if column.known]
