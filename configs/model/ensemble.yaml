@@ -5,4 +5,7 @@ defaults:
   - _self_
 
 _target_: ktbench.tracing.models.ensemble.Ensemble
+members:
+  hybrid:
+    flat_share: 0.01
 trained: {}  # members to take from finished runs of the same split: +model.trained.hybrid=RUN

@@ -5,7 +5,6 @@ networks: 2
 hidden_size: 64
 dropout: 0.2
 epochs: null
-flat_share: 0.01
 window: 400
 batch_answers: 2048
 lr: 0.005

@@ -15,6 +15,7 @@ import pandas as pd
 from pydantic import InstanceOf, NonNegativeInt
 
 from ktbench.component import build, checked_arguments, components_in
+from ktbench.config_files import options
 from ktbench.core.model import Model
 from ktbench.core.result import Result, checked_metrics
 from ktbench.core.run import Run, TrainerSettings
@@ -30,6 +31,7 @@ from ktbench.storage.code import code_fingerprint
 from ktbench.storage.folder import RunFolder, as_stored
 from ktbench.storage.record import RunRecord, recorded
 
+_CHECKED_EARLY = ("model=", "data", "task.", "test=", "trainer.max_epochs=")
 _USERS_FILES = ("path", "graph", "folds", "item_vectors")
 # torch and the C++ libraries raise no MemoryError, but an error with one of these words.
 _OUT_OF_MEMORY = (
@@ -55,6 +57,7 @@ class _Setup(NamedTuple):
     """The objects that a config describes."""
 
     settings: _RunSettings
+    source: Source
     task: Task[Any, Any, Any, Any]
     model: Model
     metrics: list[Metric]
@@ -63,7 +66,7 @@ class _Setup(NamedTuple):
 
 
 class _Reading:
-    """The data, read before the run has a folder. What it said or raised is kept until it has."""
+    """The data, which may be read before the run has a folder, and what that said or raised."""
 
     def __init__(self, task: Task[Any, Any, Any, Any], source: Source) -> None:
         started, self._error = time.perf_counter(), None
@@ -97,10 +100,12 @@ class Experiment:
         """Refuse any wrong setting now, with nothing written.
 
         `run` refuses it too, but only once it has made its folder, which shows a sweep what failed.
-        If it `will_run` next, the data is read while the model's libraries load.
+        If it `will_run` next, and has no setting that only the model's libraries could refuse, the
+        data is read while those load.
         """
-        setup = self._set_up(folder, will_run)
-        self._checked = setup if will_run else None
+        is_plain = all(each.startswith(_CHECKED_EARLY) for each in self.overrides)
+        is_plain &= self.names["model"] in options("model") and not (folder and folder.exists())
+        self._checked = self._set_up(folder, reads=will_run and is_plain)
 
     def run(self, folder: RunFolder | None = None) -> Result[Any]:
         """Train and score. With a folder, write to it, and go on from any checkpoints there."""
@@ -156,10 +161,12 @@ class Experiment:
         return result
 
     def _fit_and_score(self, record: RunRecord, folder: RunFolder | None) -> Result[Any]:
-        settings, task, model, metrics, seconds, reading = self._checked or self._set_up(folder)
+        settings, source, task, model, metrics, seconds, reading = self._checked or self._set_up(
+            folder
+        )
         self._checked = None  # its model is about to be fitted
-        assert reading is not None
-        record.add_time("setup", seconds - reading.seconds)
+        record.add_time("setup", seconds - (reading.seconds if reading else 0))
+        reading = reading or _Reading(task, source)
         record.add_time("read", reading.seconds)
         with self._explaining_failures(settings):
             data = reading.result()
@@ -202,12 +209,12 @@ class Experiment:
         result.history = run.history()
         return result
 
-    def _set_up(self, folder: RunFolder | None, will_run: bool = True) -> _Setup:
+    def _set_up(self, folder: RunFolder | None, reads: bool = False) -> _Setup:
         started = time.perf_counter()
         settings = _RunSettings(**checked_arguments(_RunSettings, self.config, ""))
         source, task = self.source(), self.task()
         metrics, reading = checked_metrics(settings.metrics, task.scoring), None
-        if will_run:
+        if reads:
             with ThreadPoolExecutor(1) as background:
                 background.map(import_module, self.modules())  # a fault recurs just below
                 reading = _Reading(task, source)
@@ -223,7 +230,9 @@ class Experiment:
                 )
             if hasattr(part, "check_trainer"):  # a NeuralModel
                 part.check_trainer(Run(folder.path if folder else None, trainer=trainer))
-        return _Setup(settings, task, model, metrics, time.perf_counter() - started, reading)
+        return _Setup(
+            settings, source, task, model, metrics, time.perf_counter() - started, reading
+        )
 
     @contextmanager
     def _explaining_failures(self, settings: _RunSettings) -> Iterator[None]:

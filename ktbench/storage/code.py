@@ -33,6 +33,7 @@ _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "
 _CHANGE_NO_SCORE = (
     *("ktbench.storage", "ktbench.reports", "ktbench.evaluation.panels", "ktbench.core.result"),
     *("ktbench.api", "ktbench.config_files", "ktbench.errors", "ktbench.version"),
+    "ktbench.machine",
 )
 _MAY_NOT_COUNT = {ast.Expr, ast.Pass, ast.Import, ast.ImportFrom, ast.FunctionDef, ast.Call}
 _Reference = tuple[str, str]  # a module, and a name in it

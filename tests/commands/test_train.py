@@ -147,3 +147,18 @@ def test_a_damaged_or_newer_model_is_refused():
     assert "damaged" in refuse("predict", "run=run", "data.path=x.csv")
     Path("run/model/model.json").write_text('{"format": 99}')
     assert "Upgrade ktbench" in refuse("predict", "run=run", "data.path=x.csv")
+
+
+def test_data_is_read_beside_the_imports_unless_a_setting_may_yet_be_refused(monkeypatch):
+    from ktbench.tracing.task import Tracing
+
+    has_folder, read = [], Tracing.read
+    monkeypatch.setattr(
+        Tracing,
+        "read",
+        lambda *given: has_folder.append(Path("run/run.json").exists()) or read(*given),
+    )
+    assert "model.smoothing" in refuse("train", "model=marginal", "model.smoothing=-1")
+    assert has_folder == []
+    train("run", "model=marginal", *SMALL_SCHOOL)
+    assert has_folder == [False] and "rows read" in Path("run/train.log").read_text()

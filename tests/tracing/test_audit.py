@@ -60,3 +60,8 @@ def test_the_audit_works_under_other_protocols(setting):
 def test_by_time_a_model_may_read_its_classmates_past_and_no_more():
     assert leaks(leaky.Classmates(), **{"task.split": "time"}) == []
     assert leaks(leaky.Classmates(slack=1), **{"task.split": "time"}) == ["audit"]
+
+
+def test_by_time_a_sample_of_a_large_class_shows_the_same(monkeypatch):
+    monkeypatch.setattr("ktbench.tracing.audit._MOST_ROWS", 900)
+    test_by_time_a_model_may_read_its_classmates_past_and_no_more()

@@ -162,3 +162,22 @@ def test_a_subclass_stored_by_the_first_release_keeps_its_features():
 
     stored = {"data": {}, "model": {"_target_": class_name(Own)}}
     assert current_config(stored, "0.1.0")["model"]["summaries"] is False
+
+
+@pytest.mark.parametrize("horizon", [1, 3])
+def test_a_large_logs_table_in_bytes_is_within_half_a_step_of_the_plain_one(
+    log, horizon, monkeypatch
+):
+    codes, model = Codes.of(log), Hybrid()
+    train, later = codes.examples(log), codes.examples(log, log.position > 1, steps_ahead=horizon)
+
+    def tables():
+        fitted = model.training_features(codes, train)
+        scored = model.features(later.history, later.questions)
+        answers, questions = np.arange(len(log)), np.arange(len(later.labels))
+        return fitted.history[answers], scored.history[answers], scored.questions[questions]
+
+    plain = tables()
+    monkeypatch.setattr("ktbench.tracing.models.hybrid._LARGE_LOG", 0)
+    for packed, expected in zip(tables(), plain, strict=True):
+        assert 0 < np.abs(packed - expected).max() <= 3 / 127 / 2 + 0.001

@@ -1,4 +1,5 @@
 import shutil
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,8 @@ from scipy.special import expit, logit
 import ktbench
 from ktbench.tracing.models.bkt import BKT
 from ktbench.tracing.models.ensemble import Ensemble, blend_weights
+from ktbench.tracing.models.gbdt import GBDT
+from ktbench.tracing.models.hybrid import Hybrid
 from ktbench.tracing.models.marginal import Marginal
 from tests.support import SHORT, demo_frame, refuse, train
 from tests.tracing.support import trained
@@ -82,3 +85,28 @@ def test_hybrid_stops_at_its_own_limit_unless_the_trainer_is_given_one(epochs, m
     settings = {"model.epochs": epochs, "trainer.max_epochs": most, "trainer.patience": None}
     few = {"data.learners": 20, "data.answers": 10, "task.audit": 0}
     assert len(ktbench.train("hybrid", "demo", settings | few).history) == expected
+
+
+def test_networks_in_threads_learn_what_they_would_in_one_graph(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    settings = {"trainer.lightning.accumulate_grad_batches": 2}
+    in_threads = trained(Hybrid(networks=2), settings=settings).predictions
+    monkeypatch.setattr(Hybrid, "_can_use_threads", lambda _: False)
+    plain = trained(Hybrid(networks=2), settings=settings).predictions
+    pd.testing.assert_frame_equal(in_threads, plain, check_exact=True)
+
+
+def test_trees_grow_beside_a_network_and_stop_when_it_fails(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    is_growing, fit = threading.Event(), GBDT.fit
+
+    def fail(*_):
+        assert is_growing.wait(30)
+        raise ktbench.InputError("The network fails.")
+
+    monkeypatch.setattr(GBDT, "fit", lambda *given: is_growing.set() or fit(*given))
+    monkeypatch.setattr(Hybrid, "fit", fail)
+    trees = GBDT(trees=5000, patience=5000, lr=0.001)
+    with pytest.raises(ktbench.InputError, match="The network fails"):
+        trained(Ensemble(members={"network": Hybrid(), "trees": trees}))
+    assert not trees.fitted().get("trees_")
