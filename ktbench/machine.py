@@ -31,7 +31,7 @@ def _allowed_cores() -> int:
     counts = [len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1]
     for group in _control_groups():
         with suppress(OSError, ValueError):  # a group with no limit has the word "max"
-            quota, period = map(int, (group / "cpu.max").read_text().split())
+            quota, period = map(int, (group / "cpu.max").read_text(encoding="utf-8").split())
             counts.append(-(-quota // period))
     return min(counts)
 
@@ -43,8 +43,8 @@ def available_memory() -> int:
     room = [psutil.virtual_memory().available]
     for group in _control_groups():
         with suppress(OSError, ValueError):
-            limit = int((group / "memory.max").read_text())
-            facts = (group / "memory.stat").read_text().split()
+            limit = int((group / "memory.max").read_text(encoding="utf-8"))
+            facts = (group / "memory.stat").read_text(encoding="utf-8").split()
             room.append(limit - int(facts[facts.index("anon") + 1]))  # cached files would give way
     return min(room)
 
@@ -52,7 +52,9 @@ def available_memory() -> int:
 def _control_groups() -> list[Path]:
     """The folders in which Linux keeps the limits of this process's container or Slurm job."""
     with suppress(OSError):
-        own = Path(Path("/proc/self/cgroup").read_text().rpartition("::/")[2].strip())
+        own = Path(
+            Path("/proc/self/cgroup").read_text(encoding="utf-8").rpartition("::/")[2].strip()
+        )
         return [_CGROUPS / group for group in (own, *own.parents)]
     return []
 

@@ -222,7 +222,7 @@ def test_python_composes_the_config_that_the_command_does(chosen, settings):
     shown = yaml.safe_load(
         succeed("train", *typed(chosen | settings), "--cfg", "job", "--resolve").out
     )
-    for key in ("resume", "repeat", "optimize", "prune"):
+    for key in ("resume", "repeat", "optimize", "prune", "workers"):
         del shown[key]
     assert compose(chosen, settings)[0] == shown
 

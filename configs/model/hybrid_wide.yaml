@@ -1,4 +1,4 @@
-# The ensemble's hybrid: two networks, each twice as wide, trained until they stop improving.
+# Two networks, each twice as wide, trained until they stop improving.
 defaults: [hybrid, _self_]
 
 networks: 2

@@ -105,12 +105,13 @@ def _follow_ours(modules: list[str], left_out: tuple[str, ...] = ()) -> str:
     key = fingerprint(_package_stamp(), repr([modules, left_out]))
     kept = user_cache_path("ktbench") / "code" / key
     with suppress(OSError, ValueError):
-        if re.fullmatch("[0-9a-f]{32}", digest := kept.read_text()):
+        if re.fullmatch("[0-9a-f]{32}", digest := kept.read_text(encoding="utf-8")):
             return digest
     digest = _follow([(name, _ALL) for name in modules], "ktbench", left_out)
     with suppress(OSError):
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        kept.write_text(digest)
+        if _package_stamp.__wrapped__() == _package_stamp():  # no file was edited meanwhile
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            kept.write_text(digest, encoding="utf-8")
     return digest
 
 

@@ -7,9 +7,11 @@ import sqlite3
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, TypeVar
+
+from filelock import FileLock
 
 from ktbench.errors import InputError, Unavailable
 from ktbench.io.database import connection_to
@@ -170,6 +172,26 @@ class Sqlite(Database):
     def _begin(self, creating: bool) -> None:
         self.run("begin immediate")
 
+    @contextmanager
+    def writing(self, creating: bool = False) -> Iterator[None]:
+        with nullcontext() if self.is_writing else self._alone(), super().writing(creating):
+            yield
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        """Keep other writers out, also of the checkpoint that follows a commit.
+
+        Before SQLite 3.51.3, a write during another's checkpoint can be lost (the WAL-reset bug).
+        """
+        with ExitStack() as stack:
+            if sqlite3.sqlite_version_info < (3, 51, 3):
+                lock = FileLock(f"{os.path.realpath(self.address)}-lock", _WAIT_SECONDS)
+                try:
+                    stack.enter_context(lock.acquire(poll_interval=0.001))
+                except OSError as error:  # a timeout is one too
+                    raise self._fault(error) from None
+            yield
+
     def has_table(self, name: str) -> bool:
         return bool(self.rows("select 1 from sqlite_master where name = ?", name))
 
@@ -194,12 +216,17 @@ class Sqlite(Database):
                 raise self._fault(error) from None
 
     def scrub(self) -> None:
-        self.run("vacuum")
+        def is_busy() -> bool:
+            with self._alone():
+                return self.rows("pragma wal_checkpoint(truncate)")[0][0]
+
+        with self._alone():
+            self.run("vacuum")
         # A checkpoint that waits for a reader keeps the writers out, so it is tried again instead.
         self.run("pragma busy_timeout = 50")
         try:
             _wait_while(
-                lambda: self.rows("pragma wal_checkpoint(truncate)")[0][0],
+                is_busy,
                 f"a program that is reading {self.name} keeps their answers in its log. Close that "
                 "program, and erase them again.",
             )

@@ -206,7 +206,9 @@ class SqlStore(Store):
             unscrubbed = database.rows("select unscrubbed from ktbench_store")[0][0]
         if unscrubbed:  # perhaps from an erasure that was cut short
             database.scrub()
-            database.run("update ktbench_store set unscrubbed = 0 where unscrubbed = ?", unscrubbed)
+            with database.writing():
+                statement = "update ktbench_store set unscrubbed = 0 where unscrubbed = ?"
+                database.run(statement, unscrubbed)
 
     def _revise(self, position: int) -> None:
         """Every process must rebuild its state, from the snapshot if that is from before `position`."""

@@ -135,12 +135,12 @@ def unedited(model):
     return code_fingerprint(group_config("model", model))
 
 
-def is_changed_by(model, edit):
+def is_changed_by(model, edit, suffix=".py"):
     """Whether a model's fingerprint changes if ktbench's files hold `edit(name, content)`."""
 
     def edited(path):
         content = read_bytes(path)
-        if path.is_relative_to(ROOT / "ktbench"):
+        if path.is_relative_to(ROOT / "ktbench") and path.suffix == suffix:
             return edit(path.relative_to(ROOT / "ktbench").as_posix(), content)
         return content
 
@@ -172,7 +172,7 @@ def test_the_fingerprint_follows_the_model_its_task_the_readers_and_the_metrics(
 
 
 def test_the_fingerprint_follows_the_weights_that_come_with_a_model():
-    assert is_changed_by("live", lambda name, content: b"" if name.endswith(".npz") else content)
+    assert is_changed_by("live", lambda name, content: b"", ".npz")
 
 
 def test_the_fingerprint_ignores_all_that_changes_no_score():

@@ -135,8 +135,8 @@ def test_an_ensemble_is_the_same_whether_its_members_train_together_or_in_turn(c
         history = pd.read_csv(f"on{count}/history.csv").drop(columns="seconds")
         runs.append((metrics, history, pd.read_parquet(f"on{count}/predictions.parquet")))
     assert runs[0][0] == runs[1][0]
-    for one, three in zip(runs[0][1:], runs[1][1:], strict=True):
-        pd.testing.assert_frame_equal(one, three, check_exact=True)
+    pd.testing.assert_frame_equal(runs[0][1], runs[1][1], rtol=1e-12)  # LightGBM sums by thread
+    pd.testing.assert_frame_equal(runs[0][2], runs[1][2], check_exact=True)
 
 
 @pytest.mark.parametrize("is_split_by_row", [False, True])

@@ -6,13 +6,14 @@ import pickle
 import sqlite3
 import threading
 import uuid
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from filelock import FileLock, Timeout
 
 from ktbench import InputError, Roster, Unavailable
 from ktbench.tutor import databases, snapshot, sql_store
@@ -362,6 +363,21 @@ def test_ctrl_c_during_the_wait_for_another_writer_leaves_no_lock(monkeypatch):
         roster.record("ann", True, "q1")
     roster.record("bob", True, "q1")
     assert roster.learners == ["bob"]
+
+
+def test_on_an_old_sqlite_nothing_is_written_or_checkpointed_without_the_lock(monkeypatch):
+    def note(statement):
+        if statement.startswith(("insert", "update", "delete", "commit", "vacuum", "pragma wal")):
+            with suppress(Timeout), FileLock("tutor.db-lock", timeout=0):
+                unlocked.append(statement)
+            verbs.add(statement.split()[0])
+
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 40, 1))
+    roster, unlocked, verbs = Roster.open("tutor.db"), [], set()
+    roster._store.database._connection.set_trace_callback(note)
+    roster.record("ann", True, "q1")
+    roster.erase("ann")
+    assert not unlocked and {"commit", "vacuum", "pragma"} <= verbs
 
 
 def test_a_log_that_fails_to_commit_is_not_learnt(address, monkeypatch):
