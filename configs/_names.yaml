@@ -27,7 +27,7 @@ names:
   need_gbdt: GBDT (need)
   need_logistic: Logistic regression
   need_majority: Majority class
-  need_rule: Rule on recent answers
+  need_rule: Rule on the mean so far
   cn_random: CN-Random
   cog: Cog
   cseal: CSEAL
@@ -40,7 +40,7 @@ names:
   mcs50: MCS-50
   one_skill: One skill
   planner: Planner
-  practice: Practice rule
+  practice: Practice model
   random_path: Random path
   focor: FOCoR
   group_popularity: Group popularity

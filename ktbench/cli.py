@@ -265,6 +265,8 @@ def run(arguments: list[str], owns_process: bool = False) -> int:
         if owns_process:
             # No destructors: a LightGBM model cut off mid-call would be freed twice, and hang.
             sys.stdout.flush()
+            if workers := sys.modules.get("multiprocessing.util"):
+                workers._run_finalizers()  # which removes its temporary folder
             os._exit(code)
         return code
     return 0

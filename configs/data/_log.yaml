@@ -6,5 +6,5 @@ defaults: [_source]
 multi_skill: merge
 item_columns: null  # those of the item table that describe an item; null: all; []: none
 item_vectors: null  # a table of your own vectors, with a row for each item
-graph: null  # a file of prerequisites, for study paths
+graph: null  # a file of prerequisites
 graph_columns: []  # its column of prerequisites, then that of the skills which need them

@@ -7,7 +7,7 @@ notes:
   - Published figures are quoted, and pyKT's are means of five folds. A lead is claimed only over a model that is run here on the same rows.
   - The ensemble's rows stand beside the best credible published figure, whichever model holds it.
   - On our own folds, DKT trains until its patience runs out (model.flat_share=0).
-  - An ensemble blends the runs of the rows above it, which is the same as training its members again, and its time includes theirs.
+  - An ensemble blends the runs of the rows above it, and its time includes theirs. So its network has no flat_share, which model=ensemble alone gives it.
 rows:
   p09_hybrid: &p09
     label: hybrid_wide

@@ -214,9 +214,10 @@ def _chosen_folds(groups: FoldGroups, wanted: list[int] | None, data: str) -> li
 def _tune(entries: list[_Entry], options: Options, root: Path, pool: Pool) -> list[Tuning]:
     """Every search advances by a round of trials at a time."""
     searches = [_Search(entry, options, root) for entry in entries]
-    size = _ROUND if options.prune else options.trials
-    for start in range(0, options.trials, size):
-        trials = [(each, job) for each in searches for job in each.next_trials(start + size)]
+    # With no pruning, a first round still shows a wrong metric early.
+    ends = range(_ROUND, options.trials, _ROUND) if options.prune else [_ROUND]
+    for end in [*ends, options.trials]:
+        trials = [(each, job) for each in searches for job in each.next_trials(end)]
         outcomes = pool.run([job for _, job in trials])
         for (search, _), outcome in zip(trials, outcomes, strict=True):
             search.add(*_unless_lost(outcome, ("failed", [])))

@@ -15,7 +15,7 @@ from ktbench.commands.launchers import saved_so_far
 from ktbench.commands.progress import Journal
 from ktbench.core.experiment import Experiment
 from ktbench.data.origin import fingerprint
-from ktbench.errors import InputError, Pruned, reason
+from ktbench.errors import InputError, Pruned, RunError, reason
 from ktbench.io.writing import RECEIPTS
 from ktbench.reports.results import FinishedRun
 from ktbench.storage.damage import DamagedFile
@@ -101,8 +101,12 @@ def run_once(
         except Pruned as error:
             tell(f"{label}: pruned. {error}")
             return
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             tell(f"{label}: FAILED. {reason(error)}")
+            if journal:
+                journal.add(has_failed=True)  # for a caller that goes on regardless
+            if isinstance(error, SystemExit):  # which would end the other jobs too
+                raise RunError(reason(error)) from error
             raise
         verb = f"done in {time.perf_counter() - started:.0f} s"
     run = FinishedRun.read(folder)

@@ -2,10 +2,11 @@
 
 import os
 import shutil
+import sys
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, chdir, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, chdir
 from dataclasses import dataclass, field
 from functools import partial
 from multiprocessing.connection import wait
@@ -14,7 +15,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from ktbench.commands.progress import Journal, watching
-from ktbench.commands.workers import SECONDS_FOR_A_SIGNAL, Worker, WorkerLost, import_for_workers
+from ktbench.commands.workers import (
+    SECONDS_FOR_A_SIGNAL,
+    Worker,
+    WorkerLost,
+    import_for_workers,
+    with_variables,
+)
 from ktbench.core.experiment import Experiment
 from ktbench.data.log_source import keep_last_log
 from ktbench.machine import available_cores, available_memory
@@ -36,24 +43,11 @@ class Job:
 
     def run(self, cores: int, journal: Journal | None) -> Any:
         environment = self.environment | {"OMP_NUM_THREADS": str(cores)}
-        with chdir(self.directory), _variables(environment), ExitStack() as stack:
+        with chdir(self.directory), with_variables(environment), ExitStack() as stack:
             if journal:
                 keep_last_log(True)
                 stack.enter_context(journal.following())
             return self.call(journal)
-
-
-@contextmanager
-def _variables(values: dict[str, str]) -> Iterator[None]:
-    changed = {name: os.getenv(name) for name, value in values.items() if os.getenv(name) != value}
-    os.environ.update(values)
-    try:
-        yield
-    finally:
-        for name, before in changed.items():
-            del os.environ[name]
-            if before is not None:
-                os.environ[name] = before
 
 
 class Pool(ExitStack):
@@ -66,8 +60,11 @@ class Pool(ExitStack):
     def __init__(self, workers: int | None, total: int | None = None) -> None:
         super().__init__()
         self.workers, self.total = workers, total
-        memory = available_memory()
-        self._fit_in_memory = workers or max(1, memory // _GB)  # a small job takes less than 1 GB
+        memory = self._memory = available_memory()
+        self._fit_at_first = workers or max(1, memory // _GB)  # a small job takes less than 1 GB
+        if sys.platform == "win32":
+            self._fit_at_first = min(self._fit_at_first, 60)  # it can wait for no more at once
+        self._fit_in_memory = self._fit_at_first
         self._reserve = max(memory // 10, _GB // 2)
         self._idle: list[Worker] = []
         self._journals: Path | None = None
@@ -133,11 +130,14 @@ class Pool(ExitStack):
                         journals[at].fail(jobs[at].label, str(outcomes[at]))
                     del running[worker]
                     self._idle.append(worker)
+                    if available_memory() > self._memory / 2:  # any shortage has passed
+                        self._fit_in_memory = min(self._fit_in_memory + 1, self._fit_at_first)
 
+                if self._idle and available_memory() < self._reserve:
+                    self._close_idle()
                 if len(running) > 1 and available_memory() < self._reserve:
                     worker, at = running.popitem()  # the youngest, which loses the least
                     worker.kill()
-                    self._close_idle()
                     self._fit_in_memory = len(running)
                     waiting.appendleft(at)
                     line = f"{jobs[at].label}: waits, as memory is short"

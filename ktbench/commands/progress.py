@@ -99,7 +99,7 @@ class Journal:
             raise
         finally:
             logger.removeHandler(handler)
-        self.add(state="done")
+        self.add(state="failed" if self.facts().get("has_failed") else "done")
 
 
 class _Steps(logging.Handler):

@@ -23,11 +23,14 @@ def composed(*overrides: str) -> Experiment:
 
 
 def allow_new_settings(arguments: list[str]) -> list[str]:
-    """A user's YAML may hold only `_target_`, and Hydra would refuse the settings that it lacks."""
+    """Hydra would refuse a setting that a user's YAML leaves to its class. With several models, it
+    would first try a task's setting on the default task."""
     named = [each.removeprefix("model=") for each in arguments if each.startswith("model=")]
-    if set(",".join(named).split(",")) <= {"", *options("model")}:
-        return arguments
-    return [f"++{each}" if each.startswith(("model.", "task.")) else each for each in arguments]
+    models = set(",".join(named).split(",")) - {""}
+    allowed: tuple[str, ...] = ("task.",) if len(models) > 1 else ()
+    if not models <= set(options("model")):
+        allowed = ("model.", "task.")
+    return [f"++{each}" if each.startswith(allowed) else each for each in arguments]
 
 
 def experiment_of(config: DictConfig, hydra: DictConfig) -> Experiment:

@@ -11,8 +11,8 @@ import signal
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from multiprocessing.connection import Connection
 from tempfile import gettempdir
 from typing import Any
@@ -33,13 +33,33 @@ class WorkerLost(RunError):
     """A process ended without answering."""
 
 
+@contextmanager
+def with_variables(values: dict[str, str]) -> Iterator[None]:
+    """Within this context, the environment has these values."""
+    changed = {name: os.getenv(name) for name, value in values.items() if os.getenv(name) != value}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, before in changed.items():
+            del os.environ[name]
+            if before is not None:
+                os.environ[name] = before
+
+
+def _with_our_path() -> AbstractContextManager[None]:
+    """A new Python would look in the current folder first, and import a user's random.py."""
+    return with_variables({"PYTHONSAFEPATH": "1", "PYTHONPATH": os.pathsep.join(sys.path)})
+
+
 def import_for_workers(modules: Sequence[str]) -> None:
     """Begin to import these, once for all, in the process from which workers are forked."""
     if _FORKS:
         from multiprocessing import forkserver
 
         forkserver.set_forkserver_preload(["ktbench.commands.preload", *modules])
-        forkserver.ensure_running()
+        with _with_our_path():
+            forkserver.ensure_running()
 
 
 class Worker:
@@ -48,7 +68,8 @@ class Worker:
     def __init__(self) -> None:
         self.connection, theirs = _CONTEXT.Pipe()
         self.process = _CONTEXT.Process(target=_work, args=(theirs, dict(os.environ)))
-        self.process.start()
+        with _with_our_path():
+            self.process.start()
         theirs.close()  # or its death would not close the pipe
 
     def send(self, function: Callable[[], Any]) -> None:

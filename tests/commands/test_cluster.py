@@ -1,6 +1,7 @@
 """Jobs in other processes. scripts/check-cluster has the slow checks, on a real Slurm."""
 
 import io
+import subprocess
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -12,7 +13,7 @@ from omegaconf import OmegaConf
 from ktbench import cli
 from ktbench.commands.launchers import allow_requeues
 from ktbench.commands.progress import Journal
-from tests.support import ROOT, SMALL_SCHOOL, command, job, read_json, refuse
+from tests.support import ROOT, SMALL_SCHOOL, TINY, command, job, read_json, refuse, succeed, typed
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
@@ -100,3 +101,24 @@ def test_a_journal_is_read_up_to_its_last_whole_line():
         entries, end = journal.read()
         file.write(b'ch 2"}\n')
     assert len(entries) == 1 and journal.read(end)[0] == [{"step": "epoch 2"}]
+
+
+def test_a_job_that_calls_exit_fails_alone():
+    result = command(*SWEEP, "+model.trouble=exits,none")
+    assert result.code == 1 and "FAILED. SystemExit: 3" in result.out
+    assert read_json(job(1) / "run.json")["status"] == "finished"
+
+
+def test_workers_import_nothing_from_the_current_folder():
+    Path("statistics.py").write_text("open('imported', 'w')")
+    sweep = ["train", "-m", "model=marginal", *SMALL_SCHOOL, "seed=0,1", "workers=2"]
+    subprocess.run([sys.executable, "-P", "-m", "ktbench", *sweep], check=True)
+    assert not Path("imported").exists()
+
+
+def test_a_sweep_of_models_takes_the_settings_of_their_task():
+    settings = [*typed(TINY["paths"]), "hydra.sweep.dir=sweep"]
+    succeed("train", "-m", "model=in_turn,one_skill", *settings)
+    assert "task.stepz" in refuse(
+        "train", "-m", "model=in_turn,one_skill", *settings, "task.stepz=1"
+    )

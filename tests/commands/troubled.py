@@ -16,6 +16,8 @@ class Troubled(Marginal):
         job = multiprocessing.parent_process()  # not getppid, which gives init to an orphan
         if self.trouble == "killed":
             os.kill(os.getpid(), signal.SIGKILL)
+        if self.trouble == "exits":
+            raise SystemExit(3)
         if self.trouble == "lost":  # submitit's whole job, as when its node fails
             os.kill(job.pid, signal.SIGKILL)
             time.sleep(60)
