@@ -116,7 +116,7 @@ class Pool(ExitStack):
                     at_once + last * (len(waiting) <= last), self._fit_in_memory
                 ):
                     self._idle = [each for each in self._idle if each.process.is_alive()]
-                    worker = self._idle.pop() if self._idle else Worker()
+                    worker = self._idle.pop() if self._idle else Worker(is_one_of_many=True)
                     running[worker] = at = waiting.popleft()
                     cores = max(1, available_cores() // min(at_once, self._fit_in_memory))
                     worker.send(partial(jobs[at].run, cores, journals[at]))

@@ -26,7 +26,6 @@ _INTERRUPTED = 130  # the exit code that shells give to Ctrl-C
 # Forking is unsafe on macOS, and Windows has none. It is done by a process that has only imported,
 # and so has used no GPU. That listens on a socket in the temporary folder, whose path must be short.
 _FORKS = sys.platform == "linux" and len(gettempdir()) < 70
-_CONTEXT: Any = multiprocessing.get_context("forkserver" if _FORKS else "spawn")
 
 
 class WorkerLost(RunError):
@@ -65,9 +64,11 @@ def import_for_workers(modules: Sequence[str]) -> None:
 class Worker:
     """A child process, which calls one function at a time."""
 
-    def __init__(self) -> None:
-        self.connection, theirs = _CONTEXT.Pipe()
-        self.process = _CONTEXT.Process(target=_work, args=(theirs, dict(os.environ)))
+    def __init__(self, is_one_of_many: bool = False) -> None:
+        method = "forkserver" if _FORKS and is_one_of_many else "spawn"
+        context: Any = multiprocessing.get_context(method)
+        self.connection, theirs = context.Pipe()
+        self.process = context.Process(target=_work, args=(theirs, dict(os.environ)))
         with _with_our_path():
             self.process.start()
         theirs.close()  # or its death would not close the pipe

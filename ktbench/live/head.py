@@ -1,7 +1,7 @@
 """The head: a small network, in NumPy, that corrects the filter's logit from the summaries."""
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Self
 
@@ -10,6 +10,7 @@ from scipy.special import expit
 
 from ktbench.component import Stored
 from ktbench.live.compiling import compiled
+from ktbench.machine import in_threads
 
 PRETRAINED = Path(__file__).with_name("head.npz")
 _CLIP = 6  # standard deviations; limits a summary that is further out than any in pretraining
@@ -120,9 +121,11 @@ class Head(Stored):
         passes = -(-steps * BATCH // len(correct))
         order = np.concatenate([rng.permutation(len(correct)) for _ in range(passes)])
         mean, square = np.zeros_like(head.parameters), np.zeros_like(head.parameters)
-        for step in range(steps):
-            rows = order[step * BATCH : (step + 1) * BATCH]
-            gradient = head.gradient(summaries[rows], correct[rows])
+        # Other cores fetch the coming batches, whose rows are scattered in memory.
+        rows = order[: steps * BATCH].reshape(steps, BATCH)
+        blocks = in_threads(summaries.__getitem__, np.array_split(rows, steps // 16 + 1))
+        for step, batch in enumerate(chain.from_iterable(blocks)):
+            gradient = head.gradient(batch, correct[rows[step]])
             # A warm-up, while `square` is a poor estimate, and then a linear decay.
             rate = lr * min((step + 1) / 50, 1 - step / steps)
             _adamw(head.parameters, gradient, mean, square, np.float32(rate), np.float32(decay))

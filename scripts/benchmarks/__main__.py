@@ -9,7 +9,7 @@ from benchmarks.bench import Bench
 # Each section is a function of its module. A child's peak memory starts at its parent's, so a
 # module is imported only when its turn comes, and those that train in this process come last.
 SECTIONS = {
-    "commands": ["dkt", "fm", "hybrid", "advise", "dgkt", "focor"],
+    "commands": ["tracing", "advise", "dgkt", "focor"],
     "cores": ["release", "busy"],
     "analysis": ["analyse", "schools", "coverage", "real_courses"],
     "live": ["live"],

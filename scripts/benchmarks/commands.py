@@ -9,19 +9,10 @@ import pandas as pd
 from benchmarks.bench import Bench, pykt_loop_seconds
 
 
-def dkt(bench: Bench) -> None:
-    """the whole DKT command"""
-    bench.against_pykt("model=dkt", "data=assist2009")
-
-
-def fm(bench: Bench) -> None:
-    """the whole FM command"""
-    bench.against_pykt("model=fm", "data=assist2009")
-
-
-def hybrid(bench: Bench) -> None:
-    """the whole commands of the most accurate models"""
-    for model in ("hybrid", "ensemble"):
+def tracing(bench: Bench) -> None:
+    """the whole commands of tracing models"""
+    bench.train("model=live")  # so that compiling is not timed
+    for model in ("live", "dkt", "fm", "hybrid"):
         bench.against_pykt(f"model={model}", "data=assist2009")
 
 

@@ -16,7 +16,6 @@ Turn = Callable[[int], None]  # predicts a learner's nth answer, and records it
 def live(bench: Bench) -> None:
     """The `live` model and its roster, beside pyBKT's roster."""
     bench.train("model=live", "data.learners=30")  # so that compiling is not timed
-    bench.against_pykt("model=live", "data=assist2009")
     print(bench.call(_time_calls, "ktbench").output, end="")
     try:
         print(bench.call(_time_calls, "pyBKT").output.splitlines()[-1])

@@ -113,7 +113,7 @@ def test_a_submitted_job_that_is_lost_fails_alone(tmp_path: Path) -> None:
     sweep = Train(tmp_path, *TROUBLED, "hydra/launcher=submitit_local", "+model.trouble=lost,waits")
     wait_for(lambda: "FAILED" in sweep.output() or sweep.process.poll(), "the first job")
     (tmp_path / "seen").touch()  # only now does the second end
-    assert "Job 0 is failed. It ended with no result" in sweep.ended(1)
+    assert "_lost is failed. It ended with no result" in sweep.ended(1)
     assert read_json(next(tmp_path.glob("sweep/1-*/run.json")))["status"] == "finished"
 
 

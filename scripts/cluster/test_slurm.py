@@ -103,7 +103,7 @@ def test_slurm_job_that_is_killed_fails_alone_and_one_requeued_by_hand_goes_on(
         )
         os.kill(int(worker), signal.SIGKILL)
         slurm.ask("scontrol", "requeue", second)
-        assert "Job 0 is failed. Its process was killed with SIGKILL" in sweep.ended(1)
+        assert "seed_0 is failed. Its process was killed with SIGKILL" in sweep.ended(1)
     finally:
         sweep.stop()
     unbroken = train(tmp_path / "unbroken", "seed=1", *SMALL)

@@ -1,6 +1,7 @@
 """Jobs in other processes. scripts/check-cluster has the slow checks, on a real Slurm."""
 
 import io
+import shutil
 import subprocess
 import sys
 from contextlib import redirect_stdout
@@ -110,9 +111,11 @@ def test_a_job_that_calls_exit_fails_alone():
 
 
 def test_workers_import_nothing_from_the_current_folder():
-    Path("statistics.py").write_text("open('imported', 'w')")
+    Path("pandas.py").write_text("open('imported', 'w')")
     sweep = ["train", "-m", "model=marginal", *SMALL_SCHOOL, "seed=0,1", "workers=2"]
-    subprocess.run([sys.executable, "-P", "-m", "ktbench", *sweep], check=True)
+    Path("bin").mkdir()  # as the installed command is a script in another folder
+    shutil.copy(ROOT / "ktbench/__main__.py", "bin/command.py")
+    subprocess.run([sys.executable, "bin/command.py", *sweep], check=True)
     assert not Path("imported").exists()
 
 

@@ -63,5 +63,5 @@ def test_by_time_a_model_may_read_its_classmates_past_and_no_more():
 
 
 def test_by_time_a_sample_of_a_large_class_shows_the_same(monkeypatch):
-    monkeypatch.setattr("ktbench.tracing.audit._MOST_ROWS", 900)
+    monkeypatch.setattr("ktbench.tracing.audit._MOST_ROWS", 300)
     test_by_time_a_model_may_read_its_classmates_past_and_no_more()
