@@ -92,7 +92,12 @@ class SpawnedDDP(DDPStrategy):
             host, port = self.cluster_environment.main_address, self.cluster_environment.main_port
             listening = socket.create_server((host, port)).detach()
             self.store = distributed.TCPStore(
-                host, port, is_master=True, multi_tenant=True, master_listen_fd=listening
+                host,
+                port,
+                is_master=True,
+                multi_tenant=True,
+                master_listen_fd=listening,
+                use_libuv=False,  # with which torch 2.6 takes no open socket
             )
         super().setup_distributed()
         fit_ids = [None] * self.world_size

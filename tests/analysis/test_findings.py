@@ -192,7 +192,7 @@ def test_a_skill_that_is_always_right_is_not_split():
 def shuffled(log, item, skill):
     of_items = log.groupby(item)[skill].first()
     return log[item].map(
-        dict(zip(of_items.index, np.random.default_rng(0).permutation(of_items), strict=True))
+        dict(zip(of_items.index, np.random.default_rng(0).permutation(list(of_items)), strict=True))
     )
 
 

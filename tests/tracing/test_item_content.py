@@ -77,7 +77,7 @@ def test_any_script_or_kind_of_column_helps_and_shuffled_text_does_not():
         auc(log, table[["item"]].assign(form=np.where(is_hard, "Essay", "choice"))) > plain + 0.03
     )
     assert auc(log, **{"data.item_vectors": vectors}) > plain + 0.03
-    shuffled = table.assign(text=np.random.default_rng(0).permutation(table["text"]))
+    shuffled = table.assign(text=np.random.default_rng(0).permutation(list(table["text"])))
     assert abs(auc(log, shuffled) - plain) < 0.015
 
 
