@@ -228,7 +228,7 @@ class _Body:
         ragged: Ragged = {}
 
         def set_aside(row: arrow_csv.InvalidRow) -> str:
-            ragged[row.number - 1] = row.text.lstrip("\n")  # Arrow 20 may leave it from a "\r\n"
+            ragged[row.number - 1] = row.text
             return "skip"
 
         names = [str(column) for column in range(self.width)]
