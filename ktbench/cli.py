@@ -218,7 +218,8 @@ def _command_help(command: str) -> str:
 
 
 def main() -> None:
-    if sys.argv[1:2] != ["serve"]:
+    gc.set_threshold(300_000, 20, 100)  # or the collector walks the imports' objects over and over
+    if sys.argv[1:2] in (["train"], ["benchmark"], ["reproduce"]):
         tune_process()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as cleanly as on Ctrl-C
     _escape_unprintable_letters()

@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -60,9 +60,8 @@ def _control_groups() -> list[Path]:
 
 
 def tune_process() -> None:
-    """Settings of the whole process, for one that ktbench has started to do a job and end."""
-    # Importing torch and Lightning makes a million lasting objects. At the default threshold the
-    # collector walks them over and over, for seconds.
+    """Settings of the whole process, for one that ktbench has started for training."""
+    # Importing torch and Lightning makes a million lasting objects, which need no collecting.
     gc.set_threshold(2_000_000, 20, 100)
     # After each compiled call, a thread would wait 5 ms for one that is importing.
     sys.setswitchinterval(0.0002)
@@ -97,15 +96,23 @@ def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
 
 
 @contextmanager
-def own_threads() -> Iterator[None]:
-    """BLAS gets one thread, as its sums depend on their number. Afterwards all is as it was."""
-    from threadpoolctl import threadpool_limits
-
-    torch = sys.modules.get("torch")
+def one_torch_thread() -> Iterator[None]:
+    """If torch is in use. Afterwards it has as many as before, whatever was set meanwhile."""
+    torch: Any = sys.modules.get("torch")
     before = torch.get_num_threads() if torch else None
     try:
-        with threadpool_limits(1, "blas"):
-            yield
+        if torch and before != 1:  # setting it clears a cache
+            torch.set_num_threads(1)
+        yield
     finally:
-        if torch:
+        if torch and torch.get_num_threads() != before:
             torch.set_num_threads(before)
+
+
+@contextmanager
+def own_threads() -> Iterator[None]:
+    """For a run. BLAS and torch get one thread, as their sums depend on the number."""
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "blas"), one_torch_thread():
+        yield

@@ -9,6 +9,7 @@ import pandas as pd
 from ktbench.component import Component
 from ktbench.errors import InputError
 from ktbench.evaluation.panels import Panel
+from ktbench.machine import one_torch_thread
 
 
 class Model(Component, ABC):
@@ -28,7 +29,8 @@ class Model(Component, ABC):
 
 def predicted(model: Any, *inputs: Any) -> np.ndarray:
     """`model.predict(*inputs)` as an array, with a number for each row of the last input."""
-    values = model.predict(*inputs)
+    with one_torch_thread():
+        values = model.predict(*inputs)
     if hasattr(values, "detach"):  # a tensor
         values = values.detach().cpu().float()
     try:
