@@ -63,8 +63,6 @@ def tune_process() -> None:
     """Settings of the whole process, for one that ktbench has started for training."""
     # Importing torch and Lightning makes a million lasting objects, which need no collecting.
     gc.set_threshold(2_000_000, 20, 100)
-    # After each compiled call, a thread would wait 5 ms for one that is importing.
-    sys.setswitchinterval(0.0002)
     with suppress(*_NO_GLIBC):
         # It would hand each step's arrays back to the system, and fault them in again.
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 << 20)

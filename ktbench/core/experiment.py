@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib import import_module
-from threading import Thread
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -177,8 +176,6 @@ class Experiment:
             _record_code(record, code_fingerprint(model), is_resumed)
         if folder:
             folder.write_record(record.as_json())
-            # Its imports take a while, and much of a fit leaves the GIL free.
-            Thread(target=import_module, args=["ktbench.reports.run_report"]).start()
 
         path = folder.path if folder else None
         inputs = fingerprint(*sorted(self.overrides), data.origin.fingerprint)

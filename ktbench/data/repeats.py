@@ -292,7 +292,7 @@ def _same_try(rows: _Rows) -> _Pairs:
     """A learner's second row for one skill of an item goes with their second for each other skill."""
     keys = rows.keys()
     skill_set = rows.skill_set[keys.index]
-    tries = keys.groupby([*keys, skill_set]).cumcount()
+    tries = keys.groupby([*keys, skill_set], sort=False).cumcount()
     return _Pairs.sharing(keys.assign(tries=tries)[skill_set > 0])
 
 

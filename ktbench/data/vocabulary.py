@@ -65,7 +65,10 @@ class Vocabulary(Stored):
 
     def skill_codes(self, log: ResponseLog) -> np.ndarray:
         """(the log's skills,) their codes here."""
-        by_name, by_id = self.lookup(log.skill_names), self.lookup(log.skill_ids)
+        by_name = self.lookup(log.skill_names)
+        if UNKNOWN not in by_name:
+            return by_name
+        by_id = self.lookup(log.skill_ids)
         # Another export may use an id for another skill, so it counts only if the names agree as
         # far as they go: here the skill had no name, or one of the two has its id added.
         ours = self.names.insert(UNKNOWN, "")[by_id]

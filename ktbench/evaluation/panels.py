@@ -6,6 +6,8 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
+_ROW_LETTERS = 100  # a table with more letters than this in a row is wide
+
 
 @dataclass(frozen=True)
 class Panel:
@@ -26,12 +28,23 @@ class Panel:
     caption: str = ""
     diagonal: bool = False  # draw y = x behind the lines
 
+    def is_wide(self) -> bool:
+        """Whether it takes both columns of a page."""
+        if self.kind != "table":
+            return self.kind in ("heatmap", "graph")
+        letters = self.frame.map(lambda cell: len(cell) if isinstance(cell, str) else 0)
+        return self.frame.shape[1] > 4 or letters.to_numpy(int).sum(1).max(initial=0) > _ROW_LETTERS
+
     def as_json(self) -> dict[str, Any]:
         return {**vars(self), "frame": self.frame.to_dict("split", index=False)}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         return cls(**{**stored, "frame": pd.DataFrame(**stored["frame"])})
+
+
+class LogLines(Panel):
+    """Lines over a logarithmic x. A point with no x is drawn as a dotted horizontal line."""
 
 
 def thinned(frame: pd.DataFrame, points: int = 150) -> pd.DataFrame:

@@ -6,10 +6,15 @@ import numpy as np
 import pandas as pd
 
 from ktbench.evaluation.comparison import difference, mean_interval
-from ktbench.evaluation.panels import Panel, calibration_error, calibration_panel, overlaid
+from ktbench.evaluation.panels import (
+    LogLines,
+    Panel,
+    calibration_error,
+    calibration_panel,
+    overlaid,
+)
 from ktbench.reports.document import Document, without_blanks
 from ktbench.reports.experiments import SHARED, varied
-from ktbench.reports.figures import LogLines
 from ktbench.reports.names import Names
 from ktbench.reports.results import (
     Problem,

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import cycle
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,11 +13,12 @@ import pandas as pd
 from jinja2 import Template
 from markupsafe import Markup
 
-from ktbench.evaluation.panels import Panel
+from ktbench.evaluation.panels import LogLines, Panel
 from ktbench.io.writing import Outputs
-from ktbench.reports.figures import as_file, draw, is_wide, model_styles
+from ktbench.reports import charts
 from ktbench.reports.pages import template
 
+_CHARTS = {"lines": charts.lines, "bars": charts.bars, "heatmap": charts.heatmap}
 _LATEX = {mark: f"\\{mark}" for mark in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -52,7 +54,9 @@ def write_document(document: Document, rows: pd.DataFrame, outputs: Outputs, nam
 
 def write_figures(document: Document, outputs: Outputs, folder: str) -> None:
     """Each figure as PDF and SVG, named after its title."""
-    styles, taken = model_styles(document.panels), Counter[str]()
+    from ktbench.reports.figures import as_file
+
+    styles, taken = _model_styles(document.panels), Counter[str]()
     for panel in document.panels:
         if panel.kind != "table" and len(panel.frame):
             name = "-".join(re.findall(r"\w+", panel.title.lower().replace("'", "")))[:80]
@@ -78,20 +82,29 @@ def without_blanks(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.loc[:, ~(frame.isna() | (frame == "")).all()]
 
 
+def _model_styles(panels: Iterable[Panel]) -> charts.Styles:
+    """A colour and a dash for each model that these figures show, to be the same in them all."""
+    figures = [each.frame for each in panels if each.kind != "table"]
+    models = [model for frame in figures if frame.columns[0] == "model" for model in frame["model"]]
+    return dict(zip(dict.fromkeys(models), cycle(charts.LINES), strict=False))
+
+
+def _drawn(panel: Panel, styles: charts.Styles) -> Markup:
+    if panel.kind in _CHARTS and not isinstance(panel, LogLines):
+        return Markup(_CHARTS[panel.kind](panel, styles))
+    from ktbench.reports.figures import draw  # Matplotlib is slow to import
+
+    return Markup(draw(panel, styles))
+
+
 @cache
 def _template() -> Template:
-    return template(
-        "ktbench.reports",
-        "page.html",
-        cell=cell_text,
-        svg=lambda panel, styles: Markup(draw(panel, styles)),
-        is_wide=is_wide,
-    )
+    return template("ktbench.reports", "page.html", cell=cell_text, svg=_drawn)
 
 
 def render(document: Document) -> str:
     """One self-contained HTML page."""
-    return _template().render(vars(document), styles=model_styles(document.panels))
+    return _template().render(vars(document), styles=_model_styles(document.panels))
 
 
 def _tables(document: Document) -> list[Panel]:

@@ -1,12 +1,13 @@
-"""Drawing a panel as SVG or PDF. In SVG, text stays text, so the browser's fonts show any script."""
+"""Drawing with Matplotlib: a paper's figures, and the panels that `charts` does not draw.
+
+In SVG, text stays text, so the browser's fonts show any script.
+"""
 
 import io
-import math
 import textwrap
 import warnings
-from collections.abc import Iterable, Mapping
 from itertools import cycle
-from typing import Any, Literal
+from typing import Literal
 
 import matplotlib
 import numpy as np
@@ -16,13 +17,9 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import LogLocator, MaxNLocator
 
-from ktbench.evaluation.panels import Panel
+from ktbench.evaluation.panels import LogLines, Panel
+from ktbench.reports.charts import COLOURS, WIDTH, Styles, row_labels
 
-_COLOURS = [
-    *("#2563eb", "#ea580c", "#059669", "#9333ea", "#dc2626"),
-    *("#0891b2", "#a16207", "#db2777", "#475569", "#65a30d"),
-]
-_LINES = cycler(linestyle=["-", "--"]) * cycler(color=_COLOURS)
 _STAMPS = {"svg": ["Date", "Creator", "Format", "Type"], "pdf": ["CreationDate"]}
 _STYLE = {
     "svg.fonttype": "none",
@@ -32,32 +29,11 @@ _STYLE = {
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": _LINES,
+    "axes.prop_cycle": cycler(linestyle=["-", "--"]) * cycler(color=COLOURS),
     "legend.frameon": False,
     "legend.fontsize": 8,
 }
-_WIDTH = 4.6  # inches; wide panels take two of these
-_ROW_LETTERS = 100  # a table with more letters than this in a row is wide
-
-Styles = Mapping[str, dict[str, Any]]  # the colour and dash of each model's line
-
-
-class LogLines(Panel):
-    """Lines over a logarithmic x. A point with no x is drawn as a dotted horizontal line."""
-
-
-def is_wide(panel: Panel) -> bool:
-    if panel.kind != "table":
-        return panel.kind in ("heatmap", "graph")
-    letters = panel.frame.map(lambda cell: len(cell) if isinstance(cell, str) else 0)
-    return panel.frame.shape[1] > 4 or letters.to_numpy(int).sum(1).max(initial=0) > _ROW_LETTERS
-
-
-def model_styles(panels: Iterable[Panel]) -> Styles:
-    """A colour and a dash for each model that these figures show, to be the same in them all."""
-    figures = [each.frame for each in panels if each.kind != "table"]
-    models = [model for frame in figures if frame.columns[0] == "model" for model in frame["model"]]
-    return dict(zip(dict.fromkeys(models), cycle(_LINES), strict=False))
+_INCH = 72  # points
 
 
 def draw(panel: Panel, styles: Styles | None = None) -> str:
@@ -69,31 +45,18 @@ def draw(panel: Panel, styles: Styles | None = None) -> str:
 def as_file(panel: Panel, kind: Literal["svg", "pdf"], styles: Styles | None = None) -> bytes:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph")  # the browser draws them, not Matplotlib
-        if panel.kind in _BY_MODEL:
-            axes = _BY_MODEL[panel.kind](panel, styles or {})
-        else:
-            axes = _DRAWERS[panel.kind](panel)
+        axes = _DRAWERS[panel.kind](panel, styles or {})
         file = io.BytesIO()
         nothing = dict.fromkeys(_STAMPS[kind])
         axes.get_figure(root=True).savefig(file, format=kind, metadata=nothing)  # type: ignore[union-attr]
     return file.getvalue()
 
 
-def _axes(panel: Panel, height: float, left: float = 0.65, right: float = 0.15) -> Axes:
+def _axes(panel: Panel, height: float, left: float = 0.65) -> Axes:
     """Margins are in inches and set by hand: an automatic layout would double the drawing time."""
-    width = _WIDTH * (2 if is_wide(panel) else 1)
-    box = (left / width, 0.5 / height, 1 - (left + right) / width, 1 - 0.62 / height)
+    width = WIDTH / _INCH * (2 if panel.is_wide() else 1)
+    box = (left / width, 0.5 / height, 1 - (left + 0.15) / width, 1 - 0.62 / height)
     return Figure(figsize=(width, height)).add_axes(box)
-
-
-def _labels(names: pd.Index) -> tuple[list[str], float]:
-    """Row labels, wrapped if long, and the inches that they need."""
-    labels = [textwrap.fill(str(name), 36, max_lines=2, placeholder="…") for name in names]
-    lines = [line for label in labels for line in label.splitlines()]
-    # East Asian letters are twice as wide.
-    widths = [sum(2 if letter > "\u2e7f" else 1 for letter in line) for line in lines]
-    longest = max(widths, default=0)
-    return labels, min(0.25 + 0.064 * longest, 2.8)
 
 
 def _lines(panel: Panel, styles: Styles) -> Axes:
@@ -146,14 +109,14 @@ def _points(panel: Panel, styles: Styles) -> Axes:
 
 
 def _colours(models: pd.Series, styles: Styles) -> list[str]:
-    return [styles.get(model, {}).get("color", _COLOURS[0]) for model in models]
+    return [styles.get(model, {}).get("color", COLOURS[0]) for model in models]
 
 
 def _intervals(panel: Panel, styles: Styles) -> Axes:
     models, values, low, high = (column for _, column in panel.frame.items())
-    labels, left = _labels(pd.Index(models))
+    labels, left = row_labels(models)
     axes, rows, colours = (
-        _axes(panel, 0.9 + 0.33 * len(models), left),
+        _axes(panel, 0.9 + 0.33 * len(models), left / _INCH),
         range(len(models)),
         _colours(models, styles),
     )
@@ -165,57 +128,7 @@ def _intervals(panel: Panel, styles: Styles) -> Axes:
     return axes
 
 
-def _bars(panel: Panel) -> Axes:
-    frame = panel.frame
-    label, value = frame.columns[0], frame.columns[-1]
-    row, names = pd.factorize(frame[label])
-    group, groups = pd.factorize(
-        frame.iloc[:, 1] if frame.shape[1] == 3 else pd.Series([""] * len(frame))
-    )
-    labels, left = _labels(names)
-    axes = _axes(panel, 0.9 + len(names) * max(0.27, 0.12 * len(groups)), left)
-    thickness = 0.75 / len(groups)
-    bars = [
-        axes.barh(
-            row[group == at] + (at - (len(groups) - 1) / 2) * thickness,
-            frame[value][group == at].astype(float),
-            thickness,
-        )
-        for at in range(len(groups))
-    ]
-    if len(groups) > 1:
-        axes.legend(bars, list(map(str, groups)))
-    axes.set_yticks(range(len(names)), labels, fontsize=8)
-    axes.xaxis.set_major_locator(MaxNLocator(4))
-    axes.set(xlabel=value, ylim=(len(names) - 0.4, -0.6))
-    return axes
-
-
-def _heatmap(panel: Panel) -> Axes:
-    frame = panel.frame
-    (row, rows), (column, columns) = (pd.factorize(frame.iloc[:, at]) for at in (0, 1))
-    grid = np.full((len(rows), len(columns)), np.nan)
-    grid[row, column] = frame.iloc[:, 2].astype(float)
-    labels, left = _labels(rows)
-    axes = _axes(panel, 0.9 + 0.27 * max(len(rows), 3), left, right=0.9)
-    image = axes.imshow(grid, "viridis", vmin=0, vmax=1, aspect="auto", interpolation="none")
-    axes.figure.colorbar(
-        image, cax=axes.inset_axes((1.015, 0, 0.015, 1)), label=frame.columns[2], ticks=[0, 0.5, 1]
-    )
-    if frame.shape[1] == 4:
-        for mark, marker, fill in ((1, "o", "white"), (0, "X", "#ef4444")):
-            at = (frame.iloc[:, 3] == mark).to_numpy()
-            axes.scatter(
-                column[at], row[at], 22, fill, marker=marker, edgecolors="black", linewidths=0.4
-            )
-    ticks = range(0, len(columns), math.ceil(len(columns) / 12))
-    axes.set_xticks(ticks, [str(columns[tick]) for tick in ticks])
-    axes.set_yticks(range(len(rows)), labels, fontsize=8)
-    axes.set_xlabel(frame.columns[1])
-    return axes
-
-
-def _graph(panel: Panel) -> Axes:
+def _graph(panel: Panel, styles: Styles) -> Axes:
     import networkx as nx
 
     edges = panel.frame.set_axis(["from", "to", "path"], axis=1)
@@ -240,7 +153,7 @@ def _graph(panel: Panel) -> Axes:
         arrow(start, end, "#94a3b8", -0.12 if skips_a_layer else 0.0, 0.8)
     walks = edges[edges["path"] != ""].groupby("path", sort=False)
     keys = []
-    for number, (colour, (_, walk)) in enumerate(zip(cycle(_COLOURS), walks)):
+    for number, (colour, (_, walk)) in enumerate(zip(cycle(COLOURS), walks)):
         for start, end in (
             walk.loc[walk["from"] != walk["to"], ["from", "to"]].drop_duplicates().to_numpy()
         ):
@@ -264,5 +177,4 @@ def _graph(panel: Panel) -> Axes:
     return axes
 
 
-_BY_MODEL = {"lines": _lines, "points": _points, "intervals": _intervals}
-_DRAWERS = {"bars": _bars, "heatmap": _heatmap, "graph": _graph}
+_DRAWERS = {"lines": _lines, "points": _points, "intervals": _intervals, "graph": _graph}

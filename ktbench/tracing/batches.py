@@ -15,6 +15,8 @@ from torch import Tensor
 from ktbench.data.log import number_skill_sets, ranges
 from ktbench.tracing.examples import CodedRows, History, Questions
 
+_ANSWERS_AT_ONCE = 32_768  # in the batches that are loaded together
+
 
 class Asked(NamedTuple):
     """What was, or will be, asked. B is the number of stretches, T their length, Q of questions."""
@@ -70,6 +72,7 @@ class SequenceBatches:
         stretches: int | None = None,
     ) -> None:
         self.stretches = stretches
+        self.at_once = 1 if features else 1 + _ANSWERS_AT_ONCE // size
         self.history, self.questions, self.labels, self.size = history, questions, labels, size
         self.features = features or Features(
             *(np.empty((len(rows), 0), np.float32) for rows in (history, questions))

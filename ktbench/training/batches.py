@@ -15,6 +15,14 @@ class Batches(Protocol):
         """The batch for one entry of the plan, as `training_step` gets it."""
 
 
+def loaded(batches: Batches, plan: Sequence[Any]) -> Iterator[Any]:
+    """The planned batches. Those that depend on nothing but their plan may say how many to load
+    `at_once`, which takes half the time: a step between two loads empties the processor's cache."""
+    count = getattr(batches, "at_once", 1)
+    for start in range(0, len(plan), count):
+        yield from [batches.load(planned) for planned in plan[start : start + count]]
+
+
 @dataclass(frozen=True)
 class RowBatches:
     """Shuffled rows in batches of at most `size`. For several devices, `rows_to_batch` must pickle."""
@@ -40,4 +48,4 @@ class HeldOut:
         return len(self._plan)
 
     def __iter__(self) -> Iterator[Any]:
-        return map(self.batches.load, self._plan)
+        return loaded(self.batches, self._plan)

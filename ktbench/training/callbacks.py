@@ -36,7 +36,7 @@ class MovingAverage(WeightAveraging):
     on_validation_epoch_end = Callback.on_validation_epoch_end
 
     def __init__(self, decay: float) -> None:
-        super().__init__(use_buffers=False, multi_avg_fn=self._update)
+        super().__init__(use_buffers=False)
         self.decay = decay
 
     def setup(self, trainer: Trainer, module: LightningModule, stage: str) -> None:
@@ -48,13 +48,28 @@ class MovingAverage(WeightAveraging):
                 "that object outside the model, or set model.average_decay=0."
             ) from error
 
-    def _update(self, averages: list[Tensor], weights: list[Tensor], earlier_steps: Tensor) -> None:
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        # Torch's own update finds the weights anew at every step, which is most of its time.
+        self._weights = list(zip(self.averaged.parameters(), module.parameters(), strict=True))
+        self._has_buffers = any(True for _ in module.buffers())
+
+    @torch.no_grad()
+    def on_train_batch_end(self, trainer: Trainer, module: LightningModule, *_: Any) -> None:  # type: ignore[override]
+        if trainer.global_step == self._latest_update_step:  # the gradient is still accumulating
+            return
+        assert self._average_model is not None
+        self._latest_update_step = trainer.global_step
+        steps = int(self._average_model.n_averaged.add_(1))
         # The decay starts low, so that the first random weights are soon forgotten.
-        steps = int(earlier_steps) + 1
         share = 1 - min(self.decay, steps / (steps + 4))
-        for average, weight in zip(averages, weights, strict=True):
-            if average.is_floating_point():
-                average.lerp_(weight, share)
+        for average, weight in self._weights:
+            if steps == 1:
+                average.copy_(weight)
+            elif average.is_floating_point():
+                average.lerp_(weight.to(average.device), share)
+        if self._has_buffers:
+            for copy, buffer in zip(self.averaged.buffers(), module.buffers(), strict=True):
+                copy.copy_(buffer)
 
     @property
     def averaged(self) -> torch.nn.Module:
@@ -62,7 +77,8 @@ class MovingAverage(WeightAveraging):
         return self._average_model.module
 
     def teardown(self, trainer: Trainer, module: LightningModule, stage: str) -> None:
-        self._average_model = None  # a copy of the module, which would last as long as the module
+        # A copy of the module, which would last as long as the module.
+        self._average_model, self._weights = None, []
 
 
 class EpochTracker(Callback):

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from ktbench.core.run import Run
 from ktbench.errors import InputError, Pruned
 from ktbench.storage.folder import run_outputs
-from ktbench.training.batches import Batches, HeldOut
+from ktbench.training.batches import Batches, HeldOut, loaded
 from ktbench.training.callbacks import EpochTracker, Validation
 from ktbench.training.distributed import SpawnedDDP
 from ktbench.training.trainer_options import is_mixed, make_trainer, without_notices
@@ -70,8 +70,9 @@ class _TrainingLoader:
     def __iter__(self) -> Iterator[Any]:
         tracker = self.tracker
         plan = self.batches.plan(np.random.default_rng([tracker.run.seed, len(tracker.history)]))
-        for step in range(self.steps):  # wraps round, as every device must take as many steps
-            yield self.batches.load(plan[(step * self.processes + tracker.rank) % len(plan)])
+        # It wraps round, as every device must take as many steps.
+        own = [(step * self.processes + tracker.rank) % len(plan) for step in range(self.steps)]
+        yield from loaded(self.batches, [plan[at] for at in own])
 
 
 def _read_checkpoint(tracker: EpochTracker) -> None:
