@@ -65,6 +65,14 @@ class CodedRows:
         rows = None if self.described is None else np.zeros(count, np.int32)
         return {"described": self.described, "described_row": rows}
 
+    def fingerprint(self) -> str:
+        """Of every field."""
+        arrays = [getattr(self, name) for name in sorted(self._arrays() - {"skills"})]
+        arrays += [self.skills.indptr, self.skills.indices]
+        arrays += [self.described.vectors, self.described.prior] if self.described else []
+        arrays += [self.columns] if self.columns.size else []
+        return fingerprint(*arrays, str([len(self), self.skills.shape, *self.columns]))
+
     def _arrays(self) -> set[str]:
         fields = self.__dataclass_fields__.keys() - {"columns", "described"}
         return {name for name in fields if getattr(self, name) is not None}

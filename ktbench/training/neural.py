@@ -78,7 +78,9 @@ class NeuralModel(Model, LightningModule):
         fit(self, batches, validate, monitor, self.average_decay, run)
         self.eval()
 
-    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
+    def transfer_batch_to_device(
+        self, batch: Any, device: torch.device, dataloader_idx: int
+    ) -> Any:
         if device.type == "cpu":  # where it was made; Lightning would rebuild it at every step
             return batch
         return super().transfer_batch_to_device(batch, device, dataloader_idx)

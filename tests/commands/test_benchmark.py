@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import pandas as pd
 import pytest
@@ -247,6 +248,26 @@ def test_a_users_model_is_searched_by_optuna_too(own_model):
     out = succeed("train", *own_model, *search, *SMALL_SCHOOL, "task.audit=0", "model.rule=x").out
     weights = [config(each)["model"]["weight"] for each in sorted(Path("sweep").glob("[0-9]*"))]
     assert weights[0] == -0.1 and len(set(weights)) == 3 and "Best trial" in out
+
+
+def test_a_search_that_was_stopped_in_its_first_trial_still_tries_the_defaults(own_model):
+    search = ["search=recent", "hydra.sweeper.n_trials=1", "hydra.sweep.dir=sweep", "model.rule=x"]
+    with patch("ktbench.core.experiment.Experiment.run", side_effect=KeyboardInterrupt):
+        assert "Interrupted" in command("train", *own_model, *search, *SMALL_SCHOOL).err
+    succeed("train", *own_model, *search, *SMALL_SCHOOL, "task.audit=0")
+    (finished,) = Path("sweep").glob("*/metrics.json")
+    assert config(finished.parent)["model"]["weight"] == -0.1
+
+
+def test_a_search_takes_lists_as_choices_and_refuses_none(own_model):
+    search = ["search=recent", "hydra.sweeper.n_trials=1", *SMALL_SCHOOL, "task.audit=0"]
+    ranges = '\n    sizes: list[int] | None = None\n    search_ranges = {"sizes": CHOICES}\n'
+    Path("mine/model/recent.yaml").write_text("_target_: recent_model.Recent\nsizes: [8, 4]\n")
+    Path("recent_model.py").write_text(OWN_MODEL + ranges.replace("CHOICES", "[[2], [8, 4]]"))
+    succeed("train", *own_model, *search, "hydra.sweep.dir=sweep")
+    assert config(next(Path("sweep").glob("0-*")))["model"]["sizes"] == [8, 4]
+    sys.modules["recent_model"].Recent.search_ranges["sizes"].append(None)
+    assert "None as a choice" in refuse("train", *own_model, *search, "hydra.sweep.dir=other")
 
 
 @pytest.mark.parametrize(

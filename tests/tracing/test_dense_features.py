@@ -14,7 +14,7 @@ from ktbench.live.summaries import NAMES, SUMMARIES
 from ktbench.storage.migrations import current_config
 from ktbench.tracing.examples import Codes
 from ktbench.tracing.features.dense import DenseFeatures
-from ktbench.tracing.features.item_effects import ContextEffect, context_keys
+from ktbench.tracing.features.item_effects import ContextEffect, ItemEffects, context_keys
 from ktbench.tracing.models.hybrid import Hybrid
 from ktbench.tracing.models.live import Live
 from ktbench.tracing.schedule import run_with_fixed_cells
@@ -181,3 +181,33 @@ def test_a_large_logs_table_in_bytes_is_within_half_a_step_of_the_plain_one(
     monkeypatch.setattr("ktbench.tracing.models.hybrid._LARGE_LOG", 0)
     for packed, expected in zip(tables(), plain, strict=True):
         assert 0 < np.abs(packed - expected).max() <= 3 / 127 / 2 + 0.001
+
+
+def test_features_are_fitted_once_for_the_same_examples_and_afresh_for_any_others(log, monkeypatch):
+    fits, fit = [], ItemEffects.fit
+    monkeypatch.setattr(ItemEffects, "fit", lambda *given: fits.append(1) or fit(*given))
+    codes = Codes.of(log)
+
+    def table(train):
+        return DenseFeatures.fit(codes, train).training_table(codes, train, train.questions)
+
+    def examples(frame=log.frame, left_out=0):
+        return codes.examples(replace(log, frame=frame), np.arange(len(log)) != left_out)
+
+    others = [
+        examples(left_out=1),
+        examples(log.frame.assign(correct=1 - log.frame["correct"])),
+        examples(log.frame.assign(item=log.frame["item"].array[::-1])),
+        examples(log.frame.assign(time=2 * log.frame["time"])),
+        replace(examples(), labels=1 - examples().labels),
+    ]
+    for other in others:
+        table(examples())
+        fits.clear()
+        table(other)
+        assert len(fits) == 6  # on all the examples, and without each fold
+    first = table(examples())
+    fits.clear()
+    assert np.array_equal(table(examples()), first) and not fits
+    monkeypatch.setattr("ktbench.tracing.features.dense._MOST_SHARED", 0)
+    assert np.array_equal(table(examples()), first) and len(fits) == 6

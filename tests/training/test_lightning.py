@@ -152,6 +152,29 @@ def test_the_moving_average_is_what_is_validated_and_kept(validation):
     assert torch.allclose(model.recurrent.weight_hh_l0, model.expected, atol=1e-6)
 
 
+def test_the_average_moves_once_for_each_update_and_has_the_last_buffers():
+    class Counting(Averaged):
+        def build_layers(self):
+            super().build_layers()
+            self.register_buffer("updates", torch.tensor(0.0))
+
+        def on_train_batch_end(self, *given):
+            if self.global_step > self.updates:
+                super().on_train_batch_end(*given)
+            self.updates.fill_(self.global_step)
+
+    own = {"trainer.max_epochs": 1, "trainer.lightning.accumulate_grad_batches": 2}
+    model = Counting(average_decay=0.6, batch_answers=100)
+    model = ktbench.train(model, "demo", SETTINGS | own).predictor.model
+    assert torch.allclose(model.recurrent.weight_hh_l0, model.expected, atol=1e-6)
+    assert model.updates == model.global_step - 1  # the callback comes before the model's hook
+
+
+def test_a_time_limit_that_allows_no_epoch_is_named():
+    with pytest.raises(ktbench.InputError, match="ends training before its first epoch"):
+        ktbench.train("dkt", "demo", SETTINGS | {"trainer.lightning.max_time": "00:00:00:00"})
+
+
 def test_a_model_that_cannot_be_copied_is_told_how_to_train():
     class Locked(DKT):
         def build_layers(self):

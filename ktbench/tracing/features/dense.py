@@ -1,9 +1,10 @@
 """A dense table of history features, for trees and for networks."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, Literal, Self
+from functools import cached_property, lru_cache
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from scipy.special import expit
 
 from ktbench.component import Stored
 from ktbench.data.folds import FOLDS
+from ktbench.data.origin import fingerprint
 from ktbench.live.hash_table import HashTable
 from ktbench.live.shared import pack_cells, unpack_cells
 from ktbench.live.summaries import NAMES, SUMMARIES
@@ -30,6 +32,8 @@ from ktbench.tracing.schedule import (
 
 logger = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 _RATES: dict[Scope, tuple[float, ...]] = {
     "all": (0.5, 0.8, 0.95, 0.99),
     "skill": (0.5, 0.85),
@@ -39,6 +43,7 @@ _HOUR = 3600
 _SAMPLE = 30_000  # questions, from which each summary's mean and spread are taken
 _CLIP = 3  # of a scaled summary, which is at six standard deviations
 _BYTE_STEP = np.float32(_CLIP / 127)
+_MOST_SHARED = 1_500_000  # answers; the fits of a larger log would hold too much memory
 
 
 @dataclass
@@ -63,6 +68,29 @@ class PackedTable:
     def take(self, rows: np.ndarray, axis: Literal[0]) -> Self:
         """With no copy of the arrays."""
         return replace(self, order=rows.copy())
+
+
+class _SharedFits:
+    """What this process last fitted, if that was on the same examples. So the trials of a search,
+    and the members of an ensemble, fit their features once."""
+
+    def __init__(self, codes: Codes, train: Examples) -> None:
+        self._fits = None
+        if len(train.history) <= _MOST_SHARED:
+            rows = train.history.fingerprint(), train.questions.fingerprint()
+            self._fits = _fits_on(fingerprint(*rows, train.labels, str(len(codes.items))))
+
+    def get(self, name: str, fit: Callable[..., T], *arguments: Any) -> T:
+        if self._fits is None:
+            return fit(*arguments)
+        if name not in self._fits:
+            self._fits[name] = fit(*arguments)
+        return self._fits[name]
+
+
+@lru_cache(maxsize=1)
+def _fits_on(examples: str) -> dict[str, Any]:
+    return {}
 
 
 def _fitted_cells(train: Examples) -> np.ndarray:
@@ -91,10 +119,6 @@ class Summaries(Stored):
         blocks = run_with_fixed_cells(unpack_cells(cells), train.history, sample, SUMMARIES)
         table = np.concatenate([block for _, block in blocks])
         return cls(cells, table.mean(0), 2 * table.std(0).clip(0.02))
-
-    def refitted(self, train: Examples) -> Self:
-        """The same features on the same scale, with cells from other answers."""
-        return replace(self, packed_cells=_fitted_cells(train))
 
     @cached_property
     def _cells(self) -> HashTable:
@@ -142,12 +166,13 @@ class DenseFeatures(Stored):
             logger.info("Categorical columns are left out (fm can use them): %s", ", ".join(unused))
         if summaries:  # a column that training leaves empty has no scale for its later values
             columns = [each for each in columns if each.categories or each.centre is not None]
+        shared = _SharedFits(codes, train)
         return cls(
-            ItemEffects.fit(codes, train),
+            shared.get("effects", ItemEffects.fit, codes, train),
             columns,
             bool(len(codes.items.names)),
             "time" in frame,
-            Summaries.fit(train) if summaries else None,
+            shared.get("summaries", Summaries.fit, train) if summaries else None,
         )
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
@@ -178,11 +203,12 @@ class DenseFeatures(Stored):
         cells differ from those of the other folds.
         """
         table, others, summaries = self._empty(train.history, questions, dtype)
+        shared = _SharedFits(codes, train)
         for fold in range(FOLDS):
             rows = np.flatnonzero(questions.sequence % FOLDS == fold)
             if not len(rows):
                 continue
-            fitted = self._without_fold(codes, train, fold, sequential)
+            fitted = self._without_fold(codes, train, fold, sequential, shared)
             asked = questions.take(rows)
             history = train.history.take(np.flatnonzero(train.history.sequence % FOLDS == fold))
             _fill(others, fitted._blocks(history, asked), rows)
@@ -194,12 +220,16 @@ class DenseFeatures(Stored):
             _fill(summaries, self.summaries.of_training(train, questions))
         return table
 
-    def _without_fold(self, codes: Codes, train: Examples, fold: int, sequential: bool) -> Self:
+    def _without_fold(
+        self, codes: Codes, train: Examples, fold: int, sequential: bool, shared: _SharedFits
+    ) -> Self:
+        """The same features on the same scale, fitted on the other folds."""
         others = _other_folds(train, fold)
-        fitted = replace(self, effects=ItemEffects.fit(codes, others))
-        if self.summaries and not sequential:
-            return replace(fitted, summaries=self.summaries.refitted(others))
-        return fitted
+        effects = shared.get(f"effects without {fold}", ItemEffects.fit, codes, others)
+        if not self.summaries or sequential:
+            return replace(self, effects=effects)
+        cells = shared.get(f"cells without {fold}", _fitted_cells, others)
+        return replace(self, effects=effects, summaries=replace(self.summaries, packed_cells=cells))
 
     def names(self, history: History, questions: Questions) -> list[str]:
         first = history.take(np.arange(1))
