@@ -44,7 +44,8 @@ class _Pairs:
     @classmethod
     def sharing(cls, keys: pd.DataFrame) -> "_Pairs":
         """Each row with the last one before it that has the same keys. The index is the row."""
-        earlier = keys.index.to_series().groupby([keys[name] for name in keys]).shift().dropna()
+        groups = keys.index.to_series().groupby([keys[name] for name in keys], sort=False)
+        earlier = groups.shift().dropna()
         return cls(earlier.index.to_numpy(), earlier.to_numpy(dtype=np.int64))
 
     def __len__(self) -> int:

@@ -48,6 +48,11 @@ class Cases:
     fresh_copy: TracingModel | None  # for the audit, a copy of the model from before it scored them
 
 
+def _as_text(values: pd.Categorical) -> pd.api.extensions.ExtensionArray:
+    """As `astype`, which would make a Python string for each row."""
+    return values.categories.astype("str").array.take(values.codes, allow_fill=True)
+
+
 class Tracing(Task[ResponseLog, LogPart, Cases, TracingPredictor]):
     model_kind: ClassVar = TracingModel
     scoring: ClassVar = Scoring(
@@ -166,13 +171,13 @@ class Tracing(Task[ResponseLog, LogPart, Cases, TracingPredictor]):
         log = part.take(part.chosen).log
         rows = pd.DataFrame(
             {
-                "learner": log.frame["learner"].astype("str"),
+                "learner": _as_text(log.frame["learner"].array),
                 "position": part.position[part.chosen],
-                "item": pd.Series(log.frame.get("item"), log.frame.index).astype("str"),
-                "skill": pd.Series(log.skill_labels()).astype("str"),
+                "item": _as_text(log.frame["item"].array) if "item" in log.frame else None,
+                "skill": _as_text(log.skill_labels()),
                 "correct": log.correct.astype(np.int8),
             }
-        )
+        ).astype({"item": "str"})
         fresh_copy = None
         if self.audit:
             with suppress(RuntimeError, TypeError):  # not every model can be copied

@@ -54,7 +54,7 @@ class MovingAverage(WeightAveraging):
         self._has_buffers = any(True for _ in module.buffers())
 
     @torch.no_grad()
-    def on_train_batch_end(self, trainer: Trainer, module: LightningModule, *_: Any) -> None:  # type: ignore[override]
+    def on_train_batch_end(self, trainer: Trainer, module: LightningModule, *_: Any) -> None:
         if trainer.global_step == self._latest_update_step:  # the gradient is still accumulating
             return
         assert self._average_model is not None
