@@ -6,7 +6,7 @@ is kept for `figures`. Lengths are in points, and y grows downwards.
 
 import math
 import textwrap
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from itertools import cycle, product
 from typing import Any
@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ktbench.evaluation.panels import Panel
+from ktbench.evaluation.panels import LogLines, Panel
 
 COLOURS = [
     *("#2563eb", "#ea580c", "#059669", "#9333ea", "#dc2626"),
@@ -23,39 +23,62 @@ COLOURS = [
 LINES = [{"linestyle": dash, "color": colour} for dash, colour in product(["-", "--"], COLOURS)]
 WIDTH = 331  # a wide panel takes two of these
 _FOOT = 34  # below the plot, for the ticks and the name of x
+_ROUNDING = 1e-9  # values that differ by a smaller share are drawn as equal
 _VIRIDIS = np.array([(68, 1, 84), (59, 82, 139), (33, 145, 140), (94, 201, 98), (253, 231, 37)])
 
 Styles = Mapping[str, dict[str, Any]]  # the colour and dash of each model's line
 
 
 class Scale:
-    """Places values between two points, with a margin, and has round ticks for them."""
+    """The span of an axis, with a margin, and about `count` round ticks on it."""
 
-    def __init__(self, values: Iterable[Any], start: float, end: float, count: int = 6) -> None:
-        given = pd.Series(values).infer_objects()
-        finite = _finite(given).dropna()
-        low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 1.0)
-        margin = (high - low if high > low else abs(low) or 1) / 20
-        self.low, self.high, self.start, self.end = low - margin, high + margin, start, end
-        least = max((self.high - self.low) / count, 1 if given.dtype.kind in "iu" else 0)
-        unit = 10.0 ** math.floor(math.log10(least))
-        step = next(unit * each for each in (1, 2, 5, 10) if unit * each >= least)
-        ticks = np.arange(math.ceil(self.low / step), math.floor(self.high / step) + 1) * step
-        places = max(0, -math.floor(math.log10(step)))
-        form = f",.{places}f" if 1e-6 < step < 1e6 else ".3g"
-        self.ticks = [(self(tick), format(tick, form)) for tick in ticks]
+    def __init__(self, values: pd.Series, count: int, including: Sequence[float] = ()) -> None:
+        known = [*_finite(values).dropna(), *including] or [0.0, 1.0]
+        low, high = min(known), max(known)
+        size = max(abs(low), abs(high))
+        margin = (high - low if high - low > size * _ROUNDING else size or 1) / 20
+        self.low, self.high = low - margin, high + margin
+        is_whole = values.dtype.kind in "iu" and not including
+        least = max((self.high - self.low) / count, 1 if is_whole else 0)
+        power = math.floor(math.log10(least))
+        step = next(each for each in 10.0**power * np.array([1, 2, 5, 10]) if each >= least)
+        self.ticks = np.arange(math.ceil(self.low / step), math.floor(self.high / step) + 1) * step
+        if 1e-6 < step < 1e9:
+            places = max(0, -math.floor(math.log10(step)))
+            form = f"{',' if size >= 10_000 else ''}.{places}f"  # a year has no comma
+        else:
+            form = f".{math.ceil(math.log10(max(size, step))) - power + 1}g"
+        self.labels = [format(tick, form) for tick in self.ticks]
+        self.start, self.end = 0.0, 1.0
+
+    def between(self, start: float, end: float) -> list[tuple[float, str]]:
+        """Lay the axis between two points, and return the place and label of each tick."""
+        self.start, self.end = start, end
+        return list(zip(self(self.ticks), self.labels, strict=True))
 
     def __call__(self, values: Any) -> Any:
         return self.start + (values - self.low) / (self.high - self.low) * (self.end - self.start)
 
 
-def lines(panel: Panel, styles: Styles) -> str:
+def can_draw(panel: Panel) -> bool:
+    """Of lines, only those over a plain scale of numbers."""
+    if panel.kind != "lines":
+        return panel.kind in _DRAWERS
+    return panel.frame.dtypes.iloc[1].kind in "iuf" and not isinstance(panel, LogLines)
+
+
+def draw(panel: Panel, styles: Styles) -> str:
+    """As SVG to put into a page, and any legend as HTML."""
+    return _DRAWERS[panel.kind](panel, styles)
+
+
+def _lines(panel: Panel, styles: Styles) -> str:
     series, x, y = panel.frame.columns
     corners = [0.0, 1.0] if panel.diagonal else []
-    across = Scale([*panel.frame[x], *corners], 47, WIDTH - 10, count=8)
-    up = Scale([*panel.frame[y], *corners], 190, 8, count=8)
-    parts = [_x_axis(across.ticks, x, across.start, across.end, up.start)]
-    parts += [_y_axis(up.ticks, across.start, up.end, up.start), _upright(y, 10, 99)]
+    across, up = Scale(panel.frame[x], 8, corners), Scale(panel.frame[y], 8, corners)
+    left, right, top, bottom = 8 + row_labels(up.labels)[1], WIDTH - 10, 8, 190
+    parts = [_x_axis(across.between(left, right), x, left, right, bottom)]
+    parts += [_y_axis(up.between(bottom, top), left, top, bottom), _upright(y, 10, 99)]
     if panel.diagonal:
         ends = f"M{across(0):.1f},{up(0):.1f} {across(1):.1f},{up(1):.1f}"
         parts.append(_tag("path", d=ends, stroke="#cbd5e1", stroke_dasharray=4))
@@ -65,23 +88,26 @@ def lines(panel: Panel, styles: Styles) -> str:
         keys[name] = stroke = _stroke(style["color"], 1.5, style["linestyle"] == "--")
         points = np.column_stack([across(_finite(rows[x])), up(_finite(rows[y]))])  # (rows, 2)
         is_known = ~np.isnan(points).any(1)
-        moves = np.where(np.append(False, is_known[:-1]), "L", "M")  # a missing value leaves a gap
-        known = list(zip(moves[is_known], *points[is_known].T, strict=True))
-        path = "".join(f"{move}{left:.1f},{top:.1f}" for move, left, top in known)
-        parts.append(_tag("path", d=path, **stroke))
-        if len(rows) <= 30:
-            parts += [_tag("circle", cx=a, cy=b, r=2, fill=style["color"]) for _, a, b in known]
-    return _svg(parts, WIDTH, up.start + _FOOT) + _legend(keys)
+        follows, leads = np.append(False, is_known[:-1]), np.append(is_known[1:], False)
+        moves = np.where(follows, "L", "M")[is_known]  # a missing value leaves a gap
+        path = [
+            f"{move}{a:.1f},{b:.1f}" for move, (a, b) in zip(moves, points[is_known], strict=True)
+        ]
+        parts.append(_tag("path", d="".join(path), **stroke))
+        has_dot = is_known if len(rows) <= 30 else is_known & ~follows & ~leads
+        parts += [_tag("circle", cx=a, cy=b, r=2, fill=style["color"]) for a, b in points[has_dot]]
+    return _svg(parts, WIDTH, bottom + _FOOT) + _legend(keys)
 
 
-def bars(panel: Panel, styles: Styles) -> str:
+def _bars(panel: Panel, styles: Styles) -> str:
     frame = panel.frame
     row, names = pd.factorize(frame.iloc[:, 0])
     group, groups = pd.factorize(frame.iloc[:, 1] if frame.shape[1] == 3 else np.zeros(len(frame)))
     values, pitch = _finite(frame.iloc[:, -1]).fillna(0), max(20, 9 * len(groups))
     rows, left = _rows(names, pitch)
-    across, bottom = Scale([*values, 0.0], left, WIDTH - 10, count=5), pitch * len(names)
-    parts = [rows, _x_axis(across.ticks, frame.columns[-1], left, across.end, bottom)]
+    across, bottom = Scale(values, 5, including=[0]), pitch * len(names)
+    ticks = across.between(left, WIDTH - 10)
+    parts = [rows, _x_axis(ticks, frame.columns[-1], left, across.end, bottom)]
     thickness, colours = 0.75 * pitch / len(groups), np.resize(COLOURS, len(groups))
     tops = pitch * (row + 0.125) + thickness * group
     for top, value, colour in zip(tops, values, colours[group], strict=True):
@@ -91,7 +117,7 @@ def bars(panel: Panel, styles: Styles) -> str:
     return _svg(parts, WIDTH, bottom + _FOOT) + (_legend(keys) if len(keys) > 1 else "")
 
 
-def heatmap(panel: Panel, styles: Styles) -> str:
+def _heatmap(panel: Panel, styles: Styles) -> str:
     frame = panel.frame
     (row, names), (column, columns) = (pd.factorize(frame.iloc[:, at]) for at in (0, 1))
     pitch = max(20, 60 / len(names))
@@ -101,7 +127,8 @@ def heatmap(panel: Panel, styles: Styles) -> str:
     x, y = left + width * column, pitch * row  # of each cell's corner
     parts = [_cells(x, y, width, pitch, _finite(frame.iloc[:, 2]).to_numpy())]
     if frame.shape[1] == 4:
-        for across, down, mark in zip(x + width / 2, y + pitch / 2, frame.iloc[:, 3], strict=True):
+        marks = _finite(frame.iloc[:, 3])
+        for across, down, mark in zip(x + width / 2, y + pitch / 2, marks, strict=True):
             if mark == 1:
                 parts.append(_tag("circle", cx=across, cy=down, r=2.5, fill="#fff", stroke="#000"))
             elif mark == 0:
@@ -120,17 +147,26 @@ def heatmap(panel: Panel, styles: Styles) -> str:
     return _svg(parts, 2 * WIDTH, bottom + _FOOT)
 
 
+_DRAWERS = {"lines": _lines, "bars": _bars, "heatmap": _heatmap}
+
+
 def row_labels(names: Iterable[Any]) -> tuple[list[str], float]:
     """The names, wrapped if long, and the width that they need."""
-    labels = [textwrap.fill(str(name), 36, max_lines=2, placeholder="…") for name in names]
-    parts = [line for label in labels for line in label.splitlines()]
-    # East Asian letters are twice as wide.
-    widths = [sum(2 if letter > "\u2e7f" else 1 for letter in line) for line in parts]
-    return labels, min(18 + 4.6 * max(widths, default=0), 200)
+    labels = [
+        textwrap.fill(name, 36 * len(name) // _columns(name), max_lines=2, placeholder="…")
+        for name in (str(each) or " " for each in names)
+    ]
+    widths = [_columns(line) for label in labels for line in label.splitlines()]
+    return labels, min(18 + 4.8 * max(widths, default=0), 200)
+
+
+def _columns(text: str) -> int:
+    """East Asian letters are twice as wide as others."""
+    return sum(2 if letter > "\u2e7f" else 1 for letter in text)
 
 
 def _finite(values: pd.Series) -> pd.Series:
-    return values.astype(float).replace([np.inf, -np.inf], np.nan)
+    return pd.to_numeric(values).astype(float).replace([np.inf, -np.inf], np.nan)
 
 
 def _rows(names: Iterable[Any], pitch: float) -> tuple[str, float]:
@@ -142,6 +178,7 @@ def _rows(names: Iterable[Any], pitch: float) -> tuple[str, float]:
 
 def _cells(x: np.ndarray, y: np.ndarray, width: float, height: float, values: np.ndarray) -> str:
     known = ~np.isnan(values)
+    width, height = width + 0.2, height + 0.2  # or rounding would leave white seams
     stops = np.linspace(0, 1, len(_VIRIDIS))
     colours = np.column_stack([np.interp(values[known], stops, each) for each in _VIRIDIS.T])
     cells = [

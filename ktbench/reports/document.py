@@ -13,12 +13,11 @@ import pandas as pd
 from jinja2 import Template
 from markupsafe import Markup
 
-from ktbench.evaluation.panels import LogLines, Panel
+from ktbench.evaluation.panels import Panel
 from ktbench.io.writing import Outputs
 from ktbench.reports import charts
 from ktbench.reports.pages import template
 
-_CHARTS = {"lines": charts.lines, "bars": charts.bars, "heatmap": charts.heatmap}
 _LATEX = {mark: f"\\{mark}" for mark in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -53,7 +52,7 @@ def write_document(document: Document, rows: pd.DataFrame, outputs: Outputs, nam
 
 
 def write_figures(document: Document, outputs: Outputs, folder: str) -> None:
-    """Each figure as PDF and SVG, named after its title."""
+    """Each figure of a comparison as PDF and SVG, named after its title."""
     from ktbench.reports.figures import as_file
 
     styles, taken = _model_styles(document.panels), Counter[str]()
@@ -90,8 +89,8 @@ def _model_styles(panels: Iterable[Panel]) -> charts.Styles:
 
 
 def _drawn(panel: Panel, styles: charts.Styles) -> Markup:
-    if panel.kind in _CHARTS and not isinstance(panel, LogLines):
-        return Markup(_CHARTS[panel.kind](panel, styles))
+    if charts.can_draw(panel):
+        return Markup(charts.draw(panel, styles))
     from ktbench.reports.figures import draw  # Matplotlib is slow to import
 
     return Markup(draw(panel, styles))

@@ -72,7 +72,8 @@ class SequenceBatches:
         stretches: int | None = None,
     ) -> None:
         self.stretches = stretches
-        self.at_once = 1 if features else 1 + _ANSWERS_AT_ONCE // size
+        # Batches with features, or with a fixed number of stretches, may be large.
+        self.at_once = 1 if features or stretches else 1 + _ANSWERS_AT_ONCE // size
         self.history, self.questions, self.labels, self.size = history, questions, labels, size
         self.features = features or Features(
             *(np.empty((len(rows), 0), np.float32) for rows in (history, questions))

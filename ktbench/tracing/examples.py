@@ -66,7 +66,7 @@ class CodedRows:
         return {"described": self.described, "described_row": rows}
 
     def fingerprint(self) -> str:
-        """Of every field."""
+        """Of all that a model can read. `examples_fingerprint` is stored, so it cannot grow."""
         arrays = [getattr(self, name) for name in sorted(self._arrays() - {"skills"})]
         arrays += [self.skills.indptr, self.skills.indices]
         arrays += [self.described.vectors, self.described.prior] if self.described else []

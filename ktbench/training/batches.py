@@ -8,6 +8,8 @@ import numpy as np
 
 
 class Batches(Protocol):
+    """It may also have `at_once`: see `loaded`."""
+
     def plan(self, rng: np.random.Generator) -> Sequence[Any]:
         """An entry for each batch of an epoch, such as its row numbers. Every epoch has as many."""
 

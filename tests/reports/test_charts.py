@@ -12,14 +12,13 @@ import pytest
 
 from ktbench.evaluation.panels import Panel
 from ktbench.reports import charts
+from ktbench.reports.document import Document, render
 from tests.support import SMALL_SCHOOL
 
 
 def drawn(kind, rows, styles=None):
     frame = pd.DataFrame(rows).rename(columns=lambda at: f"column {at}")
-    return ElementTree.fromstring(
-        f"<div>{getattr(charts, kind)(Panel(kind, '', frame), styles or {})}</div>"
-    )
+    return ElementTree.fromstring(f"<div>{charts.draw(Panel(kind, '', frame), styles or {})}</div>")
 
 
 def reader(chart, axis):
@@ -29,7 +28,9 @@ def reader(chart, axis):
     assert len(labels) >= 2
     below_its_tick = 3 if axis == "y" else 0
     places = [float(each.get(axis)) - below_its_tick for each in labels]
-    return np.poly1d(np.polyfit(places, [float(each.text.replace(",", "")) for each in labels], 1))
+    return np.polynomial.Polynomial.fit(
+        places, [float(each.text.replace(",", "")) for each in labels], 1
+    )
 
 
 def curves(chart):
@@ -37,7 +38,8 @@ def curves(chart):
 
 
 @pytest.mark.parametrize(
-    "low, spread", [(0.7531, 0.0004), (-3, 7), (0, 1e-9), (2e4, 1e5), (0, 1e30)]
+    "low, spread",
+    [(0.7531, 0.0004), (-3, 7), (0, 1e-9), (2e4, 1e5), (0, 1e30), (1.7e9, 900), (0.493, 1e-6)],
 )
 def test_a_line_passes_through_its_values(low, spread):
     values = low + spread * np.random.default_rng(0).random(9)
@@ -54,6 +56,20 @@ def test_a_missing_value_breaks_a_line_and_epochs_have_whole_ticks():
     assert chart.find("ul") is None
     chart = drawn("lines", [("", 1, 0.5), ("", 2, 0.5)])
     assert [each.text for each in chart.iter("text")][:3] == ["1", "2", "column 1"]
+
+
+@pytest.mark.parametrize(
+    "x",
+    [["week 1", "week 2"], pd.date_range("2026-01-01", periods=2), pd.array([1, None], "Int64")],
+)
+def test_a_users_model_may_draw_over_names_dates_and_nullable_numbers(x):
+    frame = pd.DataFrame({"series": "", "when": x, "score": pd.array([0.5, None], "Float64")})
+    assert ">when</text>" in render(Document("", panels=[Panel("lines", "", frame)]))
+
+
+def test_values_that_differ_by_rounding_lie_on_a_flat_line():
+    (curve,) = curves(drawn("lines", [("", 1, 0.3), ("", 2, 0.1 + 0.2)]))
+    assert len(set(re.findall(r",([\d.]+)", curve.get("d")))) == 1
 
 
 def test_the_legend_has_each_lines_colour_and_its_name_as_text():

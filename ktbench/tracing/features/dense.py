@@ -76,7 +76,9 @@ class _SharedFits:
 
     def __init__(self, codes: Codes, train: Examples) -> None:
         self._fits = None
-        if len(train.history) <= _MOST_SHARED:
+        if len(train.history) > _MOST_SHARED:
+            _fits_on.cache_clear()
+        else:
             rows = train.history.fingerprint(), train.questions.fingerprint()
             self._fits = _fits_on(fingerprint(*rows, train.labels, str(len(codes.items))))
 
