@@ -85,7 +85,7 @@ CASES = {
         "roster.mastery()",
         "roster.difficulty(), roster.calibration(), roster.items(), roster.graph()",
         "roster.learners, roster.counts(), roster.answers()",
-        "roster.amend('0', correct=False), roster.counts()",
+        "roster.amend('0', correct=not answers[0]['correct']), roster.counts()",
         "roster.reset_item(item), roster.counts()",
         "roster.erase(names[0]), roster.counts()",
         "roster.save('roster.zip')",
