@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -91,6 +91,26 @@ def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
                 yield ahead.popleft().result()
         while ahead:
             yield ahead.popleft().result()
+
+
+def together(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """`in_threads` for a few calls of some milliseconds, as in each step of training.
+
+    Its threads last, as torch keeps buffers for each. The caller makes any call that none has begun.
+    """
+    if (cores := available_cores()) == 1:
+        return list(map(function, items))
+    helpers = _helpers(os.getpid(), cores - 1)
+    offered = {at: helpers.submit(function, items[at]) for at in range(1, len(items))}
+    own = {0: function(items[0])}
+    own |= {at: function(items[at]) for at in reversed(offered) if offered[at].cancel()}
+    return [own[at] if at in own else offered[at].result() for at in range(len(items))]
+
+
+@cache
+def _helpers(process: int, count: int) -> ThreadPoolExecutor:
+    """For each process, as a forked one has none of its parent's threads."""
+    return ThreadPoolExecutor(count)
 
 
 @contextmanager

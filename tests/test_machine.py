@@ -40,6 +40,23 @@ def test_threads_work_together_keep_the_order_and_run_little_ahead(monkeypatch):
     assert list(squares) == [number**2 for number in range(1, 99) if number != 4]
 
 
+def test_calls_run_together_and_the_caller_makes_those_that_no_helper_has_begun(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    both, last_is_done = threading.Barrier(2, timeout=10), threading.Event()
+    caller = threading.current_thread()
+
+    def call(number):
+        if number < 2:
+            both.wait()
+        if number == 1:
+            assert last_is_done.wait(10)  # which keeps the one helper busy
+        if number == 2:
+            last_is_done.set()
+        return number, threading.current_thread() is caller
+
+    assert machine.together(call, range(3)) == [(0, True), (1, False), (2, True)]
+
+
 def test_a_network_trains_on_one_thread_and_leaves_torch_as_it_was(monkeypatch):
     import torch
 

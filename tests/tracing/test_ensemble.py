@@ -1,6 +1,8 @@
 import shutil
 import threading
+from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -8,12 +10,14 @@ import pytest
 from scipy.special import expit, logit
 
 import ktbench
+from ktbench.core.run import Run
+from ktbench.tracing.examples import Codes
 from ktbench.tracing.models.bkt import BKT
 from ktbench.tracing.models.ensemble import Ensemble, blend_weights
 from ktbench.tracing.models.gbdt import GBDT
 from ktbench.tracing.models.hybrid import Hybrid
 from ktbench.tracing.models.marginal import Marginal
-from tests.support import SHORT, demo_frame, refuse, train
+from tests.support import SHORT, demo_frame, refuse, source, train
 from tests.tracing.support import trained
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -35,6 +39,20 @@ def test_any_tracing_models_can_be_blended():
     metrics = train("run", "model=ensemble", *swapped, *SHORT)
     members = pd.read_csv("run/tables/members.csv")
     assert len(members) == 3 and metrics["valid"]["auc"] > members["valid auc"].max() - 0.005
+
+
+def test_the_validation_logits_serve_those_very_questions_and_no_others():
+    log = source("demo", learners=30, answers=20).load()
+    codes = Codes.of(log)
+    valid = codes.examples(log)
+    other = replace(valid.history, correct=1 - valid.history.correct)
+    for history, predictions in ((valid.history, 0), (other, 1)):
+        model = Ensemble(members={"bkt": BKT()})
+        model.fit(codes, valid, valid, Run())
+        with patch.object(BKT, "predict", autospec=True, side_effect=BKT.predict) as predict:
+            first = model.predict(history, valid.questions)
+        assert predict.call_count == predictions
+        assert np.array_equal(first, model.predict(history, valid.questions))
 
 
 def test_refitting_keeps_the_weights_that_validation_chose():

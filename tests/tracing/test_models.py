@@ -27,7 +27,7 @@ def test_hybrid_averages_networks_that_each_learn_as_one_would_alone():
     )
     examples = one.codes.examples(source("demo", learners=5, answers=30).load())
     _, batch = next(one.model.scoring_batches(examples.history, examples.questions).in_order())
-    first, second = (network.logits(batch, 0) for network in (two.model, *two.model.others))
+    first, second = (network.logits(batch, []) for network in (two.model, *two.model.others))
     torch.testing.assert_close(first, one.model(batch))
     torch.testing.assert_close(two.model(batch), (first + second) / 2)
     assert (first - second).abs().mean() > 0.01

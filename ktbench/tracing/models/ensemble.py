@@ -60,6 +60,10 @@ def _trained_model(folder: str, member: TracingModel, examples: str, run: Run) -
     return saved.model
 
 
+def _identity(history: History, questions: Questions) -> str:
+    return history.fingerprint() + questions.fingerprint()
+
+
 def _default_members() -> dict[str, TracingModel]:
     members = group_config("model", "ensemble")["members"]
     return {name: build(config, TracingModel, name) for name, config in members.items()}
@@ -96,6 +100,7 @@ class Ensemble(TracingModel):
         self.scores_: list[float | None] = [None] * len(self.members)
         if valid is not None:
             logits = self._logits(valid.history, valid.questions)
+            self._validated = _identity(valid.history, valid.questions), logits
             self.weights_ = blend_weights(logits, valid.labels)
             self.scores_ = [binary_metrics(valid.labels, expit(each))["auc"] for each in logits.T]
             run.choose((self.weights_, self.scores_))
@@ -154,7 +159,11 @@ class Ensemble(TracingModel):
         return logit(np.column_stack(each).astype(float).clip(1e-6, 1 - 1e-6))
 
     def predict(self, history: History, questions: Questions) -> np.ndarray:
-        return expit(self._logits(history, questions) @ self.weights_)
+        # The task scores the validation data next, which `fit` has just done.
+        identity, logits = vars(self).pop("_validated", (None, None))
+        if identity is None or identity != _identity(history, questions):
+            logits = self._logits(history, questions)
+        return expit(logits @ self.weights_)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         table = {"member": list(self.members), "weight": self.weights_, "valid auc": self.scores_}

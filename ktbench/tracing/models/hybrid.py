@@ -11,7 +11,7 @@ from torch.nn import functional as F
 
 from ktbench.component import Fraction, Range, SearchRanges, Size, Weight, Width
 from ktbench.core.run import Run
-from ktbench.machine import in_threads
+from ktbench.machine import together
 from ktbench.tracing.batches import Asked, Batch, Features
 from ktbench.tracing.examples import Codes, Examples, History, Questions, in_chunks
 from ktbench.tracing.features.dense import DenseFeatures
@@ -48,15 +48,16 @@ class Network(nn.Module):
         self.direct = nn.Linear(inputs, 1)
         return self
 
-    def logits(self, batch: Batch, dropout_rate: float) -> Tensor:
+    def logits(self, batch: Batch, masks: list[Tensor]) -> Tensor:
+        """`masks` are the (Q, H) factors of dropout for the state and for the question, or none."""
         skills = self.skills(batch.sets)
         past = rows_of(skills, batch.past.skill_set) + self._linear(self.project, batch.past)
         answers = past * rows_of(self.answer_gates, batch.correct)  # (B, T, H)
         answers = answers + answer_vectors(self.answers, batch)
         state = states_seen(self.recurrent(answers)[0], batch)  # (Q, H)
-        state = dropout(state, dropout_rate, self.training)
         question = rows_of(skills, batch.next.skill_set) + self._linear(self.project, batch.next)
-        question = dropout(question, dropout_rate, self.training)
+        if masks:
+            state, question = state * masks[0], question * masks[1]
         hidden = self.compare(torch.cat([state, question, state * question], -1)).relu()
         return (self.output(hidden) + self._linear(self.direct, batch.next)).squeeze(-1)
 
@@ -142,12 +143,6 @@ class Hybrid(SequenceModel, Network):
         self.others = nn.ModuleList(Network().add_layers(self) for _ in range(self.networks - 1))
 
     def forward(self, batch: Batch) -> Tensor:
-        def logits_of(network: Network) -> Tensor:
-            with torch.no_grad():  # which is a state of each thread
-                return network.logits(batch, self.dropout)
-
-        if self._can_use_threads() and not (self.training or torch.is_grad_enabled()):
-            return torch.stack(list(in_threads(logits_of, self._networks()))).mean(0)
         return torch.stack(self._each_logit(batch)).mean(0)
 
     def labels_and_logits(self, batch: Batch) -> tuple[Tensor, Tensor]:
@@ -166,18 +161,29 @@ class Hybrid(SequenceModel, Network):
             and type(self) is Hybrid
             and self.trainer.world_size == 1
         ):
-            pairs = zip(logits, torch.autograd.grad(loss, logits), strict=True)
-            list(in_threads(lambda pair: pair[0].backward(pair[1]), pairs))
+            pairs = list(zip(logits, torch.autograd.grad(loss, logits), strict=True))
+            together(lambda pair: pair[0].backward(pair[1]), pairs)
         else:
             super().backward(loss, *given, **named)
 
     def _can_use_threads(self) -> bool:
         is_plain = self.device.type == "cpu" and not torch.is_autocast_enabled("cpu")
-        return self.networks > 1 and is_plain
+        return self.networks > 1 and is_plain and torch.get_num_threads() == 1
 
     def _networks(self) -> list[Network]:
         return [each for each in self.modules() if isinstance(each, Network)]
 
     def _each_logit(self, batch: Batch) -> list[Tensor]:
         """For each network, (Q,)."""
-        return [network.logits(batch, self.dropout) for network in self._networks()]
+        networks, needs_gradient = self._networks(), torch.is_grad_enabled()
+        # Drawn here, as threads would take the random numbers in any order.
+        ones = self.output.bias.new_ones(1).expand(len(batch.seen), self.hidden_size)
+        count = 2 if self.training and self.dropout else 0
+        masks = [[dropout(ones, self.dropout, True) for _ in range(count)] for _ in networks]
+
+        def logits_of(at: int) -> Tensor:
+            with torch.set_grad_enabled(needs_gradient):  # which is a state of each thread
+                return networks[at].logits(batch, masks[at])
+
+        each = together if self._can_use_threads() else map
+        return list(each(logits_of, range(len(networks))))
