@@ -21,6 +21,7 @@ from ktbench.data.training_data import TrainingData
 from ktbench.data.vocabulary import UNKNOWN, Vocabulary, warn_of_unknown
 from ktbench.errors import InputError, listing, warn
 from ktbench.io.reader import TableLike
+from ktbench.machine import release_memory
 from ktbench.need.cases import PracticeByConcept, at_the_end
 from ktbench.need.concepts import find_concept, read_materials, with_known_concepts
 from ktbench.need.model import NeedModel
@@ -147,11 +148,13 @@ class NeedPredictor(Predictor):
         histories, counts = self.histories(practice, cases), np.bincount(cases["concept"])
         parts = cases.groupby((np.cumsum(counts) // _CASES_AT_ONCE)[cases["concept"]]).indices
         probability, score = np.empty((2, len(cases)))
+        release_memory()
         for rows in parts.values():
             snapshots = histories.snapshots(rows)
             probability[rows] = self.probabilities(cases.iloc[rows], snapshots)
             score[rows] = snapshots.score
             del snapshots
+        release_memory()
         codes = histories.codes[cases["concept"]]
         del practice, histories, parts
         return self.with_evidence(_named(log, cases, probability, self.flag_from), codes, score)
